@@ -1,0 +1,61 @@
+# Every target makes what it needs: a virtual environment in .venv, and the compiled core.
+
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+
+RUN := .venv/bin/python
+INSTALL := $(RUN) -m pip install --quiet
+CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/_native/*.pxi)
+HEAVY := tests/heavy
+
+.PHONY: demo test test-all lint sanitize bench clean
+
+demo: .venv/with-core .venv/with-demo
+	$(RUN) examples/demo.py
+
+test: .venv/with-core .venv/with-test
+	$(RUN) -m pytest --ignore=$(HEAVY)
+
+# Spark (which needs Java) and PyTorch. A missing engine is a failure here, not a skip.
+test-all: test .venv/with-heavy
+	$(RUN) -m pytest $(HEAVY)
+
+lint: .venv/with-core .venv/with-test
+	$(RUN) -m ruff check .
+	$(RUN) -m ruff format --check .
+	$(RUN) -m mypy
+
+bench: .venv/with-core .venv/with-test .venv/with-heavy .venv/with-bench
+	$(RUN) -m benchmarks $(SECTIONS)
+
+# The library's tests on a copy whose core is built with AddressSanitizer and UBSan (gcc, Linux).
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize: .venv/with-test
+	rm -rf build/sanitize && mkdir -p build/sanitize
+	cp -r streamavg tests setup.py pyproject.toml README.md LICENSE build/sanitize
+	rm -f build/sanitize/streamavg/*.so
+	cd build/sanitize && CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
+	  ../../$(RUN) setup.py --quiet build_ext --inplace
+	cd build/sanitize && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	  LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	  ../../$(RUN) -m pytest --capture=sys tests/library
+
+clean:
+	rm -rf .venv build dist *.egg-info streamavg/*.so
+
+.venv/with-pip:
+	$(PYTHON) -m venv .venv
+	$(INSTALL) "pip>=25.1"
+	touch $@
+
+.venv/with-core: .venv/with-pip pyproject.toml $(CORE)
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/with-heavy: .venv/with-pip pyproject.toml
+	$(INSTALL) --group heavy "$(TORCH)"
+	touch $@
+
+.venv/with-%: .venv/with-pip pyproject.toml
+	$(INSTALL) --group $*
+	touch $@

@@ -1,0 +1,182 @@
+# A count, and users' weights as counts.
+#
+# An exact count is 64.64 fixed point. Integer addition is associative, which makes merges identical
+# in any order and leaves no residue after a subtraction. Faded counts span too many orders of
+# magnitude for that, so they are "real": the same 16 bytes hold a double and its rounding error.
+
+cdef extern from *:
+    """
+    typedef union {
+        struct { uint64_t whole, frac; };
+        struct { double value, error; };
+    } Count;
+    """
+    ctypedef struct Count:
+        uint64_t whole
+        uint64_t frac
+        double value
+        double error
+
+cdef extern from *:
+    """
+    #define TWO_64 18446744073709551616.0
+    #define MOST_WEIGHT ((uint64_t)1 << 63)
+    #define FADED_OUT 1e-300
+    """
+    const double TWO_64
+    const uint64_t MOST_WEIGHT
+    const double FADED_OUT  # a real count below this is zero, which keeps clear of subnormals
+
+
+cdef inline Count exact(uint64_t whole, uint64_t frac) noexcept nogil:
+    cdef Count result
+    result.whole = whole
+    result.frac = frac
+    return result
+
+
+cdef inline Count real(double value) noexcept nogil:
+    cdef Count result
+    result.value = value if value >= FADED_OUT else 0
+    result.error = 0
+    return result
+
+
+cdef inline bint is_zero(Count count) noexcept nogil:
+    return (count.whole | count.frac) == 0
+
+
+cdef inline bint is_one(Count count) noexcept nogil:
+    return count.whole == 1 and count.frac == 0
+
+
+cdef inline bint less(Count a, Count b) noexcept nogil:
+    return a.whole < b.whole or (a.whole == b.whole and a.frac < b.frac)
+
+
+cdef inline Count negated(Count count) noexcept nogil:
+    return exact(~count.whole + (count.frac == 0), ~count.frac + 1)
+
+
+cdef inline void bump(Count* count, Count by, bint is_real) noexcept nogil:
+    cdef double total, kept
+    if is_real:
+        total = count.value + by.value
+        kept = total - count.value
+        count.error += (count.value - (total - kept)) + (by.value - kept) + by.error
+        count.value = total
+    else:
+        count.frac += by.frac
+        count.whole += by.whole + (count.frac < by.frac)
+
+
+cdef inline Count minus(Count a, Count b, bint is_real) noexcept nogil:
+    if is_real:
+        b.value, b.error = -b.value, -b.error
+    else:
+        b = negated(b)
+    bump(&a, b, is_real)
+    return a
+
+
+cdef inline Count rounded(double value) noexcept nogil:
+    """The multiple of 2**-64 nearest to a value in [0, 2**63]."""
+    cdef uint64_t whole = <uint64_t>value
+    cdef double frac = (value - <double>whole) * TWO_64
+    cdef int64_t upper
+    if frac < 4503599627370496.0:  # from 2**52 up, every double is whole already
+        return exact(whole, <int64_t>rint(frac))
+    # Two signed conversions: the unsigned one branches on the top bit, which is a coin toss.
+    upper = <int64_t>(frac * 0.25)
+    return exact(whole, (<uint64_t>upper << 2) + <int64_t>(frac - 4.0 * <double>upper))
+
+
+cdef inline double to_double(Count count, bint is_real) noexcept nogil:
+    """The nearest double. Bits that are shifted out leave a last 1, so it is rounded only once."""
+    cdef int bits
+    if is_real:
+        return count.value + count.error
+    if count.frac == 0:
+        return <double>count.whole
+    if count.whole == 0:
+        return <double>count.frac / TWO_64
+    if count.whole >> 55:
+        return <double>(count.whole | 1)
+    frexp(<double>count.whole, &bits)
+    return ldexp(
+        <double>(count.whole << (64 - bits) | count.frac >> bits | (count.frac << (64 - bits) != 0)),
+        bits - 64,
+    )
+
+
+cdef int grow_total(Count* total, Count by) except -1:
+    if less(minus(exact(MOST_WEIGHT, 0), total[0], False), by):
+        raise ValueError("the total weight would pass 2**63: scale the weights down")
+    bump(total, by, False)
+    return 0
+
+
+cdef object bad_weight(w, row=None):
+    where = "" if row is None else f"row {row}: "
+    return ValueError(
+        f"{where}the weight is {w!r}, but weights must be finite, not negative and at most 2**63"
+    )
+
+
+cdef int read_weight(w, Count* weight) except -1:
+    cdef double value
+    cdef int overflow = 0
+    cdef int64_t whole
+    if w is None:
+        w = 1
+    if type(w) is not int and not isinstance(w, float):
+        if not hasattr(w, "__float__") or isinstance(w, (str, bytes)):
+            raise TypeError(f"the weight is {w!r}, but it must be a number")
+        try:
+            w = whole_number(w)
+        except TypeError:
+            w = float(w)
+    if isinstance(w, float):
+        value = w
+        if not 0 <= value <= <double>MOST_WEIGHT:
+            raise bad_weight(value)
+        weight[0] = rounded(value)
+        return 0
+    whole = PyLong_AsLongLongAndOverflow(w, &overflow)
+    if whole < 0 and w != MOST_WEIGHT:
+        raise bad_weight(w)
+    weight[0] = exact(MOST_WEIGHT if overflow else <uint64_t>whole, 0)
+    return 0
+
+
+def exact_weights(weights):
+    """A float64 array, an int64 array or a list of weights as rows of (whole, fraction) words."""
+    cdef Py_ssize_t i, n = len(weights)
+    cdef double value
+    cdef int64_t whole
+    cdef View given
+    result = np.empty((n, 2), np.uint64)
+    cdef Count* counts = <Count*>memory(result)
+    if type(weights) is list:
+        for i in range(n):
+            try:
+                read_weight(weights[i], counts + i)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"row {i}: {error}") from None
+            if weights[i] is None:
+                raise bad_weight(None, i)
+        return result
+    given = view(weights, 8, n)
+    if weights.dtype.kind == "f":
+        for i in range(n):
+            value = (<double*>given.data)[i]
+            if not 0 <= value <= <double>MOST_WEIGHT:
+                raise bad_weight(value, i)
+            counts[i] = rounded(value)
+    else:
+        for i in range(n):
+            whole = (<int64_t*>given.data)[i]
+            if whole < 0:
+                raise bad_weight(whole, i)
+            counts[i] = exact(whole, 0)
+    return result

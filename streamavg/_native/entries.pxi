@@ -1,0 +1,203 @@
+# Samples as entries: the one form in which tables and windows take them.
+#
+# An entry is (true code << 32 | predicted code). A single-label sample is one entry. A multilabel
+# sample is an entry for each label, with MISSING on the side that lacks it, and then a CLOSING entry
+# that holds the sample's shape: how many of its labels were tp, fp and fn, 20 bits each.
+
+cdef extern from *:
+    """
+    #define CLOSING ((uint64_t)1 << 63)
+    #define ABSTAINED ((uint64_t)1 << 62)
+    #define SKIPPED (~(uint64_t)0)
+    #define BOOL_BITS ((uint64_t)1 << 32 | 1)
+    #define LOW_HALF ((uint64_t)0xFFFFFFFF)
+    #define SHAPE_MASK (((uint64_t)1 << 20) - 1)
+    """
+    const uint64_t CLOSING, ABSTAINED, BOOL_BITS, LOW_HALF, SHAPE_MASK
+    const uint64_t SKIPPED  # a sample whose truth is ignored
+
+ctypedef struct Mass:  # what an entry adds; negative to take it away
+    Count weight
+    int64_t n
+    int64_t weighted  # how many of the n weigh other than 1
+
+ctypedef struct Instant:
+    int64_t micros
+    double rest  # the part of a microsecond that is left over
+
+
+cdef inline uint64_t pair(uint64_t true, uint64_t pred) noexcept nogil:
+    return true << 32 | pred
+
+
+cdef inline uint64_t shape(uint64_t tp, uint64_t fp, uint64_t fn) noexcept nogil:
+    return CLOSING | tp << 40 | fp << 20 | fn
+
+
+cdef inline uint64_t shape_part(uint64_t entry, int part) noexcept nogil:
+    """Part 0 is tp, 1 is fp and 2 is fn."""
+    return entry >> (40 - 20 * part) & SHAPE_MASK
+
+
+cdef inline bint all_correct(uint64_t entry) noexcept nogil:
+    return shape_part(entry, 1) == 0 and shape_part(entry, 2) == 0
+
+
+cdef inline Mass one_sample(Count weight) noexcept nogil:
+    return Mass(weight, 1, not is_one(weight))
+
+
+cdef inline Mass undone(Mass mass) noexcept nogil:
+    return Mass(negated(mass.weight), -mass.n, -mass.weighted)
+
+
+cdef object missing_truth():
+    return ValueError("the true label is missing (None, NaN or null): drop such samples first")
+
+
+@cython.final
+cdef class Reader:
+    """Gives the code of each value in a column, and looks each distinct label up once."""
+
+    cdef Index index
+    cdef View held, held_starts
+    cdef int64_t* values
+    cdef int64_t* starts
+    cdef list labels  # None where the values are the labels
+    cdef int32_t* known
+
+    def __dealloc__(self):
+        PyMem_Free(self.known)
+
+    cdef inline int32_t code(self, Py_ssize_t i) except -2:
+        cdef int64_t value = self.values[i]
+        if self.labels is None:
+            return self.index.integer(value)
+        if value < 0:
+            return MISSING
+        if value >= len(self.labels):
+            raise ValueError(f"the code {value} is not among the column's categories")
+        if self.known == NULL:
+            return self.index.code(self.labels[value])
+        if self.known[value] == 0:
+            self.known[value] = self.index.code(self.labels[value]) - UNKNOWN
+        return self.known[value] + UNKNOWN
+
+
+cdef Reader reader(Index index, column):
+    values, labels, starts = column
+    cdef Reader result = Reader.__new__(Reader)
+    result.index, result.labels = index, labels
+    result.held = view(np.ascontiguousarray(values, np.int64), 8)
+    result.values = <int64_t*>result.held.data
+    if labels is not None and len(labels) <= 4 * result.held.size:  # a small batch never costs O(K)
+        result.known = <int32_t*>zeroed(len(labels), sizeof(int32_t))
+    if starts is not None:
+        result.held_starts = view(starts, 8)
+        result.starts = <int64_t*>result.held_starts.data
+    return result
+
+
+@cython.final
+cdef class Entries:
+    """A batch's entries, with each sample's mass and time."""
+
+    cdef uint64_t* items
+    cdef Py_ssize_t size, samples, capacity
+    cdef bint multilabel
+    cdef View weights, micros, rest
+    cdef View repeats  # how often each of the last rows came, in a condensed batch
+    cdef Py_ssize_t singles  # the rows before those
+
+    def __dealloc__(self):
+        PyMem_Free(self.items)
+
+    cdef inline bint closes(self, Py_ssize_t i) noexcept:
+        return not self.multilabel or self.items[i] & CLOSING != 0
+
+    cdef inline Mass mass(self, Py_ssize_t row) noexcept:
+        cdef int64_t times = 1
+        if self.weights is not None:
+            return one_sample((<Count*>self.weights.data)[row])
+        if row >= self.singles:
+            times = (<int64_t*>self.repeats.data)[row - self.singles]
+        return Mass(exact(times, 0), times, 0)
+
+    cdef inline Instant time(self, Py_ssize_t row) noexcept:
+        if self.micros is None:
+            return Instant(0, 0)
+        return Instant((<int64_t*>self.micros.data)[row], (<double*>self.rest.data)[row])
+
+    cdef int add_pairs(self, Reader true, Reader pred) except -1:
+        cdef Py_ssize_t i = 0
+        cdef int32_t t
+        try:
+            for i in range(self.capacity):
+                t = true.code(i)
+                if t == MISSING:
+                    raise missing_truth()
+                self.items[i] = SKIPPED if t == IGNORED else pair(t, max(pred.code(i), MISSING))
+            i = self.capacity
+        finally:
+            self.size = self.samples = i
+        return 0
+
+    cdef int add_sets(self, Reader true, Reader pred) except -1:
+        cdef Py_ssize_t row, first, split
+        for row in range(min(true.held_starts.size, pred.held_starts.size) - 1):
+            first = self.size
+            self.add_codes(true, row)
+            split = self.size
+            self.add_codes(pred, row)
+            self.close_set(first, split, true.index)
+        return 0
+
+    cdef inline int add_codes(self, Reader side, Py_ssize_t row) except -1:
+        cdef int64_t i, start = side.starts[row], stop = side.starts[row + 1]
+        if not (0 <= start <= stop <= side.held.size and self.size + stop - start < self.capacity):
+            raise ValueError("the offsets of the label lists are out of order")
+        for i in range(start, stop):
+            self.items[self.size] = <int64_t>side.code(i)
+            self.size += 1
+        return 0
+
+    cdef int close_set(self, Py_ssize_t first, Py_ssize_t split, Index index) except -1:
+        """Turn the true codes from `first` and the predicted ones from `split` into a sample."""
+        cdef Py_ssize_t i, end = self.size, out = first
+        cdef uint64_t tp = 0, fp = 0, truths = 0
+        cdef uint64_t abstained = ABSTAINED if end == split + 1 and self.items[split] == MISSING else 0
+        cdef int64_t code, at
+        cdef int64_t base = index.fresh_marks(end - first) - first
+        for i in range(first, end - (abstained != 0)):
+            code = <int64_t>self.items[i]
+            if code == IGNORED:
+                continue
+            if code <= WEIGHTLESS:
+                if i < split:
+                    raise missing_truth()
+                raise ValueError("a predicted set holds a missing label: to abstain, give None alone")
+            at = index.marks[code >> 1] - base
+            if at < first:
+                index.marks[code >> 1] = base + out
+                self.items[out] = pair(code, MISSING) if i < split else pair(MISSING, code)
+                truths += i < split
+                fp += i >= split
+                out += 1
+            elif i < split or self.items[at] & LOW_HALF:
+                refuse_indicator_lists(f"the label {index.labels[code >> 1]!r} is repeated")
+            else:
+                self.items[at] |= code
+                tp += 1
+        if <uint64_t>(out - first) > SHAPE_MASK:
+            raise ValueError(f"a sample has more than {SHAPE_MASK:,} labels: is it a whole batch?")
+        self.items[out] = shape(tp, fp, truths - tp) | abstained
+        self.size = out + 1
+        self.samples += 1
+        return 0
+
+
+cdef Entries new_entries(Py_ssize_t capacity, bint multilabel):
+    cdef Entries result = Entries.__new__(Entries)
+    result.items = <uint64_t*>resized(NULL, capacity, 8)
+    result.capacity, result.multilabel, result.singles = capacity, multilabel, INT64_MAX
+    return result

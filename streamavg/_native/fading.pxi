@@ -1,0 +1,151 @@
+# Faded counts. Instead of shrinking every count at every step, a sample adds its weight times
+# 2 ** ((t - landmark) / half_life), and reads scale back. The landmark moves up before that overflows.
+# Time is in microseconds or, where the half-life counts samples, is the sample's number.
+
+cdef enum:
+    HEADROOM = 256  # half-lives between moves of the landmark
+    REMEMBERED = 10  # half-lives for which a class stays in the averages
+    DEEPEST = 500  # half-lives of silence after which weights stop shrinking, so ratios survive
+
+cdef double earliest_seconds = EARLIEST / 1e6, latest_seconds = LATEST / 1e6
+
+
+cdef inline Instant from_seconds(double seconds) noexcept nogil:
+    cdef double whole = floor(seconds), part = (seconds - whole) * 1e6
+    cdef int64_t micros = <int64_t>(part + 0.5)
+    return Instant(<int64_t>whole * 1_000_000 + micros, part - micros)
+
+
+def split_seconds(seconds):
+    """Checked float64 seconds as whole microseconds, and the part of one that is left over."""
+    cdef View given = view(seconds, 8)
+    micros, rest = np.empty(given.size, np.int64), np.empty(given.size)
+    cdef int64_t* out = <int64_t*>memory(micros)
+    cdef double* left = <double*>memory(rest)
+    cdef Py_ssize_t i
+    cdef Instant at
+    for i in range(given.size):
+        at = from_seconds(max(min((<double*>given.data)[i], latest_seconds), earliest_seconds))
+        out[i], left[i] = at.micros, at.rest
+    return micros, rest
+
+
+cdef int read_instant(t, Instant* at) except -1:
+    if not isinstance(t, (float, int)) or t is True or t is False or not (
+        earliest_seconds <= t < latest_seconds
+    ):
+        t = instant(t)
+        if type(t) is tuple:
+            at.micros, at.rest = t
+            return 0
+    at[0] = from_seconds(t)
+    return 0
+
+
+def split_time(t):
+    """One `t` as whole microseconds, and the part of one that is left over."""
+    cdef Instant at
+    read_instant(t, &at)
+    return at.micros, at.rest
+
+
+@cython.final
+cdef class FadingTable(Table):
+    cdef readonly double half_life
+    cdef bint timed
+    cdef int64_t landmark, newest  # NEVER before the first sample
+    cdef Instant now
+
+    def __init__(self, settings):
+        Table.__init__(self, settings, True)
+        self.half_life, self.timed, self.windowed = settings.window._span, settings.timed, True
+        self.landmark = self.newest = self.now.micros = NEVER
+
+    @property
+    def clock(self):
+        """(landmark, newest sample, now, now's rest), with None for a time that has not come."""
+        times = [None if t == NEVER else t for t in (self.landmark, self.newest, self.now.micros)]
+        return (*times, self.now.rest)
+
+    @clock.setter
+    def clock(self, clock):
+        self.landmark, self.newest, self.now.micros = [NEVER if t is None else t for t in clock[:3]]
+        self.now.rest = clock[3]
+
+    cdef int read_time(self, t, Instant* at) except -1:
+        return read_instant(t, at) if self.timed else Table.read_time(self, t, at)
+
+    cdef inline double half_lives(self, Instant at) noexcept:
+        return (<double>(at.micros - self.landmark) + at.rest) / self.half_life
+
+    cdef inline void reach(self, Instant at) noexcept:
+        if at.micros > self.now.micros or (at.micros == self.now.micros and at.rest > self.now.rest):
+            self.now = at
+
+    def advance(self, int64_t micros, double rest):
+        self.reach(Instant(micros, rest))
+
+    cdef int move_landmark(self, int64_t to) except -1:
+        # In two steps, since counts far above 1 outlive a factor that would underflow.
+        cdef double root = exp2(-self.half_lives(Instant(to, 0)) / 2)
+        cdef Cells cells = Cells.__new__(Cells)
+        cdef Py_ssize_t i
+        cdef int part
+        cells.reserve(self.cells.size)
+        for i in range(self.cells.capacity):
+            if self.cells.slots[i].key:
+                cells.add(self.cells.slots[i].key, shrunk(self.cells.slots[i].count, root), True)
+        for i in range(self.slots):
+            for part in range(3):
+                (&self.rows[i].tp)[part] = shrunk((&self.rows[i].tp)[part], root)
+        self.weight, self.correct = shrunk(self.weight, root), shrunk(self.correct, root)
+        self.cells, self.landmark = cells, to
+        return 0
+
+    cdef int put(self, uint64_t entry, Mass mass, Instant at) except -1:
+        if not self.timed:
+            if entry == SKIPPED:
+                return 0
+            at = Instant(self.n, 0)
+        self.reach(at)
+        if entry == SKIPPED:
+            return 0
+        cdef double age = self.half_lives(at)
+        if age > HEADROOM or self.landmark == NEVER:
+            self.move_landmark(at.micros)
+            age = self.half_lives(at)
+        self.newest = max(self.newest, at.micros)
+        mass.weight = real(to_double(mass.weight, False) * exp2(age))
+        cdef Row* row
+        if not entry & CLOSING and not is_zero(mass.weight):
+            row = self.rows + (entry >> 33)
+            row.seen = max(row.seen, at.micros)
+            row = self.rows + ((entry & LOW_HALF) >> 1)
+            row.seen = max(row.seen, at.micros)
+        return self.add(entry, mass, True)
+
+    cdef void settle(self) noexcept:
+        if self.newest != NEVER:
+            self.scale = exp2(
+                -min(self.half_lives(self.now), self.half_lives(Instant(self.newest, 0)) + DEEPEST)
+            )
+            self.horizon = self.newest - <int64_t>min(REMEMBERED * self.half_life, 1e18)
+
+    cdef double weigh(self, Tally source) except -1:
+        cdef FadingTable other = source
+        if other.landmark > self.landmark:
+            self.move_landmark(other.landmark)
+        self.reach(other.now)
+        self.newest = max(self.newest, other.newest)
+        return exp2(self.half_lives(Instant(other.landmark, 0)))
+
+    cdef int64_t sighting(self, Tally source, Row* row) noexcept:
+        return row.seen
+
+    cdef int inherit(self, Table source, View codes) except -1:
+        self.clock = (<FadingTable>source).clock
+        return 0
+
+
+cdef inline Count shrunk(Count count, double root) noexcept:
+    return real(to_double(count, True) * root * root)

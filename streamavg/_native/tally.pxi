@@ -1,0 +1,321 @@
+# The counts themselves: a row for each class, sparse cells, and totals. A Tally is read, copied and
+# added to; a snapshot is one that nobody adds to any more.
+
+cdef extern from *:
+    """
+    #define NEVER (INT64_MIN / 4)
+    """
+    const int64_t NEVER
+
+ctypedef struct Row:
+    Count tp
+    Count fp  # in row 0, the weight of abstentions
+    Count fn
+    int64_t seen  # under fading, when the class last came
+    uint8_t changed
+    uint8_t is_bool
+
+
+cdef inline bint has_weight(Row* row) noexcept nogil:
+    return not (is_zero(row.tp) and is_zero(row.fp) and is_zero(row.fn))
+
+
+cdef inline void spell(Row* row, bint as_bool) noexcept nogil:
+    row.is_bool = as_bool and (row.is_bool or not has_weight(row))
+
+
+cdef class Tally:
+    cdef readonly object settings
+    cdef readonly bint multilabel, has_pairs, is_real
+    cdef readonly int64_t n, abstained, weighted
+    cdef Count weight, correct
+    cdef list labels  # by slot; may run ahead of the rows while a batch is read
+    cdef Row* rows
+    cdef Py_ssize_t slots, capacity
+    cdef Cells cells  # mistakes by pair of codes or, in multilabel, samples by shape
+    cdef double scale  # from a real count to today's weight
+    cdef int64_t horizon  # a class last seen before this does not occur
+    cdef int32_t* changed  # the slots that the macros have yet to hear of
+    cdef Py_ssize_t changes
+    cdef list macros
+
+    def __init__(self, settings, bint is_real=False):
+        self.settings, self.is_real = settings, is_real
+        self.multilabel = settings.multilabel
+        self.has_pairs = settings.confusion and not self.multilabel
+        self.labels, self.macros, self.cells = [None], [], Cells.__new__(Cells)
+        self.scale, self.horizon = 1, 0 if is_real else NEVER
+        self.fit()
+
+    def __dealloc__(self):
+        PyMem_Free(self.rows)
+        PyMem_Free(self.changed)
+
+    cdef int fit(self) except -1:
+        """Give every label a row."""
+        cdef Py_ssize_t wanted = len(self.labels), capacity = max(wanted, self.capacity * 3 // 2)
+        if wanted > self.capacity:
+            self.rows = <Row*>resized(self.rows, capacity, sizeof(Row))
+            self.changed = <int32_t*>resized(self.changed, capacity, sizeof(int32_t))
+            self.capacity = capacity
+        while self.slots < wanted:
+            memset(self.rows + self.slots, 0, sizeof(Row))
+            self.rows[self.slots].seen = NEVER
+            self.slots += 1
+        return 0
+
+    @cython.final
+    cdef inline Row* touch(self, Py_ssize_t slot) noexcept:
+        cdef Row* row = self.rows + slot
+        if not row.changed:
+            row.changed = True
+            self.changed[self.changes] = slot
+            self.changes += 1
+        return row
+
+    @cython.final
+    cdef inline int add(self, uint64_t entry, Mass mass, bint is_real) except -1:
+        """Count an entry. Every update, revert and expiry of a sample ends here."""
+        cdef bint closing = entry & CLOSING != 0
+        if closing or not self.multilabel:
+            self.n += mass.n
+            self.weighted += mass.weighted
+            if entry & ABSTAINED if closing else entry & LOW_HALF == MISSING:
+                self.abstained += mass.n
+            bump(&self.weight, mass.weight, is_real)
+        if is_zero(mass.weight):
+            return 0
+        if closing:
+            if all_correct(entry):
+                bump(&self.correct, mass.weight, is_real)
+            return self.cells.add(entry & ~ABSTAINED, mass.weight, is_real)
+        cdef Row* true = self.touch(entry >> 33)
+        cdef Row* pred = self.touch((entry & LOW_HALF) >> 1)
+        if ((entry & BOOL_BITS) | true.is_bool | pred.is_bool) and mass.n > 0:
+            if true == pred:
+                spell(true, entry & BOOL_BITS == BOOL_BITS)
+            else:
+                spell(true, entry >> 32 & 1)
+                spell(pred, entry & 1)
+        if true == pred:
+            bump(&true.tp, mass.weight, is_real)
+            if not self.multilabel:
+                bump(&self.correct, mass.weight, is_real)
+            return 0
+        bump(&true.fn, mass.weight, is_real)
+        bump(&pred.fp, mass.weight, is_real)
+        return self.cells.add(entry & ~BOOL_BITS, mass.weight, is_real) if self.has_pairs else 0
+
+    cdef void settle(self) noexcept:
+        """Bring `scale` and `horizon` up to date before a read."""
+
+    @cython.final
+    cdef inline double number(self, Count count) noexcept:
+        return to_double(count, self.is_real) * self.scale
+
+    @cython.final
+    cdef inline bint occurs(self, Row* row) noexcept:
+        return row.seen >= self.horizon and has_weight(row)
+
+    @cython.final
+    cdef Count unanswered(self) noexcept:
+        return exact(0, 0) if self.multilabel else self.rows[0].fp
+
+    @cython.final
+    cdef double rest_of(self, Count whole, Count part) noexcept:
+        """whole - part, where real counts that differ by rounding alone leave nothing."""
+        cdef double rest = self.number(minus(whole, part, self.is_real))
+        return 0 if self.is_real and rest < 1e-14 * self.number(whole) else rest
+
+    @cython.final
+    cdef double negatives(self, Row* row) noexcept:
+        cdef Count involved = row.tp
+        bump(&involved, row.fp, self.is_real)
+        bump(&involved, row.fn, self.is_real)
+        return self.rest_of(self.weight, involved)
+
+    cdef object label(self, Py_ssize_t slot):
+        label = self.labels[slot]
+        if (type(label) is bool or type(label) is tuple) and not self.rows[slot].is_bool:
+            return label if self.settings.classes is not None else without_bools(label)
+        return label
+
+    cdef View fill(self, Tally source, bint with_cells):
+        """Become a copy of `source` less its weightless slots. Returns each old slot's new code."""
+        cdef View result = view(np.zeros(source.slots, np.int32), 4)
+        cdef int32_t* codes = <int32_t*>result.data
+        cdef Py_ssize_t slot, i
+        cdef Cell* cell
+        for slot in range(1, source.slots):
+            if has_weight(source.rows + slot):
+                codes[slot] = 2 * len(self.labels)
+                self.labels.append(source.label(slot))
+        self.fit()
+        for slot in range(source.slots):
+            if codes[slot] or slot == 0:
+                self.rows[codes[slot] >> 1] = source.rows[slot]
+                self.rows[codes[slot] >> 1].changed = False
+        self.n, self.abstained, self.weighted = source.n, source.abstained, source.weighted
+        self.weight, self.correct = source.weight, source.correct
+        self.scale, self.horizon = source.scale, source.horizon
+        if with_cells and (self.multilabel or self.slots == source.slots):
+            self.cells = source.cells.copy()
+        elif with_cells:
+            self.cells.reserve(source.cells.size)
+            for i in range(source.cells.capacity):
+                cell = source.cells.slots + i
+                if cell.key and codes[cell.key >> 33]:
+                    self.cells.add(recoded(cell.key, codes), cell.count, self.is_real)
+        return result
+
+    def snapshot(self, bint with_cells=True):
+        cdef Tally result = Tally(self.settings, self.is_real)
+        self.settle()
+        result.fill(self, with_cells)
+        return result
+
+    def totals(self):
+        """The weight of all samples, correct ones, wrong ones, wrong answers and abstentions."""
+        self.settle()
+        cdef Count wrong = minus(self.weight, self.correct, self.is_real)
+        return (
+            self.number(self.weight),
+            self.number(self.correct),
+            self.rest_of(self.weight, self.correct),
+            self.rest_of(wrong, self.unanswered()),
+            self.number(self.unanswered()),
+        )
+
+    def total_weight(self):
+        self.settle()
+        return self.number(self.weight) if self.is_real or self.weight.frac else self.weight.whole
+
+    cdef object macro(self, ratio, double zero_division):
+        cdef Macro macro, wanted = None
+        cdef Py_ssize_t i
+        for macro in self.macros:
+            if macro.ratio is ratio:
+                wanted = macro
+            for i in range(self.changes):
+                self.tell(macro, self.changed[i])
+        while self.changes:
+            self.changes -= 1
+            self.rows[self.changed[self.changes]].changed = False
+        if wanted is None:
+            wanted = Macro(ratio)
+            self.settle()
+            for i in range(self.slots):
+                self.tell(wanted, i)
+            if not self.is_real:  # fading changes every class at every step
+                self.macros = [*self.macros[-7:], wanted]
+        return wanted.value(zero_division)
+
+    @cython.final
+    cdef inline int tell(self, Macro macro, Py_ssize_t slot) except -1:
+        cdef Row* row = self.rows + slot
+        if slot == 0:
+            return 0
+        if not self.occurs(row):
+            return macro.put(slot, ABSENT)
+        return macro.put(
+            slot, macro.term(self.number(row.tp), self.number(row.fp), self.number(row.fn))
+        )
+
+    def classes(self):
+        """The label of each row that `tasks` and `words` give."""
+        return self.labels[1:self.slots]
+
+    def tasks(self):
+        """Five float rows, a column for each class: tp, fp, fn, tn, and whether it occurs."""
+        cdef Py_ssize_t i, size = self.slots - 1
+        cdef Row* row
+        result = np.empty((5, size))
+        cdef double* out = <double*>memory(result)
+        for i in range(size):
+            row = self.rows + i + 1
+            out[i] = self.number(row.tp)
+            out[size + i] = self.number(row.fp)
+            out[2 * size + i] = self.number(row.fn)
+            out[3 * size + i] = self.negatives(row)
+            out[4 * size + i] = self.occurs(row)
+        return result
+
+    def cell_arrays(self):
+        """Each cell's key, its weight as a float, and its count's two words.
+
+        A key is (true, predicted) as positions in `classes`, with -1 for no prediction or, in
+        multilabel, (tp, fp, fn).
+        """
+        cdef View listed = self.cells.listed()
+        cdef Cell* cells = <Cell*>listed.data
+        cdef Py_ssize_t i, size = listed.size
+        cdef int part
+        keys = np.empty((3 if self.multilabel else 2, size), np.int64)
+        weights, words = np.empty(size), np.empty((size, 2), np.uint64)
+        cdef int64_t* key = <int64_t*>memory(keys)
+        cdef double* weight = <double*>memory(weights)
+        cdef Count* word = <Count*>memory(words)
+        for i in range(size):
+            if self.multilabel:
+                for part in range(3):
+                    key[part * size + i] = shape_part(cells[i].key, part)
+            else:
+                key[i] = <int64_t>(cells[i].key >> 33) - 1
+                key[size + i] = <int64_t>((cells[i].key & LOW_HALF) >> 1) - 1
+            weight[i], word[i] = self.number(cells[i].count), cells[i].count
+        return keys, weights, words
+
+    def words(self):
+        """Raw counts: (weight, correct, unanswered), each class's (tp, fp, fn), and when it came."""
+        cdef Py_ssize_t i, size = self.slots - 1
+        totals, counts = np.empty((3, 2), np.uint64), np.empty((size, 3, 2), np.uint64)
+        seen = np.empty(size, np.int64)
+        cdef Count* out = <Count*>memory(totals)
+        out[0], out[1], out[2] = self.weight, self.correct, self.unanswered()
+        out = <Count*>memory(counts)
+        cdef int64_t* times = <int64_t*>memory(seen)
+        for i in range(size):
+            memcpy(out + 3 * i, self.rows + i + 1, 3 * sizeof(Count))
+            times[i] = self.rows[i + 1].seen
+        return totals, counts, seen
+
+    def restore(self, list labels, samples, totals, counts, keys, cell_words, seen=None):
+        """Fill a new tally with arrays like those above, and refuse them if they disagree."""
+        cdef Py_ssize_t i, size = len(labels), cells = len(cell_words)
+        cdef View held = view(counts, 3 * sizeof(Count), size), held_totals = view(totals, 16, 3)
+        cdef View held_keys = view(keys, 8, cells * (3 if self.multilabel else 2))
+        cdef View held_cells = view(cell_words, sizeof(Count), cells)
+        cdef View times = None if seen is None else view(seen, 8, size)
+        cdef int64_t* key = <int64_t*>held_keys.data
+        self.n, self.abstained, self.weighted = samples
+        self.labels += labels
+        self.fit()
+        self.weight, self.correct = (<Count*>held_totals.data)[0], (<Count*>held_totals.data)[1]
+        self.rows[0].fp = (<Count*>held_totals.data)[2]
+        for i in range(size):
+            memcpy(self.rows + i + 1, <Count*>held.data + 3 * i, 3 * sizeof(Count))
+            self.rows[i + 1].is_bool = spelled_with_bools(labels[i])
+            if times is not None:
+                self.rows[i + 1].seen = (<int64_t*>times.data)[i]
+        self.cells.reserve(cells)
+        for i in range(cells):
+            self.cells.add(
+                cell_key(self, key + i, cells), (<Count*>held_cells.data)[i], self.is_real
+            )
+        fault = "a cell is empty or repeated" if self.cells.size != cells else full_audit(self)
+        if fault is not None:
+            raise ValueError(fault)
+
+
+cdef inline uint64_t recoded(uint64_t entry, int32_t* codes) noexcept nogil:
+    return pair(codes[entry >> 33], codes[(entry & LOW_HALF) >> 1])
+
+
+cdef uint64_t cell_key(Tally tally, int64_t* key, Py_ssize_t stride) except 0:
+    cdef int64_t a = key[0], b = key[stride], classes = tally.slots - 1
+    if tally.multilabel:
+        if <uint64_t>(a | b | key[2 * stride]) <= SHAPE_MASK:
+            return shape(a, b, key[2 * stride])
+    elif tally.has_pairs and 0 <= a < classes and -1 <= b < classes and a != b:
+        return pair(2 * a + 2, 2 * b + 2)
+    raise ValueError("a cell's key is out of range")
