@@ -1,0 +1,28 @@
+"""Streaming classification metrics: scikit-learn's answers, however the stream was cut."""
+
+from streamavg._accumulator import Accumulator
+from streamavg._counts import Counts
+from streamavg._grouped import Grouped
+from streamavg._merge import merge
+from streamavg._report import GroupReport, Report
+from streamavg._storage import dumps, load, loads, save
+from streamavg._windows import Fading, Last, Within
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Accumulator",
+    "Counts",
+    "Fading",
+    "GroupReport",
+    "Grouped",
+    "Last",
+    "Report",
+    "Within",
+    "__version__",
+    "dumps",
+    "load",
+    "loads",
+    "merge",
+    "save",
+]

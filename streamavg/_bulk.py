@@ -1,0 +1,120 @@
+"""Quick ways through a large unweighted batch. Each gives the same counts as the plain way."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from streamavg._arrays import Array, Ints, Words
+from streamavg._batch import Batch
+from streamavg._columns import Column
+from streamavg._core import Plan, Table, Tally, condense, count_indicators, count_margins
+from streamavg._label_sets import Indicators
+from streamavg._labels import Label
+from streamavg._settings import Settings
+
+_LARGE = 2048  # rows, or cells of a matrix; below this the set-up costs more than it saves
+_GRID_BITS = 8  # a grid of 256 × 256 counters still fits the second-level cache
+_SMALL_TYPES = frozenset(map(np.dtype, (np.int8, np.uint8, np.int16, np.int32, np.int64)))
+
+
+def shorten(batch: Batch, settings: Settings) -> Batch | Tally | None:
+    """The batch as fewer rows or as its counts, if it can be. Takes no lock and frees the GIL."""
+    true, pred = batch.true, batch.pred
+    if batch.weights is not None or settings.window is not None:
+        return None
+    if isinstance(true, Indicators) and isinstance(pred, Indicators):
+        return _sum_indicators(true, pred, settings)
+    if isinstance(true, Indicators) or isinstance(pred, Indicators) or settings.multilabel:
+        return None
+    return _condense(true, pred, settings) if len(batch) >= _LARGE else None
+
+
+def plan_batch(table: Table, batch: Batch, short: Batch | Tally | None) -> Plan:
+    if short is not None:
+        try:
+            return table.plan_merge(short) if isinstance(short, Tally) else table.plan(short)
+        except (TypeError, ValueError):
+            pass  # the whole batch raises the same, and can name the row
+    if isinstance(batch.true, Indicators):
+        batch = replace(batch, true=batch.true.listed())
+    if isinstance(batch.pred, Indicators):
+        batch = replace(batch, pred=batch.pred.listed())
+    return table.plan(batch)
+
+
+def _condense(true: Column, pred: Column, settings: Settings) -> Batch | Tally | None:
+    a, b, n = true.values, pred.values, true.size
+    low, bits = _likely_span(a, b)
+    if 2 << bits > n:
+        return None
+    if a.dtype != b.dtype or a.dtype not in _SMALL_TYPES:
+        a, b = a.astype(np.int64, copy=False), b.astype(np.int64, copy=False)
+    grid = bits <= _GRID_BITS and 4**bits <= n
+    if not (grid or settings.confusion or settings.ignore or true.labels or pred.labels):
+        margins = count_margins(a, b, low, bits)
+        if margins is not None:
+            hits, misses, predictions = margins
+            labels = np.arange(1 << bits) + low
+            return _tally(settings, labels, n, hits.sum(), hits, predictions - hits, misses)
+    a, b, repeats = condense(a, b, low, bits, grid)
+    return Batch(Column(a, true.labels), Column(b, pred.labels), repeats=repeats)
+
+
+def _likely_span(a: Array, b: Array) -> tuple[int, int]:
+    """The start, and the size in bits, of a range that holds a sample of the values."""
+    step = len(a) // 128 | 1
+    sample = np.concatenate([a[::step], b[::step], a[-1:]])
+    low, high = int(sample.min()), int(sample.max())
+    if 0 <= low <= high - low:
+        low = 0
+    return low, max((high - low).bit_length(), 2)
+
+
+def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> Tally | None:
+    n, width = true.matrix.shape
+    if not (n * width >= _LARGE and 32 <= n < 2**31 and width < 2**20):
+        return None
+    if true.labels != pred.labels or settings.ignore:
+        return None
+    (tp, truths, predictions), by_row = count_indicators(true.matrix, pred.matrix)
+    dims = tuple(by_row.max(axis=1) + 1)
+    keys = (by_row[0].astype(np.int64) * dims[1] + by_row[1]) * dims[2] + by_row[2]
+    if np.prod(dims, dtype=np.int64) <= 8 * n:
+        counts = np.bincount(keys)
+        found = np.flatnonzero(counts)
+        counts = counts[found]
+    else:
+        found, counts = np.unique(keys, return_counts=True)
+    both, wanted, given = np.unravel_index(found, dims)
+    shapes = np.array([both, given - both, wanted - both], np.int64)
+    correct = counts[~shapes[1:].any(axis=0)].sum()
+    labels = np.arange(width) if true.labels is None else true.labels
+    return _tally(settings, labels, n, correct, tp, predictions - tp, truths - tp, (shapes, counts))
+
+
+def _tally(
+    settings: Settings,
+    labels: Array | list[Label],
+    n: int,
+    correct: Any,
+    tp: Array,
+    fp: Array,
+    fn: Array,
+    cells: tuple[Ints, Array] | None = None,
+) -> Tally:
+    found = np.flatnonzero(tp | fp | fn)
+    names = [labels[i] for i in found] if isinstance(labels, list) else labels[found].tolist()
+    keys, weights = cells or (np.empty(0, np.int64), np.empty(0, np.int64))
+    counts = _whole(np.stack([tp, fp, fn], axis=1)[found])
+    tally = Tally(settings)
+    tally.restore(
+        names, (n, 0, 0), _whole(np.array([n, correct, 0])), counts, keys, _whole(weights)
+    )
+    return tally
+
+
+def _whole(counts: Array) -> Words:
+    words = np.zeros((*counts.shape, 2), np.uint64)
+    words[..., 0] = counts
+    return words

@@ -1,0 +1,177 @@
+"""The reads that `Accumulator` and `Counts` share."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from streamavg import _confusion
+from streamavg import _formulas as formulas
+from streamavg._arrays import Array
+from streamavg._formulas import Ratio, read_zero_division
+from streamavg._labels import Label
+from streamavg._report import Report
+from streamavg._sheet import Sheet, Totals
+
+Average: TypeAlias = str | None
+Labels: TypeAlias = Iterable[Label] | None
+
+
+class Reads:
+    """A per-class metric returns a float or, with `average=None`, a `{label: value}` dict."""
+
+    def _sheet(self, cells: bool = False) -> Sheet:
+        """The counts now. With `cells` they include pairs or, in multilabel, samples' shapes."""
+        raise NotImplementedError
+
+    def _totals(self, read: str) -> Totals:
+        sheet = self._sheet()
+        sheet.stream(read)
+        return sheet.totals
+
+    def _average(
+        self, ratio: Ratio, average: Average, labels: Labels, pos_label: Label, zero_division: float
+    ) -> Any:
+        fill, sheet = read_zero_division(zero_division), self._sheet(average == "samples")
+        if average is not None:
+            return sheet.average(ratio, average, labels, fill, pos_label)
+        tasks = sheet.select(labels)
+        return dict(zip(tasks.labels, sheet.each(ratio, tasks, fill).tolist(), strict=True))
+
+    @property
+    def classes(self) -> list[Label]:
+        """The classes that occur: in declared order, else numbers, then text, then the rest."""
+        return list(self._sheet().ordered.labels)
+
+    def precision(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TP / (TP + FP): how much of what was predicted as a class is that class."""
+        return self._average(formulas.PRECISION, average, labels, pos_label, zero_division)
+
+    def recall(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TP / (TP + FN): how much of a class was found."""
+        return self._average(formulas.RECALL, average, labels, pos_label, zero_division)
+
+    def f1(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall."""
+        return self._average(formulas.F1, average, labels, pos_label, zero_division)
+
+    def fbeta(
+        self,
+        average: Average,
+        *,
+        beta: float,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """Like F1, with recall `beta` times as important as precision."""
+        return self._average(formulas.fbeta(beta), average, labels, pos_label, zero_division)
+
+    def jaccard(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TP / (TP + FP + FN): intersection over union."""
+        return self._average(formulas.JACCARD, average, labels, pos_label, zero_division)
+
+    def specificity(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TN / (TN + FP): how much of the rest was kept out of a class."""
+        return self._average(formulas.SPECIFICITY, average, labels, pos_label, zero_division)
+
+    def ovr_accuracy(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """(TP + TN) / all: the accuracy of each class against the rest."""
+        return self._average(formulas.OVR_ACCURACY, average, labels, pos_label, zero_division)
+
+    def accuracy(self) -> float:
+        """The share of samples that are right. In multilabel, all their labels must be."""
+        return self._totals("accuracy").accuracy()
+
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that occur as truth."""
+        sheet = self._sheet()
+        sheet.stream("balanced_accuracy", multilabel=False)
+        value = sheet.average(formulas.RECALL, "macro", None, math.nan)
+        return 0.0 if math.isnan(value) else value
+
+    def mcc(self) -> float:
+        """Matthews' correlation coefficient, for any number of classes."""
+        return self._agreement("mcc")[0]
+
+    def kappa(self) -> float:
+        """Cohen's kappa, and 0.0 where that is undefined."""
+        return self._agreement("kappa")[1]
+
+    def _agreement(self, read: str) -> tuple[float, float]:
+        sheet = self._sheet()
+        sheet.stream(read, multilabel=False)
+        if sheet.empty:
+            return 0.0, 0.0
+        return formulas.agreement(sheet.all, sheet.totals.weight, sheet.totals.unanswered)
+
+    def hamming_loss(self) -> float:
+        """The share of samples that are wrong or, in multilabel, of yes-or-no decisions."""
+        sheet = self._sheet()
+        sheet.stream("hamming_loss")
+        wrong, decisions = sheet.totals.wrong, sheet.totals.weight
+        if sheet.multilabel:
+            wrong = formulas.total(sheet.all.fp + sheet.all.need("fn", "hamming_loss"))
+            decisions *= sheet.width
+        return wrong / decisions if decisions else 0.0
+
+    def f1_of_averages(self) -> float:
+        """The harmonic mean of macro precision and macro recall. Some texts call it macro-F1."""
+        sheet = self._sheet()
+        return formulas.harmonic_mean(
+            sheet.average(formulas.PRECISION, "macro", None, 0.0),
+            sheet.average(formulas.RECALL, "macro", None, 0.0),
+        )
+
+    def confusion_matrix(self, *, labels: Labels = None, normalize: str | None = None) -> Array:
+        """Rows are true and columns predicted, in the order of `labels` or of `classes`."""
+        return _confusion.confusion_matrix(self._sheet(cells=True), labels, normalize)
+
+    def confusions(self, top: int | None = 10) -> list[tuple[Label, Label, float]]:
+        """The heaviest `(true, predicted, weight)` mistakes; all of them for `top=None`."""
+        return _confusion.confusions(self._sheet(cells=True), top)
+
+    def report(self, *, labels: Labels = None, zero_division: float = 0.0) -> Report:
+        """Precision, recall, F1 and support of each class, and their averages."""
+        return Report(self._sheet(cells=True), labels, read_zero_division(zero_division))

@@ -1,0 +1,100 @@
+"""The arguments of `update_scores` as a batch of predictions."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from streamavg._arrays import Array, as_array, as_sequence, is_array, library
+from streamavg._batch import Batch, line_up, read_multilabel
+from streamavg._columns import Column, Vocabulary, read_column
+from streamavg._core import first_maxima
+from streamavg._label_sets import column_labels, frame_columns
+from streamavg._labels import Label, distinct, plain
+from streamavg._settings import Settings
+
+
+def read_scores(
+    settings: Settings, y_true: Any, scores: Any, w: Any, classes: Any, threshold: Any, t: Any
+) -> Batch:
+    given = None if classes is None else distinct(classes, "classes")
+    names: Sequence[Label] | None = given or frame_columns(scores)
+    values = _numbers(scores)
+    shape = tuple(values.shape)
+    if len(shape) not in (1, 2) or (shape[0] and 0 in shape):
+        raise ValueError(f"scores has shape {shape}, but needs (n, K) or, for two classes, (n,)")
+    if shape[0] == 0:
+        pred = Column(np.empty(0, np.int64))
+    elif settings.multilabel:
+        if len(shape) != 2:
+            raise ValueError(f"scores has shape {shape}, but multilabel scores need (n, K)")
+        names = names or frame_columns(y_true) or settings.classes
+        column_labels(names, shape[1], "scores")
+        return read_multilabel(settings, y_true, _positive(values, threshold), w, t, names)
+    elif shape[1:] in ((), (1,)):
+        if given is not None and len(given) != 2:
+            raise ValueError("for scores of shape (n,), classes must be (negative, positive)")
+        pred = Column(_positive(values, threshold).reshape(-1).view(np.uint8), given)
+    elif threshold is not None:
+        raise ValueError(
+            f"scores has shape {shape}, where the highest wins and threshold has no use: leave it "
+            "out, give the positive class's column alone, or use Accumulator(multilabel=True)"
+        )
+    else:
+        pred = Column(_best(values), column_labels(names or settings.classes, shape[1], "scores"))
+    if settings.multilabel:
+        return read_multilabel(settings, y_true, [], w, t, None)
+    return line_up(settings, read_column(y_true, "y_true", Vocabulary()), pred, "scores", w, t)
+
+
+def _numbers(scores: Any) -> Any:
+    """An array or, where that would take a copy of them all, the tensor that the scores are in."""
+    if library(scores) == "torch" and (not scores.is_cpu or scores.element_size() == 2):
+        return scores.detach()
+    listed = scores if is_array(scores) else as_sequence(scores, "scores")
+    try:
+        values = as_array(listed)
+        return values.astype(float) if values.dtype.kind in "Ob" else _numeric(values)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"scores must be rows of numbers, all of one length and none missing ({error})"
+        ) from None
+
+
+def _numeric(values: Array) -> Array:
+    if values.dtype.kind not in "iuf":
+        raise TypeError(f"got {values.dtype}; labels go to update_many")
+    return values
+
+
+def _refuse_nan(is_nan: Any) -> None:
+    if is_nan.any():
+        row = np.argwhere(as_array(is_nan))[0, 0]
+        raise ValueError(f"row {row}: a score is NaN. Drop that row, or abstain with update_many")
+
+
+def _positive(scores: Any, threshold: Any) -> Array:
+    if threshold is None:
+        raise ValueError(
+            "these scores need a threshold: 0.5 for probabilities, for example, or 0 for logits"
+        )
+    cut: Any = plain(threshold)
+    if not isinstance(cut, Real):
+        raise ValueError(f"threshold must be a number, not {threshold!r}")
+    _refuse_nan(scores != scores)
+    return as_array(scores >= float(cut))
+
+
+def _best(scores: Any) -> Array:
+    if not isinstance(scores, np.ndarray):
+        _refuse_nan(scores.isnan())
+        return as_array(scores.argmax(1))
+    if scores.shape[1] <= 32 and scores.dtype in (np.float32, np.float64):
+        best, has_nan = first_maxima(np.require(scores, None, ["C", "A"]))
+    else:
+        best = scores.argmax(1)  # which takes a NaN for the maximum
+        has_nan = np.isnan(scores[np.arange(len(best)), best]).any()
+    if has_nan:
+        _refuse_nan(scores != scores)
+    return best
