@@ -2,6 +2,7 @@
 
 from streamavg._accumulator import Accumulator
 from streamavg._counts import Counts
+from streamavg._explain import Explanation
 from streamavg._grouped import Grouped
 from streamavg._merge import merge
 from streamavg._report import GroupReport, Report
@@ -13,6 +14,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Accumulator",
     "Counts",
+    "Explanation",
     "Fading",
     "GroupReport",
     "Grouped",

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 from streamavg import _confusion
 from streamavg import _formulas as formulas
 from streamavg._arrays import Array
+from streamavg._breakdown import Breakdown
+from streamavg._explain import Explanation, explain
 from streamavg._formulas import Ratio, read_zero_division
 from streamavg._labels import Label
 from streamavg._report import Report
@@ -175,3 +177,10 @@ class Reads:
     def report(self, *, labels: Labels = None, zero_division: float = 0.0) -> Report:
         """Precision, recall, F1 and support of each class, and their averages."""
         return Report(self._sheet(cells=True), labels, read_zero_division(zero_division))
+
+    def explain(
+        self, metric: str = "f1", *, labels: Labels = None, zero_division: float = 0.0
+    ) -> Explanation:
+        """Why macro and micro "precision", "recall" or "f1" differ, and through which classes."""
+        fill = read_zero_division(zero_division)
+        return explain(Breakdown(self._sheet(cells=True), metric, labels, fill))

@@ -1,0 +1,245 @@
+"""Pictures of an `Accumulator` or a `Counts`. Needs the extra [plot].
+
+Each function draws on `ax`, or on a new pyplot figure, and returns the axes.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from streamavg._arrays import Floats
+from streamavg._breakdown import Breakdown, read_metric, title
+from streamavg._confusion import confusion_matrix, confusions
+from streamavg._extras import needs_extra
+from streamavg._labels import Label, plain
+from streamavg._reads import Reads
+from streamavg._sheet import Sheet
+from streamavg._text import amount, name
+
+with needs_extra("plot"):
+    from matplotlib import dates, pyplot, ticker
+    from matplotlib.axes import Axes
+    from matplotlib.colors import PowerNorm
+    from matplotlib.transforms import Bbox
+
+__all__ = ["classes", "confusion", "curve"]
+
+# Okabe and Ito's colours. The dashes tell the two apart without colour too.
+_LINES: dict[str, dict[str, Any]] = {
+    "macro": {"color": "#D55E00", "linestyle": "-"},
+    "micro": {"color": "#0072B2", "linestyle": "--"},
+}
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_MATRIX_CLASSES = 30
+_NAMED_POINTS = 20
+_NAME_CELLS = 24
+
+
+def confusion(x: Reads, *, ax: Axes | None = None) -> Axes:
+    """The confusion matrix, rows true, shaded by each row's share of its class.
+
+    Above 30 classes it shows the 30 that take part in the heaviest mistakes.
+    """
+    sheet = _sheet_of(x, cells=True)
+    pairs = sheet.pairs("plot.confusion")
+    everyone = sheet.ordered.labels
+    shown = everyone if len(everyone) <= _MATRIX_CLASSES else _most_confused(sheet)
+    side = 3.2 + 0.24 * len(shown)
+    ax = _axes(ax, side + 1.4, side + 0.4)
+    if not shown:
+        return _blank(ax)
+    matrix = confusion_matrix(sheet, shown, None)
+    rows = [name(label, _NAME_CELLS) for label in shown]
+    columns, silent = list(rows), pairs.predicted < 0
+    unanswered = np.bincount(pairs.true[silent], pairs.weight[silent], len(sheet.all.labels))
+    if (last := unanswered[sheet.find(shown)]).any():
+        matrix, columns = np.column_stack([matrix, last]), [*rows, "(no prediction)"]
+    support = sheet.select(shown).support()[:, None]
+    shares = np.divide(matrix, support, out=np.zeros(matrix.shape), where=support > 0)
+
+    image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="nearest")
+    ax.figure.colorbar(
+        image,
+        ax=ax,
+        label="share of the true class",
+        ticks=[0, 0.01, 0.1, 0.25, 0.5, 1],
+        format=ticker.PercentFormatter(1, decimals=0),
+        shrink=0.7,
+    )
+    style = {"fontsize": 10 if len(shown) <= 10 else 8, **_AS_TEXT}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    upright = max(map(len, columns)) * len(columns) <= 40
+    ax.set_xticks(range(len(columns)), columns, **style, **({} if upright else slant))
+    ax.set_yticks(range(len(rows)), rows, **style)
+    ax.set(xlabel="predicted", ylabel="true")
+    if len(shown) < len(everyone):
+        ax.set_title(f"{len(shown)} of {len(everyone):,} classes: those in the heaviest mistakes")
+    _write_cells(ax, matrix, shares)
+    return ax
+
+
+def _most_confused(sheet: Sheet) -> list[Label]:
+    """Partners side by side, the heaviest mistake first. Other classes fill what room is left."""
+    heaviest = confusions(sheet, _MATRIX_CLASSES**2)
+    labels = [label for true, predicted, _ in heaviest for label in (true, predicted)]
+    return list(dict.fromkeys(labels + sheet.ordered.labels[:_MATRIX_CLASSES]))[:_MATRIX_CLASSES]
+
+
+def _write_cells(ax: Axes, matrix: Floats, shares: Floats) -> None:
+    """Each count in its cell, unless they would be too small to read."""
+    texts = {(i, j): amount(matrix[i, j]) for i, j in zip(*np.nonzero(matrix), strict=True)}
+    points = 0.8 * min(ax.bbox.size) * 72 / ax.figure.dpi / matrix.shape[1]
+    size = min(11, points / max(1.2, 0.62 * max(map(len, texts.values()), default=1)))
+    if size >= 5:
+        for (i, j), text in texts.items():
+            colour = "white" if shares[i, j] > 0.42 else "black"
+            ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=size)
+
+
+def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
+    """Each class's value against its support, with the macro and micro lines.
+
+    The lowest classes are named where there is room. Classes that are all of one size would
+    stand in one column, so they are ranked instead.
+    """
+    parts = Breakdown(_sheet_of(x), metric)
+    ax = _axes(ax, 7, 4.4)
+    if not parts.tasks.labels:
+        return _blank(ax)
+    sizes, unit = parts.support, "support"
+    if sizes is None:
+        sizes, unit = parts.predicted, "predictions"
+    worst_first = np.argsort(parts.values, kind="stable")
+    if len(sizes) > 1 and np.ptp(sizes) == 0:
+        places = np.argsort(worst_first) + 1.0
+        ax.set_xlabel(f"classes, lowest first ({unit} {amount(sizes[0])} each)")
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+    else:
+        places = sizes
+        ax.set_xlabel(unit)
+        _scale_sizes(ax, sizes)
+    dot = float(np.clip(3000 / len(sizes), 9, 36))
+    alpha = 1 if len(sizes) <= 100 else 0.4
+    ax.scatter(places, parts.values, s=dot, color="0.2", alpha=alpha, linewidths=0, zorder=3)
+    for average, value in (("macro", parts.macro), ("micro", parts.micro)):
+        ax.axhline(value, label=f"{average} {value:.3f}", **_LINES[average])
+    ax.set(ylim=(-0.06, 1.06), ylabel=f"{title(parts.ratio)} of each class")
+    ax.margins(x=0.08)
+    _finish(ax)
+    named = dict.fromkeys([*worst_first[: _NAMED_POINTS - 1], worst_first[-1], np.argmax(sizes)])
+    _name_points(
+        ax,
+        np.column_stack([places, parts.values]),
+        {int(i): name(parts.tasks.labels[i], _NAME_CELLS) for i in named},
+    )
+    return ax
+
+
+def _scale_sizes(ax: Axes, sizes: Floats) -> None:
+    least = sizes[sizes > 0].min(initial=np.inf)
+    if sizes.max() > 20 * least:
+        if sizes.min() > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.4)
+    ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: amount(value)))
+
+
+def _name_points(ax: Axes, points: Floats, names: dict[int, str]) -> None:
+    """Put each name beside its point, on a side where it covers no point, line or other name."""
+    ax.autoscale_view()
+    figure = ax.figure.figure
+    figure.draw_without_rendering()
+    spots = ax.transData.transform(points)
+    taken: list[Bbox] = [line.get_window_extent().padded(1) for line in ax.lines]
+    sides = ((5, 0, "left", "center"), (-5, 0, "right", "center"))
+    sides += ((0, 5, "center", "bottom"), (0, -5, "center", "top"))  # type: ignore[assignment]
+    for row, text in names.items():
+        for right, up, ha, va in sides:
+            note = ax.annotate(
+                text,
+                tuple(points[row]),
+                (right, up),
+                textcoords="offset points",
+                ha=ha,
+                va=va,
+                fontsize=8,
+                in_layout=False,
+                **_AS_TEXT,
+            )
+            box = note.get_window_extent()
+            inside = ax.bbox.contains(*box.p0) and ax.bbox.contains(*box.p1)
+            if inside and not box.count_overlaps(taken) and not box.padded(3).count_contains(spots):
+                taken.append(box)
+                break
+            note.remove()
+
+
+def curve(snapshots: Mapping[Any, Reads], metric: str = "f1", *, ax: Axes | None = None) -> Axes:
+    """Macro and micro along a mapping from step or time to state, such as a `Grouped` by hour.
+
+    Numbers and times are sorted, and other keys keep their order. An empty state leaves a gap.
+    """
+    ratio = read_metric(metric)
+    if not isinstance(snapshots, Mapping):
+        raise TypeError(
+            f"curve needs a mapping from step or time to state, not a {type(snapshots).__name__}: "
+            "for a list, pass dict(enumerate(states))"
+        )
+    items = [(plain(key), state) for key, state in snapshots.items()]
+    timed = all(hasattr(key, "toordinal") for key, _ in items)
+    ordered = timed or all(isinstance(key, Real) for key, _ in items)
+    if ordered:
+        items.sort(key=lambda item: dates.date2num(item[0]) if timed else item[0])  # type: ignore[no-untyped-call]
+    values = np.full((len(items), 2), np.nan)
+    for row, (_, state) in zip(values, items, strict=True):
+        if not (sheet := _sheet_of(state)).empty:
+            row[:] = [sheet.average(ratio, average, None, 0.0) for average in _LINES]
+    ax = _axes(ax, 7, 4)
+    if np.isnan(values).all():
+        return _blank(ax)
+    keys: Any = [key for key, _ in items] if ordered else range(len(items))
+    for column, (average, style), marker in zip(values.T, _LINES.items(), "os", strict=True):
+        dots: dict[str, Any] = {"marker": marker, "markersize": 4} if len(items) <= 40 else {}
+        ax.plot(keys, column, label=average, **style, **dots)
+    if timed:
+        zone = keys[0].tzinfo if isinstance(keys[0], datetime) else None
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), zone))  # type: ignore[no-untyped-call]
+    elif not ordered:
+        ticks = keys[:: -(-len(items) // 20)]
+        names = [name(items[i][0], _NAME_CELLS) for i in ticks]
+        ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor", **_AS_TEXT)
+    elif all(isinstance(key, int) for key in keys):
+        ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.set_ylabel(title(ratio))
+    _finish(ax)
+    return ax
+
+
+def _sheet_of(state: Reads, cells: bool = False) -> Sheet:
+    if not isinstance(state, Reads):
+        raise TypeError(
+            f"a plot needs an Accumulator or a Counts, not a {type(state).__name__}: "
+            "for a Grouped or a Ledger pass its total(), and for a river metric its accumulator"
+        )
+    return state._sheet(cells)
+
+
+def _axes(ax: Axes | None, width: float, height: float) -> Axes:
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
+
+
+def _blank(ax: Axes) -> Axes:
+    ax.text(0.5, 0.5, "nothing counted", ha="center", va="center", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def _finish(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="0.92")
+    ax.set_axisbelow(True)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
