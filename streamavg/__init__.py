@@ -4,6 +4,7 @@ from streamavg._accumulator import Accumulator
 from streamavg._counts import Counts
 from streamavg._explain import Explanation
 from streamavg._grouped import Grouped
+from streamavg._ledger import Ledger
 from streamavg._merge import merge
 from streamavg._report import GroupReport, Report
 from streamavg._storage import dumps, load, loads, save
@@ -19,6 +20,7 @@ __all__ = [
     "GroupReport",
     "Grouped",
     "Last",
+    "Ledger",
     "Report",
     "Within",
     "__version__",

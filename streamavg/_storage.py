@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 from streamavg._accumulator import Accumulator
 from streamavg._document import JSON, checking, kind_of, require
 from streamavg._grouped import Grouped
+from streamavg._ledger import Ledger
 
-Storable: TypeAlias = Accumulator | Grouped
-_KINDS: dict[str, type[Storable]] = {kind._kind: kind for kind in (Accumulator, Grouped)}
+Storable: TypeAlias = Accumulator | Grouped | Ledger
+_KINDS: dict[str, type[Storable]] = {kind._kind: kind for kind in (Accumulator, Grouped, Ledger)}
 
 
 def dumps(x: Storable) -> str:

@@ -1,0 +1,141 @@
+"""Each source's newest state, so that a message counts once however often it is delivered."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+from streamavg._accumulator import Accumulator
+from streamavg._core import Lock
+from streamavg._document import Document, Style, field, require
+from streamavg._grouped import Grouped
+from streamavg._labels import Label, in_order, plain, without_bools
+from streamavg._merge import merge
+from streamavg._mergeable import Mergeable
+
+
+class _Entry(NamedTuple):
+    seq: int
+    state: Mergeable  # private and never changed, so ledgers may share it
+
+
+class Ledger(Mergeable):
+    """Keeps each source's state of highest `seq`, and merges them.
+
+    A message that is retried, repeated or overtaken changes nothing. Threads may share a ledger.
+
+    >>> worker, ledger = Accumulator(), Ledger()
+    >>> worker.update("cat", "cat")
+    >>> ledger.put("worker-1", worker, seq=1)
+    >>> worker.update("cat", "dog")
+    >>> ledger.put("worker-1", worker, seq=2)
+    >>> ledger.put("worker-1", worker, seq=2)
+    >>> ledger.total().n
+    2
+    """
+
+    _kind = "ledger"
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._entries: dict[Label, _Entry] = {}
+        self._trial: Mergeable | None = None  # the sum of the held states and some replaced ones
+
+    def put(self, source: Label, state: Accumulator | Grouped, seq: int = 0) -> None:
+        """Keep a copy of `state`, all that `source` has counted, unless a higher `seq` is held."""
+        name = without_bools(plain(source))
+        if name is None:
+            raise ValueError("source is missing (None or NaN): name the worker, shard or batch")
+        if not isinstance(state, Accumulator | Grouped):
+            raise TypeError(
+                f"state must be an Accumulator or a Grouped, not a {type(state).__name__}: "
+                "read a message with loads, and join ledgers with +"
+            )
+        if isinstance(seq, bool) or not isinstance(seq, Integral):
+            raise TypeError(f"seq must be a whole number that grows with each report, not {seq!r}")
+        state._settings.check_mergeable()
+        self._take({name: _Entry(int(seq), state.copy())})
+
+    def total(self) -> Any:
+        """A new state, the sum of those held. Of none, an empty `Accumulator`."""
+        entries = self._held()
+        return merge(entries[source].state for source in in_order(entries))
+
+    def _held(self) -> dict[Label, _Entry]:
+        with self._lock:
+            return self._entries.copy()
+
+    def _take(self, offered: dict[Label, _Entry]) -> None:
+        with self._lock.writing():
+            news = {name: entry for name, entry in offered.items() if self._is_news(name, entry)}
+            if news:
+                self._check_merge(news)
+                self._entries.update(news)
+
+    def _is_news(self, source: Label, entry: _Entry) -> bool:
+        held = self._entries.get(source)
+        if held is None or held.seq != entry.seq:
+            return held is None or held.seq < entry.seq
+        if held.state is not entry.state and held.state != entry.state:
+            raise ValueError(
+                f"source {source!r} already has a different state under seq={entry.seq}: "
+                "raise seq with each new state, and give each worker its own source"
+            )
+        return False
+
+    def _check_merge(self, news: dict[Label, _Entry]) -> None:
+        """Refuse now what `total` would refuse later, at the cost of merging only the news."""
+        trial, self._trial = self._trial, None
+        if trial is None or not _absorbs(trial, news.values()):  # a replaced state may be at fault
+            trial = merge(entry.state for entry in (self._entries | news).values())
+        self._trial = trial
+
+    def __repr__(self) -> str:
+        return f"<Ledger: {len(self._entries):,} sources>"
+
+    # Merging and storing
+
+    def copy(self) -> Self:
+        """An independent ledger with the same states."""
+        result = type(self)()
+        with self._lock:
+            result._entries = self._held()
+            result._trial = None if self._trial is None else self._trial.copy()
+        return result
+
+    def _absorb(self, other: Self) -> None:
+        self._take(other._held())
+
+    def _write(self, style: Style) -> Document:
+        held = self._held()
+        found = list(held)
+        sources = [found[i] for i in style.order(found)]
+        states = [held[source].state for source in sources]
+        return {
+            "sources": list(map(style.write, sources)),
+            "seqs": [held[source].seq for source in sources],
+            "states": [{"kind": state._kind, **state._write(style)} for state in states],
+        }
+
+    def _load(self, document: Document, style: Style) -> None:
+        Ledger.__init__(self)
+        sources = style.labels(document, "sources")
+        seqs, parts = field(document, "seqs", list), field(document, "states", list)
+        require(len(sources) == len(seqs) == len(parts), "the sources do not match the states")
+        for source, seq, part in zip(sources, seqs, parts, strict=True):
+            name = field(part, "kind", str)
+            require(name in _HELD, f"a ledger cannot hold the kind {name!r}")
+            state = _HELD[name].__new__(_HELD[name])
+            state._load(part, style)
+            self.put(source, state, seq)
+
+
+_HELD: dict[str, type[Accumulator | Grouped]] = {k._kind: k for k in (Accumulator, Grouped)}
+
+
+def _absorbs(total: Mergeable, entries: Iterable[_Entry]) -> bool:
+    try:
+        for entry in entries:
+            total += entry.state
+    except ValueError:
+        return False
+    return True
