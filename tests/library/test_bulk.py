@@ -1,0 +1,183 @@
+"""Large batches take their own ways through the core. Each must give the plain way's state."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from streamavg import Accumulator, Grouped, Last, dumps
+from tests.library.reference import WINDOWS, at, batch, one_by_one, refused
+
+N = 6_000
+
+
+def noisy(values, n=N, dtype=np.int64, seed=0):
+    random = np.random.default_rng(seed)
+    y, other = random.choice(np.asarray(values, dtype), (2, n))
+    return y, np.where(random.random(n) < 0.8, y, other)
+
+
+def singly(y, p, *more, **settings):
+    return one_by_one(zip(*(column.tolist() for column in (y, p, *more)), strict=True), **settings)
+
+
+def assert_same(a, b):
+    assert dumps(a) == dumps(b)
+    assert a.f1("macro") == b.counts().f1("macro")
+
+
+SPANS = {
+    "one class": [5],
+    "two": range(2),
+    "ten": range(10),
+    "a full grid": range(64),
+    "hundreds": range(300),
+    "a thousand": range(1000),
+    "more classes than rows": range(20_000),
+    "negative": range(-5, 6),
+    "far from zero": range(10**12, 10**12 + 20),
+    "scattered": [-(10**15), -1, 0, 7, 2**31, 2**32, 10**15],
+    "the lowest": range(-(2**63), -(2**63) + 3),
+    "the highest": range(2**63 - 3, 2**63),
+    "both ends": [-(2**63), 2**63 - 1],
+}
+SETTINGS = {
+    "pairs": {},
+    "no-pairs": {"confusion": False},
+    "ignore": {"ignore": [1, -100]},
+    "ignore-no-pairs": {"ignore": [1, -100], "confusion": False},
+}
+every_setting = pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
+
+
+@every_setting
+@pytest.mark.parametrize("values", SPANS.values(), ids=SPANS)
+def test_spans(values, settings):
+    y, p = noisy(values)
+    assert_same(batch(y, p, **settings), singly(y, p, **settings))
+
+
+@every_setting
+@pytest.mark.parametrize("classes", [10, 500])
+@pytest.mark.parametrize("outlier", [-1, -100, 16, 512, 10**6, 2**32 + 1, -(2**63), 2**63 - 1])
+def test_a_few_outliers(classes, outlier, settings):
+    y, p = noisy(range(classes))
+    y[[1, 2, 4001]] = p[[2, 3, N - 1]] = outlier
+    assert_same(batch(y, p, **settings), singly(y, p, **settings))
+
+
+@pytest.mark.parametrize("confusion", [True, False])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_the_ends_of_each_integer_type(dtype, confusion):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for values in (range(low, low + 100), range(high - 99, high + 1), [low, 1, high]):
+        y, p = noisy(values, 3_000, dtype)
+        assert_same(batch(y, p, confusion=confusion), singly(y, p, confusion=confusion))
+
+
+@pytest.mark.parametrize(("a", "b"), [("i1", "u1"), ("u1", "i8"), ("u8", "i4"), ("f4", "i2")])
+def test_columns_of_two_types(a, b):
+    y, p = noisy(range(100))
+    assert_same(batch(y.astype(a), p.astype(b)), singly(y, p))
+
+
+@pytest.mark.parametrize("n", [1, 63, 64, 2047, 2048, 2049, 4096, 4097, 70_001])
+@pytest.mark.parametrize("classes", [3, 256, 1000])
+def test_pairs_at_every_size(n, classes):
+    y, p = noisy(range(classes), n)
+    acc, pairs = batch(y, p), Counter(zip(y.tolist(), p.tolist(), strict=True))
+    assert {(a, b): w for a, b, w in acc.confusions(None)} == {
+        pair: count for pair, count in pairs.items() if pair[0] != pair[1]
+    }
+    assert acc.counts().tp.tolist() == [pairs[label, label] for label in acc.classes]
+    assert batch(y, p, confusion=False).f1(None) == acc.f1(None)
+
+
+@every_setting
+def test_batches_on_top_of_each_other(settings):
+    acc, plain = Accumulator(**settings), Accumulator(**settings)
+    for seed, values in enumerate([range(10), range(5, 400), range(-3, 3), range(10)]):
+        y, p = noisy(values, seed=seed)
+        acc.update_many(y, p)
+        plain += singly(y, p, **settings)
+        assert_same(acc, plain)
+
+
+@every_setting
+@pytest.mark.parametrize("classes", [4, 700])
+def test_text_with_abstentions(classes, settings):
+    y, p = noisy([f"c{i}" for i in range(classes)] + [1], dtype=object)
+    p[::17] = None
+    assert_same(batch(y.tolist(), p.tolist(), **settings), singly(y, p, **settings))
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("weighted", [False, True])
+@every_setting
+def test_windows_and_weights(window, weighted, settings):
+    y, p = noisy(range(12))
+    random = np.random.default_rng(1)
+    w = random.choice([0, 0.1, 1, 3], N) if weighted else np.ones(N)
+    t = np.linspace(0, 60, N) + random.normal(0, 4, N)
+    acc = batch(y, p, w if weighted else None, **at(window, t), window=window, **settings)
+    plain = singly(y, p, w, t, window=window, **settings)
+    assert (acc.n, acc.late, acc.abstained) == (plain.n, plain.late, plain.abstained)
+    if "Fading" in repr(window):
+        assert acc.f1(None) == pytest.approx(plain.f1(None), rel=1e-12)
+        assert acc.total_weight == pytest.approx(plain.total_weight, rel=1e-12)
+    else:
+        assert_same(acc, plain)
+
+
+@pytest.mark.parametrize("size", [100, 5_000, 6_000, 10_000, 50_000])
+def test_batches_into_a_large_last_window(size):
+    y, p = noisy(range(30), 4 * N)
+    acc = Accumulator(window=Last(size))
+    for start in range(0, 4 * N, N):
+        acc.update_many(y[start : start + N], p[start : start + N])
+    assert_same(acc, singly(y[-size:], p[-size:], window=Last(size)))
+
+
+@every_setting
+@pytest.mark.parametrize("keys", [[3], range(2), range(-40, 40), [0, 10**14], ["x", "y", "z"]])
+def test_groups(keys, settings):
+    y, p = noisy(range(8))
+    column = np.random.default_rng(2).choice(list(keys), N)
+    grouped = Grouped(Accumulator(**settings))
+    grouped.update_many(column, y, p)
+    assert dict(grouped) == {
+        key: singly(y[column == key], p[column == key], **settings).counts() for key in keys
+    }
+
+
+@pytest.mark.parametrize("confusion", [True, False])
+@pytest.mark.parametrize("classes", [10, 500])
+def test_a_refusal_names_the_row_and_counts_nothing(classes, confusion):
+    y, p = noisy(range(classes))
+    acc = batch(y, p, classes=range(classes), confusion=confusion)
+    p[N - 1] = classes
+    with refused(acc, f"row {N - 1}: {classes} is not one of the declared"):
+        acc.update_many(y, p)
+    acc = batch(["3"], ["3"], confusion=confusion)
+    with refused(acc, "'3' and the number 3"):
+        acc.update_many(y, p)
+    acc = Accumulator(max_classes=classes, confusion=confusion)
+    with refused(acc, "max_classes"):
+        acc.update_many(y, p)
+
+
+@pytest.mark.parametrize("settings", [{}, {"ignore": 1}, {"window": Last(40)}], ids=str)
+@pytest.mark.parametrize(
+    ("n", "width", "density"), [(5_000, 3, 0.5), (600, 70, 0.05), (40, 600, 0.6), (31, 300, 0.3)]
+)
+def test_indicator_matrices(n, width, density, settings):
+    random = np.random.default_rng(3)
+    y = random.random((n, width)) < density
+    p = y ^ (random.random((n, width)) < density / 3)
+    settings = settings | {"multilabel": True, "classes": range(width)}
+    sets = [[set(np.flatnonzero(row).tolist()) for row in side] for side in (y, p)]
+    plain = one_by_one(zip(*sets, strict=True), **settings)
+    for form in (np.asarray, np.asfortranarray, np.int64, np.float32, sparse.csr_array):
+        assert_same(batch(form(y), form(p), **settings), plain)
+    assert_same(batch(y, sets[1], **settings), plain)
