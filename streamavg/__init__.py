@@ -4,6 +4,7 @@ from streamavg._accumulator import Accumulator
 from streamavg._counts import Counts
 from streamavg._explain import Explanation
 from streamavg._grouped import Grouped
+from streamavg._intervals import Interval
 from streamavg._ledger import Ledger
 from streamavg._merge import merge
 from streamavg._report import GroupReport, Report
@@ -19,6 +20,7 @@ __all__ = [
     "Fading",
     "GroupReport",
     "Grouped",
+    "Interval",
     "Last",
     "Ledger",
     "Report",

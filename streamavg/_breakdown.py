@@ -50,5 +50,5 @@ class Breakdown:
 
     @cached_property
     def ranking(self) -> Ints:
-        """The classes, from the one that widens the gap most."""
-        return np.argsort(self.shares if self.gap < 0 else -self.shares, kind="stable")
+        """The classes, from the one that widens the gap most. Among equals, larger first."""
+        return np.lexsort((-self.weights, self.shares if self.gap < 0 else -self.shares))

@@ -28,6 +28,7 @@ from streamavg._reads import Reads
 from streamavg._settings import MAX_CLASSES, Settings, read_settings
 from streamavg._sheet import Sheet
 from streamavg._state_codec import load_tally, write_tally
+from streamavg._text import counted
 
 _NAMES = ("tp", "fp", "fn", "tn")
 
@@ -178,8 +179,8 @@ class Counts(Reads):
         self._view = Sheet(tally, frozenset(document["columns"]))
 
     def __repr__(self) -> str:
-        samples = "hand-built" if self._view.tally is None else f"{self.n:,} samples"
-        return f"<Counts: {samples}, {len(self._view.members.labels):,} classes>"
+        samples = "hand-built" if self._view.tally is None else counted(self.n, "sample")
+        return f"<Counts: {samples}, {counted(len(self._view.members.labels), 'class')}>"
 
 
 def _read_counts(values: Any, name: str, shape: tuple[int, ...]) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamavg._arrays import Floats, Ints
 from streamavg._breakdown import Breakdown, title
-from streamavg._formulas import PRECISION, RECALL, averaged, total
+from streamavg._formulas import F1, PRECISION, RECALL, averaged, total
 from streamavg._labels import Label, sort_order
 from streamavg._page import Page, Printed
 from streamavg._text import amount, counted, listed, name, percent
@@ -17,6 +17,9 @@ _NEGLIGIBLE = 0.001  # the last digit that is printed
 _NAMED = 3  # classes in a sentence
 _ROWS = 6  # classes in the table
 _NAME_CELLS = 24
+_BY_SUPPORT = (("small", "smallest"), ("large", "largest"))
+_BY_PREDICTIONS = (("rarely predicted", "least predicted"), ("often predicted", "most predicted"))
+_SEEN_AS = {PRECISION: "predicted", RECALL: "the truth", F1: "the truth or predicted"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,24 +75,26 @@ class _Story:
         parts = self.parts
         both = f"macro and micro {self.metric}"
         if parts.sheet.empty:
-            return Page([f"Nothing with any weight is counted, so {both} both read 0."])
+            return Page([f"Nothing with any weight has been counted, so {both} are both 0."])
         if not parts.weights.any():
-            return Page([f"Every class {self._lack()}, so {both} are only the zero_division fill."])
+            none = f"No class is ever {_SEEN_AS[parts.ratio]}"
+            return Page([f"{none}, so {both} are only the zero_division fill."])
         if len(parts.averaged) == 1:
             only = self._names(parts.averaged)
-            intro = [f"With one class, {only}, {both} are the same number: {parts.micro:.3f}."]
+            intro = [f"Only one class, {only}, is averaged, so {both} are both {parts.micro:.3f}."]
             return Page([*intro, *self._fills()])
         if abs(parts.gap) < _NEGLIGIBLE:
             return Page([*self._agreement(), *self._fills()])
         leaders = parts.ranking[:_NAMED]
-        leaders = leaders[parts.shares[leaders] * parts.gap > 0]
-        weak = leaders if parts.gap > 0 else self._heavy_and_weak()
+        distance = (parts.micro - parts.values[leaders]) * np.sign(parts.gap)
+        leaders = leaders[distance >= _NEGLIGIBLE / 2]
+        weak = leaders if parts.gap > 0 else self._burdens()
         intro = [
             f"Micro {self.metric} ({parts.micro:.3f}) is {abs(parts.gap):.3f} "
             f"{'above' if parts.gap > 0 else 'below'} macro {self.metric} ({parts.macro:.3f}).",
             self._reason(),
             *self._culprits(leaders, weak),
-            *self._mistaken(weak[:1]),
+            *self._mistaken(weak),
             *self._fills(),
         ]
         return self._with_table(intro, weak)
@@ -114,105 +119,98 @@ class _Story:
     def _reason(self) -> str:
         """The gap is K times the covariance of the values with their weights in micro."""
         parts, rows = self.parts, self.parts.averaged
-        values, sizes = parts.values[rows], self.sizes[rows]
-        by_size = averaged(values, sizes, 0.0) - parts.macro
+        sizes = self.sizes[rows]
+        by_size = averaged(parts.values[rows], sizes, 0.0) - parts.macro
         if by_size / parts.gap >= 0.5:
-            if self.unit == "prediction":
-                kinds = ("rarely predicted", "often predicted")
-            else:
-                kinds = ("small", "large")
-            contrast = self._contrast(sizes, *kinds)
-            return f"The {kinds[parts.gap < 0]} classes do worse{contrast}."
+            kinds = _BY_PREDICTIONS if self.unit == "prediction" else _BY_SUPPORT
+            return f"The {self._who_does_worse(sizes, kinds)}."
         # Only F1 gets here: it weighs a class by its support and its predictions together.
+        start = "Class size is not the main cause."
         if np.ptp(sizes) == 0:
-            start = f"Class size is not the cause: each class has {self._size(sizes[0])}."
-        else:
-            start = "Class size is not the main cause."
-        kinds = ("rarely predicted", "often predicted")
-        contrast = self._contrast(parts.predicted[rows], *kinds)
+            size = counted(sizes[0], self.unit)
+            if self.weighted:
+                size = f"a weight of {amount(sizes[0])}"
+            start = f"Class size is not the cause: each class has {size}."
         return (
-            f"{start} Micro F1 also weighs a class by how often it is predicted, and the "
-            f"{kinds[parts.gap < 0]} classes do worse{contrast}."
+            f"{start} Micro F1 also weighs a class by how often it is predicted, "
+            f"and the {self._who_does_worse(parts.predicted[rows], _BY_PREDICTIONS)}."
         )
 
-    def _contrast(self, sizes: Floats, lesser: str, greater: str) -> str:
-        """The mean value on each side of the mean size, if that shows the gap's direction."""
-        values, small = self.parts.values[self.parts.averaged], sizes < total(sizes) / len(sizes)
-        if small.any() and not small.all():
-            low, high = (averaged(values[side], None, 0.0) for side in (small, ~small))
-            if (high - low) * np.sign(self.parts.gap) >= _NEGLIGIBLE:
-                return (
-                    f": {self.metric} averages {low:.3f} in "
-                    f"{counted(small.sum(), f'{lesser} class')} and {high:.3f} in "
-                    f"{counted((~small).sum(), f'{greater} class')}"
-                )
-        return " on balance"
+    def _who_does_worse(self, sizes: Floats, kinds: tuple[tuple[str, str], ...]) -> str:
+        """With the mean value on each side of the mean size, if that shows it."""
+        parts, mean = self.parts, total(sizes) / len(sizes)
+        kind, extreme = kinds[parts.gap < 0]
+        values, worse = parts.values[parts.averaged], (sizes - mean) * parts.gap < 0
+        low, high = (averaged(values[side], None, np.nan) for side in (worse, ~worse))
+        if not high - low >= _NEGLIGIBLE:
+            return f"{kind} classes do worse on balance"
+        which = extreme if worse.sum() == 1 else f"{worse.sum():,} {extreme}"
+        return (
+            f"{kind} classes do worse: mean {self.metric} is {low:.3f} in the {which} "
+            f"and {high:.3f} in the rest"
+        )
 
-    def _heavy_and_weak(self) -> Ints:
-        """The classes that weigh more in micro than in macro and score below both."""
+    def _burdens(self) -> Ints:
+        """The classes that lower micro most: far below it, and heavy."""
         parts, rows = self.parts, self.parts.averaged
-        extra = parts.weights[rows] / total(parts.weights) - 1 / len(rows)
-        pull = np.maximum(extra, 0) * (parts.micro - parts.values[rows])
-        strongest = np.argsort(-pull, kind="stable")[:_NAMED]
-        return rows[strongest[pull[strongest] > 0]]
+        rows = rows[parts.micro - parts.values[rows] >= _NEGLIGIBLE / 2]
+        pull = parts.weights[rows] * (parts.micro - parts.values[rows])
+        return rows[np.argsort(-pull, kind="stable")[: min(_NAMED, np.count_nonzero(pull))]]
 
     def _culprits(self, leaders: Ints, weak: Ints) -> Iterator[str]:
-        share = abs(total(self.parts.shares[leaders]))
-        if self.parts.gap > 0:
-            yield f"Macro is pulled down most by {self._group(leaders)}, by {share:.3f} in all."
-            return
-        if len(weak):
+        parts, s = self.parts, "s" if len(leaders) == 1 else ""
+        if parts.gap < 0 and len(weak):
             yield f"Micro is pulled down most by {self._group(weak)}."
-        yield f"Macro is lifted most by {self._group(leaders)}, by {share:.3f} in all."
+        share = abs(total(parts.shares[leaders]))
+        yield (
+            f"C{self._group(leaders)[1:]} score{s} furthest {'below' if parts.gap > 0 else 'above'}"
+            f" micro, and add{s} {share:.{3 if share >= 0.001 else 4}f} to the gap."
+        )
 
     def _group(self, rows: Ints) -> str:
         everything = total(self.sizes)
         part = percent(total(self.sizes[rows]) / everything if everything else 0.0)
-        return f"{self._names(rows)} ({part} of the {self.unit}s{self._by_weight()})"
+        size = f"{part} of the {self.unit}s{', by weight' if self.weighted else ''}"
+        return f"{'class' if len(rows) == 1 else 'classes'} {self._names(rows)} ({size})"
 
     def _mistaken(self, rows: Ints) -> Iterator[str]:
-        parts = self.parts
+        """What happens to the first of these classes that has a mistake."""
         for row in rows.tolist():
-            mistake = self._mistake(row)
-            if mistake is None:
+            if (mistake := self._mistake(row)) is None:
                 continue
-            label, other = self._name(row), mistake.other
-            if not mistake.missed:
-                what = f"Predictions of {label} are really {other}"
-            elif other is None:
-                what = f"Class {label} gets no prediction"
-            else:
-                what = f"Class {label} is mistaken for {other}"
-            whole = parts.tasks.support()[row] if mistake.missed else parts.predicted[row]
+            what, whole, unit = "is really class", self.parts.predicted[row], "prediction"
+            if mistake.missed:
+                what, whole = "is mistaken for class", self.parts.tasks.support()[row]
+                unit = "sample"
+            what = "gets no prediction" if mistake.other is None else f"{what} {mistake.other}"
+            often = f"{amount(mistake.weight)} of its {counted(whole, unit)}"
             if self.weighted:
-                yield f"{what} {percent(mistake.weight / whole)} of the time, by weight."
-            else:
-                yield f"{what} {counted(mistake.weight, 'time')} in {amount(whole)}."
+                often = f"{percent(mistake.weight / whole)} of its {unit}s, by weight"
+            yield f"Class {self._name(row)} {what} in {often}."
+            return
 
     def _fills(self) -> Iterator[str]:
         parts = self.parts
         filled = parts.weights == 0
-        if filled.any():
-            which = f"Each class that {self._lack()} ({self._names(np.flatnonzero(filled))})"
-            if np.isnan(parts.fill):
-                yield f"{which} has no {self.metric}, and is left out of macro."
-            else:
-                rest = averaged(parts.values[~filled], None, 0.0)
-                yield (
-                    f"{which} has no {self.metric}, and counts as the zero_division fill, "
-                    f"{parts.fill:g}. With zero_division=nan, macro {self.metric} is {rest:.3f}."
-                )
-
-    def _lack(self) -> str:
-        lacks = {PRECISION: "is never predicted", RECALL: "is never the truth"}
-        return lacks.get(self.parts.ratio, "is never the truth or predicted")
+        if not filled.any():
+            return
+        names = self._names(np.flatnonzero(filled))
+        start = f"A class that is never {_SEEN_AS[parts.ratio]} ({names}) has no {self.metric}"
+        if np.isnan(parts.fill):
+            yield f"{start}, and is left out of macro."
+        else:
+            yield (
+                f"{start}, and counts as the zero_division fill, {parts.fill:g}. With "
+                f"zero_division=nan, macro is {averaged(parts.values[~filled], None, 0.0):.3f}."
+            )
 
     # The table
 
     def _with_table(self, intro: list[str], weak: Ints) -> Page:
         parts = self.parts
         shown = np.isin(parts.ranking, weak)
-        shown[: _ROWS - len(weak) if len(shown) > _ROWS + 1 else None] = True
+        room = _ROWS - len(weak) if len(shown) > _ROWS + 1 else None
+        shown[np.flatnonzero(~shown)[:room]] = True
         rows, rest = parts.ranking[shown], parts.ranking[~shown]
         columns = {"class": [name(parts.tasks.labels[i], _NAME_CELLS) for i in rows]}
         if parts.support is not None:
@@ -259,15 +257,10 @@ class _Story:
         names = [self._name(row) for row in rows[:_NAMED]]
         return listed([*names, f"{len(rows) - _NAMED:,} more"] if len(rows) > _NAMED else names)
 
-    def _size(self, size: float) -> str:
-        return f"a weight of {amount(size)}" if self.weighted else counted(size, self.unit)
-
-    def _by_weight(self) -> str:
-        return ", by weight" if self.weighted else ""
-
 
 def _quoted(label: Label) -> str:
-    return f"'{name(label, _NAME_CELLS)}'"
+    text = name(label, _NAME_CELLS)
+    return f"'{text}'" if isinstance(label, str) and label == label.strip() != "" else text
 
 
 def _signed(share: float) -> str:

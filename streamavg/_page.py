@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from streamavg._text import width
 
-_LINE = 88
+_LINE = 80
 
 
 class Page(NamedTuple):

@@ -1,8 +1,8 @@
 """The reads that `Accumulator` and `Counts` share."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
 
 from streamavg import _confusion
 from streamavg import _formulas as formulas
@@ -10,12 +10,31 @@ from streamavg._arrays import Array
 from streamavg._breakdown import Breakdown
 from streamavg._explain import Explanation, explain
 from streamavg._formulas import Ratio, read_zero_division
+from streamavg._intervals import Interval, interval
 from streamavg._labels import Label
 from streamavg._report import Report
 from streamavg._sheet import Sheet, Totals
 
 Average: TypeAlias = str | None
 Labels: TypeAlias = Iterable[Label] | None
+
+
+class Options(TypedDict, total=False):
+    labels: Labels
+    pos_label: Label
+    zero_division: float
+
+
+class PerClassMetric(Protocol):
+    @overload
+    def __call__(self, average: str, **options: Unpack[Options]) -> float: ...
+    @overload
+    def __call__(self, average: None, **options: Unpack[Options]) -> dict[Label, float]: ...
+
+
+def per_class(method: Callable[..., Any]) -> PerClassMetric:
+    """The method itself. Only a type checker sees a difference: what each average returns."""
+    return method
 
 
 class Reads:
@@ -44,6 +63,7 @@ class Reads:
         """The classes that occur: in declared order, else numbers, then text, then the rest."""
         return list(self._sheet().ordered.labels)
 
+    @per_class
     def precision(
         self,
         average: Average,
@@ -55,6 +75,7 @@ class Reads:
         """TP / (TP + FP): how much of what was predicted as a class is that class."""
         return self._average(formulas.PRECISION, average, labels, pos_label, zero_division)
 
+    @per_class
     def recall(
         self,
         average: Average,
@@ -66,6 +87,7 @@ class Reads:
         """TP / (TP + FN): how much of a class was found."""
         return self._average(formulas.RECALL, average, labels, pos_label, zero_division)
 
+    @per_class
     def f1(
         self,
         average: Average,
@@ -77,6 +99,12 @@ class Reads:
         """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall."""
         return self._average(formulas.F1, average, labels, pos_label, zero_division)
 
+    @overload
+    def fbeta(self, average: str, *, beta: float, **options: Unpack[Options]) -> float: ...
+    @overload
+    def fbeta(
+        self, average: None, *, beta: float, **options: Unpack[Options]
+    ) -> dict[Label, float]: ...
     def fbeta(
         self,
         average: Average,
@@ -89,6 +117,7 @@ class Reads:
         """Like F1, with recall `beta` times as important as precision."""
         return self._average(formulas.fbeta(beta), average, labels, pos_label, zero_division)
 
+    @per_class
     def jaccard(
         self,
         average: Average,
@@ -100,6 +129,7 @@ class Reads:
         """TP / (TP + FP + FN): intersection over union."""
         return self._average(formulas.JACCARD, average, labels, pos_label, zero_division)
 
+    @per_class
     def specificity(
         self,
         average: Average,
@@ -111,6 +141,7 @@ class Reads:
         """TN / (TN + FP): how much of the rest was kept out of a class."""
         return self._average(formulas.SPECIFICITY, average, labels, pos_label, zero_division)
 
+    @per_class
     def ovr_accuracy(
         self,
         average: Average,
@@ -184,3 +215,11 @@ class Reads:
         """Why macro and micro "precision", "recall" or "f1" differ, and through which classes."""
         fill = read_zero_division(zero_division)
         return explain(Breakdown(self._sheet(cells=True), metric, labels, fill))
+
+    def interval(self, metric: str, average: str, *, level: float = 0.95) -> Interval:
+        """A confidence interval for "macro" or "micro" "precision", "recall" or "f1".
+
+        The samples must be independent, unweighted, unfaded and single-label.
+        """
+        cells = metric == "f1" and average == "macro"
+        return interval(self._sheet(cells), metric, average, level)

@@ -1,45 +1,73 @@
-"""Precision, recall and F1 of each class and in each average, as one table."""
+"""Precision, recall and F1 of each class or group, and their averages, as one table."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from streamavg._formulas import F1, PRECISION, RECALL, total
 from streamavg._labels import Label
+from streamavg._page import Page, Printed
 from streamavg._sheet import Sheet
+from streamavg._text import amount, counted, name
 
 _COLUMNS = {"precision": PRECISION, "recall": RECALL, "f1-score": F1}
 _SUMMARY_KEYS = ("accuracy", "micro avg", "macro avg", "weighted avg", "samples avg")
+_MOST_ROWS = 50  # a longer table is cut to its lowest rows and its largest
+_LOWEST, _LARGEST = 15, 10
+_NAME_CELLS = 40
 
 
 def unique_names(labels: list[Label], taken: tuple[str, ...] = ()) -> list[str]:
     """Each label as text, with " (class)" added where another key has that text already."""
     names, seen = [], set(taken)
     for label in labels:
-        name = str(label)
-        while name in seen:
-            name += " (class)"
-        names.append(name)
-        seen.add(name)
+        text = str(label)
+        while text in seen:
+            text += " (class)"
+        names.append(text)
+        seen.add(text)
     return names
 
 
-class Report:
-    """The result of `report()`. It prints as a table."""
+def _row(key: str, values: Sequence[float], *amounts: float) -> list[str]:
+    return [name(key, _NAME_CELLS), *(f"{value:.4f}" for value in values), *map(amount, amounts)]
+
+
+def _telling(scores: Any, sizes: Any) -> tuple[list[int], list[int]]:
+    """The rows of lowest score, larger first among equals, and the largest of the others."""
+    lowest_first = np.lexsort((-sizes, scores))
+    rest = lowest_first[_LOWEST:]
+    largest = rest[np.argsort(-sizes[rest], kind="stable")[:_LARGEST]]
+    return lowest_first[:_LOWEST].tolist(), largest.tolist()
+
+
+def _cut_note(count: int, rows: str, score: str) -> str:
+    return (
+        f"Showing {_LOWEST + _LARGEST} of {count:,} {rows}: the {_LOWEST} of lowest {score}, "
+        f"then the {_LARGEST} largest of the rest."
+    )
+
+
+class Report(Printed):
+    """The result of `report()`. It prints as a table, cut to 25 classes if there are over 50."""
 
     def __init__(self, sheet: Sheet, labels: Any, zero_division: float) -> None:
         tasks = sheet.select(labels)
         chosen = None if labels is None else tasks.labels
         support = tasks.support("report")
-        self._labels = tasks.labels
+        self._labels, self._chosen = tasks.labels, labels is not None
         self._columns = {
-            name: sheet.each(ratio, tasks, zero_division) for name, ratio in _COLUMNS.items()
+            column: sheet.each(ratio, tasks, zero_division) for column, ratio in _COLUMNS.items()
         } | {"support": support}
         averages = ["micro", "macro", "weighted"]
         if sheet.multilabel and labels is None:
             averages.append("samples")
         self._averages = {
             f"{average} avg": {
-                name: sheet.average(ratio, average, chosen, zero_division)
-                for name, ratio in _COLUMNS.items()
+                column: sheet.average(ratio, average, chosen, zero_division)
+                for column, ratio in _COLUMNS.items()
             }
             | {"support": total(support)}
             for average in averages
@@ -48,48 +76,82 @@ class Report:
         covers_all = labels is None or set(sheet.members.labels) <= set(tasks.labels)
         if sheet.tally is not None and not sheet.multilabel and covers_all:
             self._accuracy = sheet.totals.accuracy()
+        self._abstained = 0 if sheet.tally is None else sheet.tally.abstained
 
     def to_dict(self) -> dict[str, Any]:
         """The keys and values of scikit-learn's `classification_report(output_dict=True)`."""
         rows = zip(*(column.tolist() for column in self._columns.values()), strict=True)
         result: dict[str, Any] = {
-            name: dict(zip(self._columns, row, strict=True))
-            for name, row in zip(unique_names(self._labels, _SUMMARY_KEYS), rows, strict=True)
+            key: dict(zip(self._columns, row, strict=True))
+            for key, row in zip(unique_names(self._labels, _SUMMARY_KEYS), rows, strict=True)
         }
         if self._accuracy is not None:
             result["accuracy"] = self._accuracy
-        return result | {name: dict(row) for name, row in self._averages.items()}
+        return result | {key: dict(row) for key, row in self._averages.items()}
 
-    def __repr__(self) -> str:
-        rows = {name: row for name, row in self.to_dict().items() if name != "accuracy"}
-        width = max(map(len, rows))
-        lines = [" " * width + "".join(f"{name:>11}" for name in self._columns)]
-        for name, row in rows.items():
-            *values, support = row.values()
-            cells = "".join(f"{value:11.4f}" for value in values)
-            lines.append(f"{name:<{width}}{cells}{support:11,.10g}")
-        return "\n".join(lines)
+    def _page(self) -> Page:
+        count, notes = len(self._labels), []
+        *metrics, support = self._columns.values()
+        runs: Sequence[Sequence[int]] = [range(count)]
+        if count > _MOST_ROWS and not self._chosen:
+            runs = _telling(self._columns["f1-score"], support)
+            notes = [_cut_note(count, "classes", "F1"), "The averages cover all of them."]
+        if self._abstained:
+            notes.append(f"{counted(self._abstained, 'sample')} had no prediction.")
+        sections = []
+        for run in runs:
+            keys = unique_names([self._labels[i] for i in run], _SUMMARY_KEYS)
+            sections.append(
+                [
+                    _row(key, [column[i] for column in metrics], support[i])
+                    for key, i in zip(keys, run, strict=True)
+                ]
+            )
+        summary = [
+            _row(key, [row[column] for column in _COLUMNS], row["support"])
+            for key, row in self._averages.items()
+        ]
+        return Page((), ["", *self._columns], [*sections, summary], notes)
 
 
-class GroupReport:
+class GroupReport(Printed):
     """The result of `Grouped.report()`: a row for each group, lowest macro-F1 first."""
 
     def __init__(self, sheets: dict[Label, Sheet], zero_division: float) -> None:
         self._zero_division = zero_division
-        scores = {
-            key: sheet.average(F1, "macro", None, zero_division) for key, sheet in sheets.items()
-        }
-        self._rows = [
-            (key, sheets[key], scores[key]) for key in sorted(scores, key=scores.__getitem__)
+        rows = [
+            (key, sheet, sheet.average(F1, "macro", None, zero_division))
+            for key, sheet in sheets.items()
         ]
+        self._rows = sorted(rows, key=lambda row: math.inf if math.isnan(row[2]) else row[2])
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
         """Each group's `Report.to_dict()`, under its key as text."""
-        names = unique_names([key for key, _, _ in self._rows])
+        keys = unique_names([key for key, _, _ in self._rows])
         return {
-            name: Report(sheet, None, self._zero_division).to_dict()
-            for name, (_, sheet, _) in zip(names, self._rows, strict=True)
+            key: Report(sheet, None, self._zero_division).to_dict()
+            for key, (_, sheet, _) in zip(keys, self._rows, strict=True)
         }
 
-    def __repr__(self) -> str:
-        return "\n".join(f"{key!r}  macro-F1 {score:.4f}" for key, _, score in self._rows)
+    def _page(self) -> Page:
+        count, notes = len(self._rows), []
+        if not count:
+            return Page(["There are no groups."])
+        samples = np.array([sheet.stream("report").n for _, sheet, _ in self._rows])
+        runs: Sequence[Sequence[int]] = [range(count)]
+        if count > _MOST_ROWS:
+            runs = _telling(np.array([score for _, _, score in self._rows]), samples)
+            notes = [_cut_note(count, "groups", "macro F1")]
+        header = ["group", "macro F1", "micro F1", "classes", "samples", "lowest class (F1)"]
+        sections = [[self._cells(i, samples[i]) for i in run] for run in runs]
+        return Page((), header, sections, notes, words_last=True)
+
+    def _cells(self, row: int, samples: int) -> list[str]:
+        key, sheet, macro = self._rows[row]
+        micro, tasks = sheet.average(F1, "micro", None, self._zero_division), sheet.ordered
+        lowest = ""
+        if tasks.labels:
+            values = sheet.each(F1, tasks, self._zero_division)
+            worst = np.lexsort((-tasks.support(), values))[0]
+            lowest = f"{name(tasks.labels[worst])} ({values[worst]:.4f})"
+        return [*_row(str(key), [macro, micro], len(tasks.labels), samples), lowest]

@@ -55,9 +55,7 @@ def _fitting(text: str, cells: int) -> str:
 
 def amount(value: float) -> str:
     """A count, or a weight to about four figures."""
-    if value >= 1e15 or (value < 1000 and value % 1):
-        return f"{value:.4g}"
-    return f"{value:,.0f}"
+    return f"{value:.4g}" if value >= 1e15 or (value < 999.95 and value % 1) else f"{value:,.0f}"
 
 
 def percent(part: float) -> str:

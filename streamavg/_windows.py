@@ -34,6 +34,15 @@ def _duration(value: Any, name: str) -> timedelta:
     return value // MICROSECOND * MICROSECOND
 
 
+def _spelled(duration: timedelta) -> str:
+    """The call that makes `duration`, in the largest unit that divides it."""
+    for unit in ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds"):
+        count, rest = divmod(duration, timedelta(**{unit: 1}))
+        if not rest:
+            break
+    return f"timedelta({unit}={count})"
+
+
 @dataclass(frozen=True)
 class Last:
     """The last `n` samples, however they were batched."""
@@ -42,6 +51,9 @@ class Last:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", positive_int(self.n, "Last's n"))
+
+    def __repr__(self) -> str:
+        return f"Last({self.n})"
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,10 @@ class Within:
         common = math.gcd(buckets, micros)
         rate = (buckets // common, micros // common)
         vars(self).update(period=period, step=step, _buckets=buckets, _rate=rate)
+
+    def __repr__(self) -> str:
+        step = "" if self.step is None else f", step={_spelled(self.step)}"
+        return f"Within({_spelled(self.period)}{step})"
 
     def _bucket(self, micros: _Micros) -> _Micros:
         buckets, span = self._rate
@@ -95,6 +111,10 @@ class Fading:
         else:
             given = int(float(given)) if float(given).is_integer() else float(given)
         object.__setattr__(self, "half_life", given)
+
+    def __repr__(self) -> str:
+        life = self.half_life
+        return f"Fading({_spelled(life) if isinstance(life, timedelta) else life})"
 
     @property
     def _span(self) -> float:

@@ -4,12 +4,13 @@ Each function draws on `ax`, or on a new pyplot figure, and returns the axes.
 """
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from streamavg._accumulator import Accumulator
 from streamavg._arrays import Floats
 from streamavg._breakdown import Breakdown, read_metric, title
 from streamavg._confusion import confusion_matrix, confusions
@@ -17,12 +18,13 @@ from streamavg._extras import needs_extra
 from streamavg._labels import Label, plain
 from streamavg._reads import Reads
 from streamavg._sheet import Sheet
-from streamavg._text import amount, name
+from streamavg._text import amount, name, width
 
 with needs_extra("plot"):
     from matplotlib import dates, pyplot, ticker
     from matplotlib.axes import Axes
     from matplotlib.colors import PowerNorm
+    from matplotlib.text import Text
     from matplotlib.transforms import Bbox
 
 __all__ = ["classes", "confusion", "curve"]
@@ -33,8 +35,14 @@ _LINES: dict[str, dict[str, Any]] = {
     "micro": {"color": "#0072B2", "linestyle": "--"},
 }
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_SIDES = (  # where a name may stand: its offset in points, and its alignment
+    (10, 0, "left", "center"),
+    (-10, 0, "right", "center"),
+    (0, 9, "center", "bottom"),
+    (0, -9, "center", "top"),
+)
 _MATRIX_CLASSES = 30
-_NAMED_POINTS = 20
+_ALL_NAMED, _LOWEST_NAMED = 20, 6
 _NAME_CELLS = 24
 
 
@@ -69,10 +77,8 @@ def confusion(x: Reads, *, ax: Axes | None = None) -> Axes:
         format=ticker.PercentFormatter(1, decimals=0),
         shrink=0.7,
     )
-    style = {"fontsize": 10 if len(shown) <= 10 else 8, **_AS_TEXT}
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    upright = max(map(len, columns)) * len(columns) <= 40
-    ax.set_xticks(range(len(columns)), columns, **style, **({} if upright else slant))
+    style: dict[str, Any] = {"fontsize": 10 if len(shown) <= 10 else 8, **_AS_TEXT}
+    ax.set_xticks(range(len(columns)), columns, **style, **_slant(ax, columns, style["fontsize"]))
     ax.set_yticks(range(len(rows)), rows, **style)
     ax.set(xlabel="predicted", ylabel="true")
     if len(shown) < len(everyone):
@@ -116,7 +122,7 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     if len(sizes) > 1 and np.ptp(sizes) == 0:
         places = np.argsort(worst_first) + 1.0
         ax.set_xlabel(f"classes, lowest first ({unit} {amount(sizes[0])} each)")
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(_whole_ticks())
     else:
         places = sizes
         ax.set_xlabel(unit)
@@ -126,10 +132,12 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     ax.scatter(places, parts.values, s=dot, color="0.2", alpha=alpha, linewidths=0, zorder=3)
     for average, value in (("macro", parts.macro), ("micro", parts.micro)):
         ax.axhline(value, label=f"{average} {value:.3f}", **_LINES[average])
-    ax.set(ylim=(-0.06, 1.06), ylabel=f"{title(parts.ratio)} of each class")
+    floor = min(np.floor(10 * parts.values.min()) / 10, 0.9)
+    margin = 0.06 * (1 - floor)
+    ax.set(ylim=(floor - margin, 1 + margin), ylabel=f"{title(parts.ratio)} of each class")
     ax.margins(x=0.08)
     _finish(ax)
-    named = dict.fromkeys([*worst_first[: _NAMED_POINTS - 1], worst_first[-1], np.argmax(sizes)])
+    named = worst_first if len(sizes) <= _ALL_NAMED else worst_first[:_LOWEST_NAMED]
     _name_points(
         ax,
         np.column_stack([places, parts.values]),
@@ -145,6 +153,8 @@ def _scale_sizes(ax: Axes, sizes: Floats) -> None:
             ax.set_xscale("log")
         else:
             ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.4)
+    elif not (sizes % 1).any():
+        ax.xaxis.set_major_locator(_whole_ticks())
     ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: amount(value)))
 
 
@@ -155,10 +165,8 @@ def _name_points(ax: Axes, points: Floats, names: dict[int, str]) -> None:
     figure.draw_without_rendering()
     spots = ax.transData.transform(points)
     taken: list[Bbox] = [line.get_window_extent().padded(1) for line in ax.lines]
-    sides = ((5, 0, "left", "center"), (-5, 0, "right", "center"))
-    sides += ((0, 5, "center", "bottom"), (0, -5, "center", "top"))  # type: ignore[assignment]
     for row, text in names.items():
-        for right, up, ha, va in sides:
+        for right, up, ha, va in _SIDES:
             note = ax.annotate(
                 text,
                 tuple(points[row]),
@@ -168,9 +176,11 @@ def _name_points(ax: Axes, points: Floats, names: dict[int, str]) -> None:
                 va=va,
                 fontsize=8,
                 in_layout=False,
+                arrowprops={"arrowstyle": "-", "color": "0.5", "lw": 0.6, "shrinkA": 0},
                 **_AS_TEXT,
             )
-            box = note.get_window_extent()
+            note.get_window_extent()  # which places the text
+            box = Text.get_window_extent(note)  # without its line
             inside = ax.bbox.contains(*box.p0) and ax.bbox.contains(*box.p1)
             if inside and not box.count_overlaps(taken) and not box.padded(3).count_contains(spots):
                 taken.append(box)
@@ -190,7 +200,13 @@ def curve(snapshots: Mapping[Any, Reads], metric: str = "f1", *, ax: Axes | None
             "for a list, pass dict(enumerate(states))"
         )
     items = [(plain(key), state) for key, state in snapshots.items()]
-    timed = all(hasattr(key, "toordinal") for key, _ in items)
+    live = [id(state) for _, state in items if isinstance(state, Accumulator)]
+    if len(set(live)) < len(live):
+        raise ValueError(
+            "one Accumulator stands at several steps, so each would read its latest value: "
+            "keep acc.counts() at each step"
+        )
+    timed = all(isinstance(key, date) for key, _ in items)
     ordered = timed or all(isinstance(key, Real) for key, _ in items)
     if ordered:
         items.sort(key=lambda item: dates.date2num(item[0]) if timed else item[0])  # type: ignore[no-untyped-call]
@@ -211,9 +227,9 @@ def curve(snapshots: Mapping[Any, Reads], metric: str = "f1", *, ax: Axes | None
     elif not ordered:
         ticks = keys[:: -(-len(items) // 20)]
         names = [name(items[i][0], _NAME_CELLS) for i in ticks]
-        ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor", **_AS_TEXT)
+        ax.set_xticks(ticks, names, **_slant(ax, names, 10), **_AS_TEXT)
     elif all(isinstance(key, int) for key in keys):
-        ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(_whole_ticks())
     ax.set_ylabel(title(ratio))
     _finish(ax)
     return ax
@@ -228,8 +244,20 @@ def _sheet_of(state: Reads, cells: bool = False) -> Sheet:
     return state._sheet(cells)
 
 
-def _axes(ax: Axes | None, width: float, height: float) -> Axes:
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
+def _axes(ax: Axes | None, *inches: float) -> Axes:
+    return pyplot.subplots(figsize=inches, layout="constrained")[1] if ax is None else ax
+
+
+def _whole_ticks() -> ticker.Locator:
+    return ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+
+
+def _slant(ax: Axes, names: list[str], fontsize: float) -> dict[str, Any]:
+    """The style of tick labels along the x axis: level if they fit side by side."""
+    needed = 0.62 * fontsize * (max(map(width, names)) + 1) * len(names)
+    if needed <= 0.9 * ax.bbox.width * 72 / ax.figure.dpi:
+        return {}
+    return {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 
 def _blank(ax: Axes) -> Axes:
