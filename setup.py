@@ -6,13 +6,17 @@ from glob import glob
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-# A fused multiply-add would round differently from numpy, and reads must agree to the bit.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-g1", "-ffp-contract=off"]
+FLAGS = [
+    "-O3",
+    "-g1",
+    "-ffp-contract=off",  # a fused multiply-add rounds unlike numpy, and reads must agree to the bit
+    "-fno-tree-slp-vectorize",  # loading a count's two words as one stalls after storing them apart
+]
 
 core = Extension(
     "streamavg._core",
     ["streamavg/_core.pyx"],
     depends=sorted(glob("streamavg/_native/*.pxi")),
-    extra_compile_args=FLAGS,
+    extra_compile_args=[] if sys.platform == "win32" else FLAGS,
 )
 setup(ext_modules=cythonize([core], build_dir="build"))

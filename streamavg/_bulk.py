@@ -13,8 +13,8 @@ from streamavg._label_sets import Indicators
 from streamavg._labels import Label
 from streamavg._settings import Settings
 
-_LARGE = 2048  # rows, or cells of a matrix; below this the set-up costs more than it saves
-_GRID_BITS = 8  # a grid of 256 × 256 counters still fits the second-level cache
+_LARGE = 8192  # rows, or cells of a matrix; below this the set-up costs more than it saves
+_GRID_BITS = 7  # a grid for 128 classes still fits the second-level cache
 _SMALL_TYPES = frozenset(map(np.dtype, (np.int8, np.uint8, np.int16, np.int32, np.int64)))
 
 
@@ -27,7 +27,7 @@ def shorten(batch: Batch, settings: Settings) -> Batch | Tally | None:
         return _sum_indicators(true, pred, settings)
     if isinstance(true, Indicators) or isinstance(pred, Indicators) or settings.multilabel:
         return None
-    return _condense(true, pred, settings) if len(batch) >= _LARGE else None
+    return _condense(true, pred, settings) if _LARGE <= len(batch) < 2**32 else None
 
 
 def plan_batch(table: Table, batch: Batch, short: Batch | Tally | None) -> Plan:
@@ -50,13 +50,13 @@ def _condense(true: Column, pred: Column, settings: Settings) -> Batch | Tally |
         return None
     if a.dtype != b.dtype or a.dtype not in _SMALL_TYPES:
         a, b = a.astype(np.int64, copy=False), b.astype(np.int64, copy=False)
-    grid = bits <= _GRID_BITS and 4**bits <= n
+    grid = bits <= _GRID_BITS and 8 * 4**bits <= n
     if not (grid or settings.confusion or settings.ignore or true.labels or pred.labels):
         margins = count_margins(a, b, low, bits)
         if margins is not None:
-            hits, misses, predictions = margins
+            tp, fp, support = margins
             labels = np.arange(1 << bits) + low
-            return _tally(settings, labels, n, hits.sum(), hits, predictions - hits, misses)
+            return _tally(settings, labels, n, tp.sum(), tp, fp, support - tp)
     a, b, repeats = condense(a, b, low, bits, grid)
     return Batch(Column(a, true.labels), Column(b, pred.labels), repeats=repeats)
 

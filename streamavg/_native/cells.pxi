@@ -6,6 +6,7 @@ ctypedef struct Cell:
 
 
 @cython.final
+@cython.internal
 cdef class Cells:
     cdef Cell* slots
     cdef Py_ssize_t size, capacity
@@ -15,7 +16,10 @@ cdef class Cells:
         PyMem_Free(self.slots)
 
     cdef inline Py_ssize_t home(self, uint64_t key) noexcept:
-        return (key * 0x9E3779B97F4A7C15ULL) >> self.shift
+        """The factors are 2**63 over the plastic number and its square, which spread a grid evenly."""
+        return (
+            (key >> 32) * 0x609FD4D481531947ULL + (key & 0xFFFFFFFFULL) * 0x48F086D2E3CF3D8FULL
+        ) >> self.shift
 
     cdef inline Cell* find(self, uint64_t key) noexcept:
         """The key's cell, or the empty one where it belongs."""

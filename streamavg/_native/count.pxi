@@ -47,7 +47,7 @@ cdef inline bint is_zero(Count count) noexcept nogil:
 
 
 cdef inline bint is_one(Count count) noexcept nogil:
-    return count.whole == 1 and count.frac == 0
+    return (count.whole ^ 1 | count.frac) == 0
 
 
 cdef inline bint less(Count a, Count b) noexcept nogil:
@@ -81,14 +81,14 @@ cdef inline Count minus(Count a, Count b, bint is_real) noexcept nogil:
 
 cdef inline Count rounded(double value) noexcept nogil:
     """The multiple of 2**-64 nearest to a value in [0, 2**63]."""
-    cdef uint64_t whole = <uint64_t>value
-    cdef double frac = (value - <double>whole) * TWO_64
-    cdef int64_t upper
-    if frac < 4503599627370496.0:  # from 2**52 up, every double is whole already
-        return exact(whole, <int64_t>rint(frac))
-    # Two signed conversions: the unsigned one branches on the top bit, which is a coin toss.
-    upper = <int64_t>(frac * 0.25)
-    return exact(whole, (<uint64_t>upper << 2) + <int64_t>(frac - 4.0 * <double>upper))
+    if value >= 1e18:
+        return exact(<uint64_t>value, 0)
+    cdef int64_t whole = <int64_t>value
+    cdef double part = value - <double>whole
+    if value < 1.0 / 1024 and value > 0:
+        return exact(0, <int64_t>rint(part * TWO_64))
+    # From 2**-10 up nothing is lost. A conversion to unsigned would branch on the top bit.
+    return exact(whole, <uint64_t><int64_t>(part * (TWO_64 / 4)) << 2)
 
 
 cdef inline double to_double(Count count, bint is_real) noexcept nogil:
@@ -109,10 +109,10 @@ cdef inline double to_double(Count count, bint is_real) noexcept nogil:
     )
 
 
-cdef int grow_total(Count* total, Count by) except -1:
-    if less(minus(exact(MOST_WEIGHT, 0), total[0], False), by):
-        raise ValueError("the total weight would pass 2**63: scale the weights down")
+cdef inline int grow_total(Count* total, Count by) except -1:
     bump(total, by, False)
+    if less(exact(MOST_WEIGHT, 0), total[0]) or total.whole < by.whole:
+        raise ValueError("the total weight would pass 2**63: scale the weights down")
     return 0
 
 

@@ -55,7 +55,23 @@ cdef object missing_truth():
     return ValueError("the true label is missing (None, NaN or null): drop such samples first")
 
 
+ctypedef struct Cache:  # a Reader's fields, where the compiler can keep them in registers
+    int64_t* values
+    int32_t* known
+    Memo* memo
+    uint64_t size
+
+
+cdef inline int32_t cached(Cache cache, Py_ssize_t i, bint listed) noexcept:
+    cdef int64_t value = cache.values[i]
+    if listed:
+        return cache.known[value] + UNKNOWN if <uint64_t>value < cache.size else UNKNOWN
+    cdef Memo* memo = cache.memo + memo_place(value, cache.size)
+    return memo.code if memo.value == value else UNKNOWN
+
+
 @cython.final
+@cython.internal
 cdef class Reader:
     """Gives the code of each value in a column, and looks each distinct label up once."""
 
@@ -64,10 +80,15 @@ cdef class Reader:
     cdef int64_t* values
     cdef int64_t* starts
     cdef list labels  # None where the values are the labels
+    cdef Py_ssize_t count  # of labels
     cdef int32_t* known
 
     def __dealloc__(self):
         PyMem_Free(self.known)
+
+    cdef inline Cache cache(self, bint listed) noexcept:
+        cdef uint64_t size = self.count if listed else self.index.memo_size
+        return Cache(self.values, self.known, self.index.memo, size)
 
     cdef inline int32_t code(self, Py_ssize_t i) except -2:
         cdef int64_t value = self.values[i]
@@ -75,7 +96,7 @@ cdef class Reader:
             return self.index.integer(value)
         if value < 0:
             return MISSING
-        if value >= len(self.labels):
+        if value >= self.count:
             raise ValueError(f"the code {value} is not among the column's categories")
         if self.known == NULL:
             return self.index.code(self.labels[value])
@@ -90,8 +111,9 @@ cdef Reader reader(Index index, column):
     result.index, result.labels = index, labels
     result.held = view(np.ascontiguousarray(values, np.int64), 8)
     result.values = <int64_t*>result.held.data
-    if labels is not None and len(labels) <= 4 * result.held.size:  # a small batch never costs O(K)
-        result.known = <int32_t*>zeroed(len(labels), sizeof(int32_t))
+    result.count = 0 if labels is None else len(labels)
+    if 0 < result.count <= 4 * result.held.size:  # a small batch never costs O(K)
+        result.known = <int32_t*>zeroed(result.count, sizeof(int32_t))
     if starts is not None:
         result.held_starts = view(starts, 8)
         result.starts = <int64_t*>result.held_starts.data
@@ -99,11 +121,12 @@ cdef Reader reader(Index index, column):
 
 
 @cython.final
+@cython.internal
 cdef class Entries:
     """A batch's entries, with each sample's mass and time."""
 
     cdef uint64_t* items
-    cdef Py_ssize_t size, samples, capacity
+    cdef Py_ssize_t size, samples, skipped, capacity
     cdef bint multilabel
     cdef View weights, micros, rest
     cdef View repeats  # how often each of the last rows came, in a condensed batch
@@ -123,24 +146,68 @@ cdef class Entries:
             times = (<int64_t*>self.repeats.data)[row - self.singles]
         return Mass(exact(times, 0), times, 0)
 
+    cdef inline Count* weights_from(self, Py_ssize_t row) noexcept:
+        return NULL if self.weights is None else <Count*>self.weights.data + row
+
+    cdef int64_t counted(self) noexcept:
+        cdef int64_t n = self.samples - self.skipped
+        cdef Py_ssize_t row
+        for row in range(min(self.singles, self.samples), self.samples):
+            if self.items[row] != SKIPPED:
+                n += self.mass(row).n - 1
+        return n
+
+    cdef Count total_weight(self) except *:
+        cdef Count total = exact(0, 0)
+        cdef Count* weights = self.weights_from(0)
+        cdef Py_ssize_t row
+        if weights == NULL:
+            return exact(self.counted(), 0)
+        for row in range(self.samples):
+            if not self.skipped or self.items[row] != SKIPPED:
+                grow_total(&total, weights[row])
+        return total
+
     cdef inline Instant time(self, Py_ssize_t row) noexcept:
         if self.micros is None:
             return Instant(0, 0)
         return Instant((<int64_t*>self.micros.data)[row], (<double*>self.rest.data)[row])
 
     cdef int add_pairs(self, Reader true, Reader pred) except -1:
-        cdef Py_ssize_t i = 0
+        cdef Py_ssize_t i = 0, n = self.capacity
         cdef int32_t t
-        try:
-            for i in range(self.capacity):
-                t = true.code(i)
-                if t == MISSING:
-                    raise missing_truth()
-                self.items[i] = SKIPPED if t == IGNORED else pair(t, max(pred.code(i), MISSING))
-            i = self.capacity
-        finally:
+        while True:
+            if true.labels is None and pred.labels is None:
+                i = self.add_known(true, pred, i, False, False)
+            elif true.known != NULL and pred.known != NULL:
+                i = self.add_known(true, pred, i, True, True)
+            elif true.labels is None and pred.known != NULL:
+                i = self.add_known(true, pred, i, False, True)
             self.size = self.samples = i
-        return 0
+            if i == n:
+                return 0
+            t = true.code(i)
+            if t == MISSING:
+                raise missing_truth()
+            self.items[i] = SKIPPED if t == IGNORED else pair(t, max(pred.code(i), MISSING))
+            self.skipped += t == IGNORED
+            i += 1
+
+    cdef inline Py_ssize_t add_known(
+        self, Reader true, Reader pred, Py_ssize_t i, bint true_listed, bint pred_listed
+    ) noexcept:
+        """Go on from row `i` while both labels are classes that were looked up before."""
+        cdef Cache a = true.cache(true_listed), b = pred.cache(pred_listed)
+        cdef Py_ssize_t n = self.capacity
+        cdef uint64_t* items = self.items
+        cdef int32_t t, p
+        while i < n:
+            t, p = cached(a, i, true_listed), cached(b, i, pred_listed)
+            if t <= MISSING or p <= MISSING:
+                break
+            items[i] = pair(t, p)
+            i += 1
+        return i
 
     cdef int add_sets(self, Reader true, Reader pred) except -1:
         cdef Py_ssize_t row, first, split

@@ -52,13 +52,12 @@ def split_time(t):
 @cython.final
 cdef class FadingTable(Table):
     cdef readonly double half_life
-    cdef bint timed
     cdef int64_t landmark, newest  # NEVER before the first sample
     cdef Instant now
 
     def __init__(self, settings):
         Table.__init__(self, settings, True)
-        self.half_life, self.timed, self.windowed = settings.window._span, settings.timed, True
+        self.half_life, self.timed = settings.window._span, settings.timed
         self.landmark = self.newest = self.now.micros = NEVER
 
     @property
@@ -71,9 +70,6 @@ cdef class FadingTable(Table):
     def clock(self, clock):
         self.landmark, self.newest, self.now.micros = [NEVER if t is None else t for t in clock[:3]]
         self.now.rest = clock[3]
-
-    cdef int read_time(self, t, Instant* at) except -1:
-        return read_instant(t, at) if self.timed else Table.read_time(self, t, at)
 
     cdef inline double half_lives(self, Instant at) noexcept:
         return (<double>(at.micros - self.landmark) + at.rest) / self.half_life
@@ -103,6 +99,18 @@ cdef class FadingTable(Table):
         return 0
 
     cdef int put(self, uint64_t entry, Mass mass, Instant at) except -1:
+        return self.fade_in(entry, mass, at)
+
+    cdef int commit(self, Entries entries) except -1:
+        cdef Py_ssize_t i, row = 0
+        for i in range(entries.size):
+            if i + 16 < entries.size and self.slots > 256 and not self.multilabel:
+                self.expect(entries.items[i + 16])
+            self.fade_in(entries.items[i], entries.mass(row), entries.time(row))
+            row += entries.closes(i)
+        return 0
+
+    cdef inline int fade_in(self, uint64_t entry, Mass mass, Instant at) except -1:
         if not self.timed:
             if entry == SKIPPED:
                 return 0

@@ -24,7 +24,7 @@ cdef class Front:
             self._lock.depth -= 1
 
     def _count_small(self, y_true, y_pred):
-        """Count two short int64 arrays, if that is what they are and no window is in the way."""
+        """Count two short int64 arrays, if that is what they are and the window needs no times."""
         cdef Reader true = short_column(y_true), pred = short_column(y_pred)
         if true is None or pred is None or true.held.size != pred.held.size:
             return False
@@ -32,7 +32,7 @@ cdef class Front:
         try:
             if self._table is None or self._state is not self._table:
                 return False
-            if self._table.windowed or self._table.multilabel:
+            if self._table.multilabel or self._table.timed:
                 return False
             true.index = pred.index = self._table.begin()
             self._table.plan_rows(new_entries(true.held.size, False), true, pred, None).run()
@@ -53,7 +53,7 @@ cdef object int64 = np.dtype(np.int64)
 
 
 cdef Reader short_column(array):
-    if type(array) is not ndarray or array.dtype is not int64 or array.ndim != 1 or len(array) > 4096:
+    if type(array) is not ndarray or array.dtype is not int64 or array.ndim != 1 or len(array) > 8191:
         return None
     cdef Reader result = Reader.__new__(Reader)
     try:

@@ -14,8 +14,12 @@ BLANK = object()  # the label whose code is WEIGHTLESS
 
 ctypedef struct Memo:
     int64_t value
-    int32_t code
-    int32_t filled
+    int32_t code  # 0 while it is empty
+
+
+cdef inline uint64_t memo_place(uint64_t value, uint64_t size) noexcept nogil:
+    """Neighbouring integers, the usual labels, never collide."""
+    return (value + (value >> 20) * 0x1E3779B1) & (size - 1)
 
 
 cdef object too_many_classes(Py_ssize_t limit):
@@ -25,6 +29,7 @@ cdef object too_many_classes(Py_ssize_t limit):
 
 
 @cython.final
+@cython.internal
 cdef class Index:
     cdef object settings
     cdef list labels
@@ -32,6 +37,7 @@ cdef class Index:
     cdef dict numerals  # number -> the slots of text that spells it
     cdef list twins  # (text, number) slots that may not both be classes
     cdef bint closed
+    cdef bint saw_bools  # until then no code has the bool bit, and no row is a bool
     cdef Py_ssize_t max_classes
     cdef Memo* memo  # recent integers, so that an array needs no Python object per row
     cdef Py_ssize_t memo_size, memo_misses
@@ -49,6 +55,7 @@ cdef class Index:
         self.memo, self.memo_size = <Memo*>zeroed(16, sizeof(Memo)), 16
         for slot in range(1, len(labels)):
             self.register(labels[slot], slot)
+            self.saw_bools |= spelled_with_bools(labels[slot])
 
     def __dealloc__(self):
         PyMem_Free(self.memo)
@@ -94,13 +101,9 @@ cdef class Index:
         code = self.codes.get(label)
         return self.enter(label) if code is None else code
 
-    cdef inline Memo* memo_for(self, int64_t value) noexcept:
-        cdef uint64_t bits = value
-        return self.memo + ((bits + (bits >> 20) * 0x9E3779B1ULL) & (self.memo_size - 1))
-
     cdef inline int32_t integer(self, int64_t value) except -2:
-        cdef Memo* memo = self.memo_for(value)
-        return memo.code if memo.value == value and memo.filled else self.remember(value)
+        cdef Memo* memo = self.memo + memo_place(value, self.memo_size)
+        return memo.code if memo.value == value and memo.code else self.remember(value)
 
     cdef int32_t remember(self, int64_t value) except -2:
         cdef int32_t code = self.look_up(value)
@@ -110,7 +113,7 @@ cdef class Index:
             larger = <Memo*>zeroed(2 * self.memo_size, sizeof(Memo))
             PyMem_Free(self.memo)
             self.memo, self.memo_size, self.memo_misses = larger, 2 * self.memo_size, 0
-        self.memo_for(value)[0] = Memo(value, code, True)
+        self.memo[memo_place(value, self.memo_size)] = Memo(value, code)
         return code
 
     cdef inline int32_t code(self, label) except -2:
@@ -139,6 +142,7 @@ cdef class Index:
             return code
         if type(self.labels[code >> 1]) is not bool and not has_bools(self.labels[code >> 1]):
             self.labels[code >> 1] = plain(label)
+        self.saw_bools = True
         return code | 1
 
 

@@ -10,7 +10,7 @@ cdef class LastTable(Table):
 
     def __init__(self, settings):
         Table.__init__(self, settings)
-        self.limit, self.windowed = settings.window.n, True
+        self.limit = settings.window.n
 
     def __dealloc__(self):
         PyMem_Free(self.ring)
@@ -66,13 +66,38 @@ cdef class LastTable(Table):
         self.size += 1
         return self.add(entry, mass, False)
 
-    cdef Py_ssize_t outlived(self, Entries entries) noexcept:
-        cdef Py_ssize_t i = entries.size, samples = 0
-        while i and entries.samples > self.limit:
-            i -= 1
-            samples += entries.closes(i) and entries.items[i] != SKIPPED
-            if samples > self.limit:
-                return i + 1
+    cdef int commit(self, Entries entries) except -1:
+        cdef Py_ssize_t first = entries.size, row = entries.samples, samples = 0
+        if self.multilabel or entries.skipped or self.index.saw_bools or (
+            entries.weights is not None or self.weights != NULL
+        ):
+            while first:  # go back to the first sample that the later ones will not push out
+                if entries.closes(first - 1):
+                    if samples == self.limit:
+                        break
+                    samples += entries.items[first - 1] != SKIPPED
+                    row -= 1
+                first -= 1
+            return self.put_each(entries, first, row)
+        samples = min(entries.size, self.limit)
+        self.drop_oldest(max(self.size + samples - self.limit, 0))
+        if self.size + samples > self.room:
+            self.lay_out(self, min(2 * self.room + samples, self.limit), False)
+        first = entries.size - samples
+        for row in range(samples):
+            self.ring[self.place(self.size + row)] = entries.items[first + row]
+        self.size += samples
+        return self.add_many(entries.items + first, samples, NULL, 1)
+
+    cdef int drop_oldest(self, Py_ssize_t samples) except -1:
+        """For unweighted single-label samples, which lie in at most two runs of the ring."""
+        cdef Py_ssize_t run
+        while samples:
+            run = min(samples, self.room - self.head)
+            self.add_many(self.ring + self.head, run, NULL, -1)
+            self.head = self.place(run)
+            self.size -= run
+            samples -= run
         return 0
 
     cdef Py_ssize_t renumber(self, int32_t* codes) noexcept:

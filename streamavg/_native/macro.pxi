@@ -7,6 +7,7 @@ cdef enum:
 
 
 @cython.final
+@cython.internal
 cdef class Macro:
     cdef object ratio
     cdef double on_tp, on_fp, on_fn

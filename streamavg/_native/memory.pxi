@@ -3,18 +3,32 @@
 cdef extern from *:
     """
     #if defined(__GNUC__)
-    #define prefetch(address) __builtin_prefetch(address, 1)
+    /* Without the asm, gcc drops a function that only prefetches. */
+    #define prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
+    /* In a module this large gcc stops inlining, and passing counts through memory is slow. */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE __inline__ __attribute__((always_inline))
     #else
     #define prefetch(address) ((void)0)
     #endif
+
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    #define use_huge_pages(block, size) madvise((void*)((size_t)(block) & ~4095), size, MADV_HUGEPAGE)
+    #else
+    #define use_huge_pages(block, size) ((void)0)
+    #endif
     """
     void prefetch(const void* address) noexcept nogil
+    void use_huge_pages(void* block, size_t size) noexcept nogil
 
 
 cdef void* zeroed(Py_ssize_t count, size_t size) except NULL:
     cdef void* block = PyMem_Calloc(max(count, 1), size)
     if block == NULL:
         raise MemoryError
+    if count * size >= 1 << 22:  # as numpy does; random access to small pages is twice as slow
+        use_huge_pages(block, count * size)
     return block
 
 
@@ -26,6 +40,7 @@ cdef void* resized(void* block, Py_ssize_t count, size_t size) except NULL:
 
 
 @cython.final
+@cython.internal
 @cython.freelist(8)
 cdef class View:
     """Keeps a contiguous array's memory in place for as long as it lives."""

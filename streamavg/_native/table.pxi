@@ -2,27 +2,20 @@
 # raise or run users' code, and leaves at most some weightless slots, which no read can see. Committing
 # does neither. So a call that raises changes nothing, even one that spans several tables.
 
+cdef object ONE = 1
+
 
 cdef class Table(Tally):
     cdef Index index  # None until it is needed
     cdef Py_ssize_t crowded  # with more labels than this, weightless ones are swept out
-    cdef bint windowed
+    cdef bint timed
 
     cdef int put(self, uint64_t entry, Mass mass, Instant at) except -1:
         """Count an entry as the window demands."""
-        return self.add(entry, mass, False)
-
-    cdef int read_time(self, t, Instant* at) except -1:
-        if t is not None:
-            raise needless_time()
-        return 0
+        return 0 if entry == SKIPPED else self.add(entry, mass, False)
 
     cdef Py_ssize_t renumber(self, int32_t* codes) noexcept:
         """Recode what the window holds. Returns how much that is."""
-        return 0
-
-    cdef Py_ssize_t outlived(self, Entries entries) noexcept:
-        """How many of a batch's first entries its later ones would push out anyway."""
         return 0
 
     cdef int sweep(self) except -1:
@@ -64,7 +57,7 @@ cdef class Table(Tally):
     cdef inline bint needs_vetting(self) except -1:
         if len(self.labels) > self.slots:
             self.fit()
-        return self.slots > self.index.max_classes + 1 or len(self.index.twins) > 0
+        return self.slots > self.index.max_classes + 1 or len(self.index.twins) != 0
 
     cdef int vet(self, set coming) except -1:
         """Refuse the slots `coming` if they may not be classes beside those that are."""
@@ -78,7 +71,8 @@ cdef class Table(Tally):
             raise too_many_classes(self.index.max_classes)
         return 0
 
-    cdef int check_room(self, int64_t n, Count weight) except -1:
+    @cython.final
+    cdef inline int check_room(self, int64_t n, Count weight) except -1:
         cdef Count total = self.weight
         if n > INT64_MAX - self.n:
             raise ValueError("the number of samples would reach 2**63")
@@ -87,13 +81,19 @@ cdef class Table(Tally):
     # One sample
 
     @cython.final
-    cdef int count_one(self, y_true, y_pred, w, t) except -1:
+    cdef inline int count_one(self, y_true, y_pred, w, t) except -1:
         cdef Count weight
         cdef Instant at = Instant(0, 0)
         cdef Entries entries
         cdef Py_ssize_t i
-        read_weight(w, &weight)
-        self.read_time(t, &at)
+        if w is ONE:
+            weight = exact(1, 0)
+        else:
+            read_weight(w, &weight)
+        if self.timed:
+            read_instant(t, &at)
+        elif t is not None:
+            raise needless_time()
         if self.multilabel:
             entries = self.read_sets(y_true, y_pred, weight)
             for i in range(entries.size):
@@ -101,7 +101,7 @@ cdef class Table(Tally):
             return 0
         cdef uint64_t entry = self.read_pair(y_true, y_pred)
         if entry == SKIPPED:
-            return self.put(entry, one_sample(weight), at) if self.is_real else 0
+            return self.put(entry, one_sample(weight), at)
         if self.needs_vetting() and not is_zero(weight):
             self.vet({entry >> 33, (entry & LOW_HALF) >> 1})
         self.check_room(1, weight)
@@ -213,9 +213,7 @@ cdef class Table(Tally):
 
     cdef Plan plan_rows(self, Entries entries, Reader true, Reader pred, rows):
         cdef Plan plan = Plan.__new__(Plan)
-        cdef Count weight = exact(0, 0)
         cdef Py_ssize_t row
-        cdef Mass mass
         try:
             try:
                 if self.multilabel:
@@ -227,13 +225,8 @@ cdef class Table(Tally):
                     raise
                 row = entries.samples if rows is None else rows[entries.samples]
                 raise type(error)(f"row {row}: {error}") from error.__cause__
-            for row in range(entries.samples):
-                if self.multilabel or entries.items[row] != SKIPPED:
-                    mass = entries.mass(row)
-                    plan.n += mass.n
-                    if entries.weights is not None and not self.is_real:
-                        grow_total(&weight, mass.weight)
-            self.check_room(plan.n, exact(plan.n, 0) if entries.weights is None else weight)
+            plan.n = entries.counted()
+            self.check_room(plan.n, exact(plan.n, 0) if self.is_real else entries.total_weight())
             if self.needs_vetting():
                 self.vet(slots_of(entries))
         except BaseException:
@@ -243,20 +236,20 @@ cdef class Table(Tally):
         return plan
 
     cdef int commit(self, Entries entries) except -1:
-        cdef Py_ssize_t i, row = 0, first = self.outlived(entries)
-        cdef uint64_t* items = entries.items
-        if self.windowed or self.multilabel:
-            for i in range(entries.size):
-                if i >= first:
-                    self.put(items[i], entries.mass(row), entries.time(row))
-                row += entries.closes(i)
-            return 0
-        cdef bint far = self.cells.capacity > 4096
-        for i in range(entries.size):
-            if far and i + 16 < entries.size:
-                self.cells.expect(items[i + 16])
-            if items[i] != SKIPPED:
-                self.add(items[i], entries.mass(i), False)
+        if self.multilabel or self.index.saw_bools or entries.skipped:
+            return self.put_each(entries, 0, 0)
+        cdef Py_ssize_t i, singles = min(entries.size, entries.singles)
+        self.add_many(entries.items, singles, entries.weights_from(0), 1)
+        for i in range(singles, entries.size):
+            self.add(entries.items[i], entries.mass(i), False)
+        return 0
+
+    cdef int put_each(self, Entries entries, Py_ssize_t first, Py_ssize_t row) except -1:
+        """Count the entries from `first`, which belongs to the sample `row`."""
+        cdef Py_ssize_t i
+        for i in range(first, entries.size):
+            self.put(entries.items[i], entries.mass(row), entries.time(row))
+            row += entries.closes(i)
         return 0
 
     # Another tally

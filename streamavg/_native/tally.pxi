@@ -7,6 +7,9 @@ cdef extern from *:
     """
     const int64_t NEVER
 
+cdef enum:
+    BLOCK = 256
+
 ctypedef struct Row:
     Count tp
     Count fp  # in row 0, the weight of abstentions
@@ -74,6 +77,14 @@ cdef class Tally:
         return row
 
     @cython.final
+    cdef inline void expect(self, uint64_t entry) noexcept:
+        """Start to fetch what a single-label entry will change."""
+        if entry != SKIPPED:
+            prefetch(self.rows + (entry >> 33))
+            prefetch(self.rows + ((entry & LOW_HALF) >> 1))
+            self.cells.expect(entry)
+
+    @cython.final
     cdef inline int add(self, uint64_t entry, Mass mass, bint is_real) except -1:
         """Count an entry. Every update, revert and expiry of a sample ends here."""
         cdef bint closing = entry & CLOSING != 0
@@ -105,6 +116,60 @@ cdef class Tally:
         bump(&true.fn, mass.weight, is_real)
         bump(&pred.fp, mass.weight, is_real)
         return self.cells.add(entry & ~BOOL_BITS, mass.weight, is_real) if self.has_pairs else 0
+
+    @cython.final
+    cdef int add_many(
+        self, const uint64_t* entries, Py_ssize_t n, const Count* weights, int64_t sign
+    ) except -1:
+        """`add` for exact single-label entries, none skipped or with bools, of weight 1 or `weights`.
+
+        Nothing branches on hit or miss, and a block's cells are fetched before they are needed.
+        """
+        cdef uint64_t missed[BLOCK]
+        cdef Count missed_weights[BLOCK]
+        cdef Count weight = exact(1, 0) if sign > 0 else negated(exact(1, 0))
+        cdef Count total = self.weight, correct = self.correct
+        cdef Row* rows = self.rows
+        cdef Py_ssize_t i, block, misses, abstained = 0, weighted = 0
+        cdef uint64_t true, pred, hit
+        for block in range((n + BLOCK - 1) // BLOCK):
+            misses = 0
+            for i in range(block * BLOCK, min(block * BLOCK + BLOCK, n)):
+                true, pred = entries[i] >> 33, (entries[i] & LOW_HALF) >> 1
+                hit = true == pred
+                abstained += pred == 0
+                if weights == NULL:
+                    (&rows[true].fn - 2 * hit).whole += sign  # tp lies two before fn
+                else:
+                    weighted += not is_one(weights[i])
+                    weight = weights[i] if sign > 0 else negated(weights[i])
+                    bump(&rows[true].fn - 2 * hit, weight, False)
+                    bump(&total, weight, False)
+                    missed_weights[misses] = weight
+                missed[misses] = entries[i]
+                misses += 1 - hit
+            for i in range(misses if self.has_pairs else 0):
+                self.cells.expect(missed[i])
+            for i in range(misses):
+                if weights != NULL:
+                    weight = missed_weights[i]
+                bump(&rows[(missed[i] & LOW_HALF) >> 1].fp, weight, False)
+                correct = minus(correct, weight, False)
+                if self.has_pairs:
+                    self.cells.add(missed[i], weight, False)
+        if weights == NULL:
+            total.whole += sign * n
+        bump(&correct, minus(total, self.weight, False), False)
+        self.weight, self.correct = total, correct
+        self.n += sign * n
+        self.abstained += sign * abstained
+        self.weighted += sign * weighted
+        if n > self.slots:
+            self.macros.clear()  # quicker to start again than to tell them
+        for i in range(n if self.macros else 0):
+            self.touch(entries[i] >> 33)
+            self.touch((entries[i] & LOW_HALF) >> 1)
+        return 0
 
     cdef void settle(self) noexcept:
         """Bring `scale` and `horizon` up to date before a read."""
