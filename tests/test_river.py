@@ -1,0 +1,175 @@
+import copy
+import itertools
+import pickle
+from datetime import timedelta
+
+import pytest
+import river.metrics
+from river import (
+    bandit,
+    datasets,
+    ensemble,
+    evaluate,
+    forest,
+    linear_model,
+    model_selection,
+    naive_bayes,
+    optim,
+    preprocessing,
+    tree,
+    utils,
+)
+from sklearn import metrics as sk
+
+import streamavg
+from streamavg import Fading, Last, Within
+from streamavg import river as ours
+
+
+def make(module, name, **arguments):
+    return getattr(module, name)(**({"beta": 2} if "FBeta" in name else {}), **arguments)
+
+
+def predictions(dataset, n):
+    model, pairs = naive_bayes.GaussianNB(), []
+    for x, y in dataset.take(n):
+        pairs.append((y, model.predict_one(x)))
+        model.learn_one(x, y)
+    return pairs[1:]  # the first prediction is None
+
+
+@pytest.fixture(scope="module", params=["ImageSegments", "Phishing", "Shuttle", "Bananas"])
+def pairs(request):
+    return predictions(getattr(datasets, request.param)(), 1201)
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_rivers_value_at_every_hundredth_step(name, pairs):
+    mine, theirs = make(ours, name), make(river.metrics, name)
+    assert mine.get() == 0.0
+    assert mine
+    multiclass = len({y for y, _ in pairs}) > 2
+    for step, (y, p) in enumerate(pairs, 1):
+        mine.update(y, p, 1 + step % 3)
+        theirs.update(y, p, 1 + step % 3)
+        if step % 100 == 0 and name == "MCC" and multiclass:
+            weights = [1 + i % 3 for i in range(1, step + 1)]
+            wanted = sk.matthews_corrcoef(*zip(*pairs[:step], strict=True), sample_weight=weights)
+            assert mine.get() == pytest.approx(wanted, abs=1e-12)
+        elif step % 100 == 0:
+            assert mine.get() == pytest.approx(theirs.get(), abs=1e-12)
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_clone_copy_and_pickle(name):
+    metric = make(ours, name, window=Last(3))
+    metric.update_many([True, False, True, True], [False, False, True, False])
+    for twin in (copy.deepcopy(metric), pickle.loads(pickle.dumps(metric))):
+        assert (twin.get(), twin.accumulator) == (metric.get(), metric.accumulator)
+        twin.update(y_true=True, y_pred=True, w=2)
+        assert twin.accumulator != metric.accumulator
+    clone = metric.clone()
+    assert clone.accumulator == streamavg.Accumulator(window=Last(3))
+    assert clone._get_params() == metric._get_params()
+    theirs = make(river.metrics, name)
+    for kind in (river.metrics.base.BinaryMetric, river.metrics.base.MultiClassMetric):
+        assert isinstance(metric, kind) == isinstance(theirs, kind)
+
+
+@pytest.mark.parametrize("delay", [None, 20])
+def test_progressive_val_score(delay):
+    def run(module):
+        metric = module.MacroF1() + module.Accuracy() + river.metrics.CrossEntropy()
+        stream = datasets.ImageSegments().take(300)
+        return evaluate.progressive_val_score(stream, naive_bayes.GaussianNB(), metric, delay=delay)
+
+    assert run(ours).get() == pytest.approx(run(river.metrics).get(), abs=1e-12)
+
+
+def test_iter_progressive_val_score():
+    def run(module):
+        steps = evaluate.iter_progressive_val_score(
+            datasets.Phishing().take(300), naive_bayes.GaussianNB(), module.F1(), step=100
+        )
+        return [step["F1"].get() for step in steps]
+
+    assert run(ours) == pytest.approx(run(river.metrics), abs=1e-12)
+
+
+def test_rolling_equals_last(pairs):
+    rolling, last = utils.Rolling(ours.MacroF1, window_size=50), ours.MacroF1(window=Last(50))
+    for step, (y, p) in enumerate([(pairs[0][0], None), *pairs]):
+        rolling.update(y, p, w=0.1 * (step % 7))
+        last.update(y, p, w=0.1 * (step % 7))
+        assert rolling.get() == last.get()
+
+
+def candidates():
+    return [
+        preprocessing.StandardScaler() | linear_model.LogisticRegression(optim.SGD(rate))
+        for rate in (0.0001, 0.01, 0.1)
+    ]
+
+
+MODELS = {
+    "halving": lambda m: model_selection.SuccessiveHalvingClassifier(candidates(), m, budget=300),
+    "bandit": lambda m: model_selection.BanditClassifier(
+        candidates(), m, bandit.EpsilonGreedy(0.1, seed=1)
+    ),
+    "forest": lambda m: forest.ARFClassifier(3, metric=m, seed=1),
+    "patches": lambda m: ensemble.SRPClassifier(
+        tree.HoeffdingTreeClassifier(), 3, metric=m, seed=1
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_models_that_take_a_metric(kind):
+    def run(module):
+        model, stream = MODELS[kind](module.Accuracy()), datasets.Phishing().take(300)
+        return evaluate.progressive_val_score(stream, model, river.metrics.Accuracy()).get()
+
+    assert run(ours) == run(river.metrics) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [("Precision", sk.precision_score), ("F1", sk.f1_score), ("MCC", sk.matthews_corrcoef)],
+)
+def test_binary_metrics_score_pos_val_against_the_rest(name, reference):
+    y, p = list("abcabcaab"), list("abbacaaca")
+    metric, absent = make(ours, name, pos_val="a"), make(ours, name, pos_val=1)
+    metric.update_many(y, p)
+    absent.update_many(y, p)
+    assert metric.get() == pytest.approx(reference([v == "a" for v in y], [v == "a" for v in p]))
+    assert absent.get() == 0.0
+
+
+def test_none_is_an_abstention_and_mcc_is_multiclass():
+    f1, mcc = ours.MacroF1(), ours.MCC()
+    f1.update_many(["a", "a", "b"], [None, "a", "b"])
+    mcc.update_many(["a", "b", "c"], ["a", "b", "c"])
+    assert (f1.get(), mcc.get()) == pytest.approx((5 / 6, 1))
+
+
+def test_merges_and_saves_through_the_accumulator(pairs):
+    whole, first, second = ours.WeightedF1(), ours.WeightedF1(), ours.WeightedF1()
+    for (y, p), part in zip(pairs, itertools.cycle([first, second])):
+        whole.update(y, p)
+        part.update(y, p)
+    first.accumulator += streamavg.loads(streamavg.dumps(second.accumulator))
+    assert first.get() == whole.get()
+
+
+def test_fading_follows_the_newest_samples():
+    metric = ours.Accuracy(window=Fading(1))
+    metric.update_many([1, 1], [0, 1])
+    assert metric.get() == pytest.approx(2 / 3)
+
+
+def test_refusals():
+    with pytest.raises(TypeError, match="accumulator"):
+        ours.MacroF1(cm=river.metrics.ConfusionMatrix())
+    for window in (Within(timedelta(minutes=1)), Fading(timedelta(minutes=1))):
+        with pytest.raises(ValueError, match="no times"):
+            ours.MacroF1(window=window)
