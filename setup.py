@@ -9,7 +9,7 @@ from setuptools import Extension, setup
 FLAGS = [
     "-O3",
     "-g1",
-    "-ffp-contract=off",  # a fused multiply-add rounds unlike numpy, and reads must agree to the bit
+    "-ffp-contract=off",  # a fused multiply-add rounds unlike numpy; reads must agree to the bit
     "-fno-tree-slp-vectorize",  # loading a count's two words as one stalls after storing them apart
 ]
 

@@ -1,5 +1,5 @@
 from types import TracebackType
-from typing import Any, Self, final
+from typing import Any, Never, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +69,7 @@ class Tally:
 class Plan:
     @property
     def n(self) -> int: ...
-    def __call__(self) -> None: ...
+    def __call__(self, *args: Never, **kwargs: Never) -> None: ...
 
 @disjoint_base
 class Table(Tally):

@@ -1,4 +1,4 @@
-# cython: language_level=3, cdivision=True, auto_pickle=False
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """The compiled core: only what must be fast. Each included file has one job."""
 
 cimport cython
@@ -14,9 +14,10 @@ from time import sleep
 
 import numpy as np
 
+from streamavg import _times
 from streamavg._labels import has_bools, label_set, plain, spelled_number, unhashable, without_bools
 from streamavg._labels import look_like_indicators, refuse_indicator_lists, twins
-from streamavg._times import EARLIEST, LATEST, instant, needless_time
+from streamavg._times import instant, needless_time
 
 cdef object ndarray = np.ndarray, numpy_bool = np.bool_
 

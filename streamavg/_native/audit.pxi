@@ -57,6 +57,7 @@ cdef bint single_label_sums_agree(Tally tally) except -1:
     cdef Count zero = exact(0, 0), hits = tally.correct, fn = tally.weight, fp
     cdef Py_ssize_t i
     cdef Cell* cell
+    cdef View cells = tally.cells.listed()
     if not take(tally, &fn, hits):
         return False
     fp = fn
@@ -70,10 +71,10 @@ cdef bint single_label_sums_agree(Tally tally) except -1:
         return True
     cdef View held = view(np.empty(tally.slots * sizeof(Row), np.uint8), sizeof(Row))
     cdef Row* left = <Row*>memcpy(held.data, tally.rows, tally.slots * sizeof(Row))
-    for i in range(tally.cells.capacity):
-        cell = tally.cells.slots + i
-        if cell.key and not (take(tally, &left[cell.key >> 33].fn, cell.count)
-                             and take(tally, &left[(cell.key & LOW_HALF) >> 1].fp, cell.count)):
+    for i in range(cells.size):
+        cell = <Cell*>cells.data + i
+        if not (take(tally, &left[cell.key >> 33].fn, cell.count)
+                and take(tally, &left[(cell.key & LOW_HALF) >> 1].fp, cell.count)):
             return False
     for i in range(tally.slots):
         if not (agree(tally, left[i].fn, zero) and agree(tally, left[i].fp, zero)):
@@ -88,8 +89,9 @@ cdef bint multilabel_sums_agree(Tally tally) except -1:
     cdef Py_ssize_t i
     cdef int part
     cdef Cell* cell
-    for i in range(tally.cells.capacity):
-        cell = tally.cells.slots + i
+    cdef View cells = tally.cells.listed()
+    for i in range(cells.size):
+        cell = <Cell*>cells.data + i
         if not take(tally, &weight, cell.count):
             return False
         if all_correct(cell.key) and not take(tally, &correct, cell.count):
@@ -98,8 +100,8 @@ cdef bint multilabel_sums_agree(Tally tally) except -1:
         by_class = by_shape = zero
         for i in range(1, tally.slots):
             bump(&by_class, real(tally.number((&tally.rows[i].tp)[part])), True)
-        for i in range(tally.cells.capacity):
-            cell = tally.cells.slots + i
+        for i in range(cells.size):
+            cell = <Cell*>cells.data + i
             bump(&by_shape, real(tally.number(cell.count) * shape_part(cell.key, part)), True)
         if fabs(to_double(minus(by_class, by_shape, True), True)) > 1e-12 * by_class.value + 1e-280:
             return False

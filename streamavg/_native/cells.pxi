@@ -1,4 +1,11 @@
 # A sparse map from a non-zero key to a count: open addressing, and a cell that reaches zero leaves.
+#
+# A large map spends its time waiting for memory. So the counts' second words, which only weights and
+# fading use, lie apart and are allocated when the first one is needed.
+
+ctypedef struct Slot:
+    uint64_t key
+    uint64_t whole
 
 ctypedef struct Cell:
     uint64_t key
@@ -8,12 +15,14 @@ ctypedef struct Cell:
 @cython.final
 @cython.internal
 cdef class Cells:
-    cdef Cell* slots
+    cdef Slot* slots
+    cdef uint64_t* fractions
     cdef Py_ssize_t size, capacity
     cdef int shift
 
     def __dealloc__(self):
         PyMem_Free(self.slots)
+        PyMem_Free(self.fractions)
 
     cdef inline Py_ssize_t home(self, uint64_t key) noexcept:
         """The factors are 2**63 over the plastic number and its square, which spread a grid evenly."""
@@ -21,45 +30,62 @@ cdef class Cells:
             (key >> 32) * 0x609FD4D481531947ULL + (key & 0xFFFFFFFFULL) * 0x48F086D2E3CF3D8FULL
         ) >> self.shift
 
-    cdef inline Cell* find(self, uint64_t key) noexcept:
-        """The key's cell, or the empty one where it belongs."""
+    cdef inline Py_ssize_t find(self, uint64_t key) noexcept:
+        """The key's slot, or the empty one where it belongs."""
         cdef Py_ssize_t i = self.home(key)
         while self.slots[i].key != key and self.slots[i].key != 0:
             i = (i + 1) & (self.capacity - 1)
-        return self.slots + i
+        return i
 
     cdef inline void expect(self, uint64_t key) noexcept:
-        if self.capacity:
+        if self.capacity > 2048:
             prefetch(self.slots + self.home(key))
+            if self.fractions != NULL:
+                prefetch(self.fractions + self.home(key))
+
+    cdef inline Count count_at(self, Py_ssize_t i) noexcept:
+        return exact(self.slots[i].whole, 0 if self.fractions == NULL else self.fractions[i])
+
+    cdef inline void put_at(self, Py_ssize_t i, uint64_t key, Count count) noexcept:
+        self.slots[i].key, self.slots[i].whole = key, count.whole
+        if self.fractions != NULL:
+            self.fractions[i] = count.frac
 
     cdef Count get(self, uint64_t key) noexcept:
-        return self.find(key).count if self.capacity else exact(0, 0)
+        return self.count_at(self.find(key)) if self.capacity else exact(0, 0)
 
     cdef int reserve(self, Py_ssize_t size) except -1:
-        cdef Cell* old = self.slots
-        cdef Py_ssize_t i, old_capacity = self.capacity
+        cdef Py_ssize_t i
         cdef int bits = 3
-        if 2 * size <= old_capacity:
+        if 2 * size <= self.capacity:
             return 0
         while (<Py_ssize_t>1 << bits) < 2 * size:
             bits += 1
-        self.slots = <Cell*>zeroed(<Py_ssize_t>1 << bits, sizeof(Cell))
-        self.capacity, self.shift = <Py_ssize_t>1 << bits, 64 - bits
-        for i in range(old_capacity):
-            if old[i].key:
-                self.find(old[i].key)[0] = old[i]
-        PyMem_Free(old)
+        cdef Cells new = Cells.__new__(Cells)
+        new.capacity, new.shift = <Py_ssize_t>1 << bits, 64 - bits
+        new.slots = <Slot*>zeroed(new.capacity, sizeof(Slot))
+        if self.fractions != NULL:
+            new.fractions = <uint64_t*>zeroed(new.capacity, 8)
+        for i in range(self.capacity):
+            if self.slots[i].key:
+                new.put_at(new.find(self.slots[i].key), self.slots[i].key, self.count_at(i))
+        self.slots, new.slots = new.slots, self.slots
+        self.fractions, new.fractions = new.fractions, self.fractions
+        self.capacity, self.shift = new.capacity, new.shift
         return 0
 
     cdef inline int add(self, uint64_t key, Count by, bint is_real) except -1:
         if 2 * self.size >= self.capacity:
             self.reserve(self.size + 1)
-        cdef Cell* cell = self.find(key)
-        self.size += cell.key == 0
-        cell.key = key
-        bump(&cell.count, by, is_real)
-        if is_zero(cell.count):
-            self.remove(cell - self.slots)
+        if self.fractions == NULL and (is_real or by.frac):
+            self.fractions = <uint64_t*>zeroed(self.capacity, 8)
+        cdef Py_ssize_t i = self.find(key)
+        cdef Count count = self.count_at(i)
+        self.size += self.slots[i].key == 0
+        bump(&count, by, is_real)
+        self.put_at(i, key, count)
+        if is_zero(count):
+            self.remove(i)
         return 0
 
     cdef void remove(self, Py_ssize_t hole) noexcept:
@@ -67,17 +93,18 @@ cdef class Cells:
         cdef Py_ssize_t mask = self.capacity - 1, i = (hole + 1) & mask
         while self.slots[i].key:
             if (i - self.home(self.slots[i].key)) & mask >= (i - hole) & mask:
-                self.slots[hole] = self.slots[i]
+                self.put_at(hole, self.slots[i].key, self.count_at(i))
                 hole = i
             i = (i + 1) & mask
-        memset(self.slots + hole, 0, sizeof(Cell))
+        self.put_at(hole, 0, exact(0, 0))
         self.size -= 1
 
     cdef Cells copy(self):
         cdef Cells result = Cells.__new__(Cells)
         if self.size:
-            result.slots = <Cell*>resized(NULL, self.capacity, sizeof(Cell))
-            memcpy(result.slots, self.slots, self.capacity * sizeof(Cell))
+            result.slots = <Slot*>copied(self.slots, self.capacity, sizeof(Slot))
+            if self.fractions != NULL:
+                result.fractions = <uint64_t*>copied(self.fractions, self.capacity, 8)
             result.size, result.capacity, result.shift = self.size, self.capacity, self.shift
         return result
 
@@ -87,7 +114,7 @@ cdef class Cells:
         cdef Cell* out = <Cell*>result.data
         cdef Py_ssize_t i
         for i in range(self.capacity):
-            out[0] = self.slots[i]
-            out += out.key != 0
+            out.key, out.count = self.slots[i].key, self.count_at(i)
+            out += self.slots[i].key != 0
         result.size = self.size
         return result

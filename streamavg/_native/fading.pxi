@@ -7,7 +7,7 @@ cdef enum:
     REMEMBERED = 10  # half-lives for which a class stays in the averages
     DEEPEST = 500  # half-lives of silence after which weights stop shrinking, so ratios survive
 
-cdef double earliest_seconds = EARLIEST / 1e6, latest_seconds = LATEST / 1e6
+cdef double earliest_seconds = _times.EARLIEST / 1e6, latest_seconds = _times.LATEST / 1e6
 
 
 cdef inline Instant from_seconds(double seconds) noexcept nogil:
@@ -85,12 +85,13 @@ cdef class FadingTable(Table):
         # In two steps, since counts far above 1 outlive a factor that would underflow.
         cdef double root = exp2(-self.half_lives(Instant(to, 0)) / 2)
         cdef Cells cells = Cells.__new__(Cells)
+        cdef View listed = self.cells.listed()
+        cdef Cell* old = <Cell*>listed.data
         cdef Py_ssize_t i
         cdef int part
         cells.reserve(self.cells.size)
-        for i in range(self.cells.capacity):
-            if self.cells.slots[i].key:
-                cells.add(self.cells.slots[i].key, shrunk(self.cells.slots[i].count, root), True)
+        for i in range(listed.size):
+            cells.add(old[i].key, shrunk(old[i].count, root), True)
         for i in range(self.slots):
             for part in range(3):
                 (&self.rows[i].tp)[part] = shrunk((&self.rows[i].tp)[part], root)
@@ -104,8 +105,8 @@ cdef class FadingTable(Table):
     cdef int commit(self, Entries entries) except -1:
         cdef Py_ssize_t i, row = 0
         for i in range(entries.size):
-            if i + 16 < entries.size and self.slots > 256 and not self.multilabel:
-                self.expect(entries.items[i + 16])
+            if i + AHEAD < entries.size and self.slots > 256 and not self.multilabel:
+                self.expect(entries.items[i + AHEAD])
             self.fade_in(entries.items[i], entries.mass(row), entries.time(row))
             row += entries.closes(i)
         return 0

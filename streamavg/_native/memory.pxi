@@ -39,6 +39,10 @@ cdef void* resized(void* block, Py_ssize_t count, size_t size) except NULL:
     return block
 
 
+cdef void* copied(void* block, Py_ssize_t count, size_t size) except NULL:
+    return memcpy(resized(NULL, count, size), block, count * size)
+
+
 @cython.final
 @cython.internal
 @cython.freelist(8)

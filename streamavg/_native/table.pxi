@@ -241,6 +241,8 @@ cdef class Table(Tally):
         cdef Py_ssize_t i, singles = min(entries.size, entries.singles)
         self.add_many(entries.items, singles, entries.weights_from(0), 1)
         for i in range(singles, entries.size):
+            if i + AHEAD < entries.size:
+                prefetch(self.rows + (entries.items[i + AHEAD] >> 33))
             self.add(entries.items[i], entries.mass(i), False)
         return 0
 
@@ -311,8 +313,8 @@ cdef class Table(Tally):
             for i in range(listed.size):
                 cells[i].key = recoded(cells[i].key, codes)
         for i in range(listed.size):
-            if i + 16 < listed.size:
-                self.cells.expect(cells[i + 16].key)
+            if i + AHEAD < listed.size:
+                self.cells.expect(cells[i + AHEAD].key)
             if cells[i].key >> 32:
                 self.cells.add(
                     cells[i].key, self.converted(source, cells[i].count, factor), self.is_real

@@ -8,7 +8,8 @@ cdef extern from *:
     const int64_t NEVER
 
 cdef enum:
-    BLOCK = 256
+    BLOCK = 1024
+    AHEAD = 16  # entries between a prefetch and its use
 
 ctypedef struct Row:
     Count tp
@@ -123,7 +124,7 @@ cdef class Tally:
     ) except -1:
         """`add` for exact single-label entries, none skipped or with bools, of weight 1 or `weights`.
 
-        Nothing branches on hit or miss, and a block's cells are fetched before they are needed.
+        Nothing branches on hit or miss, and cells are fetched before they are needed.
         """
         cdef uint64_t missed[BLOCK]
         cdef Count missed_weights[BLOCK]
@@ -148,9 +149,11 @@ cdef class Tally:
                     missed_weights[misses] = weight
                 missed[misses] = entries[i]
                 misses += 1 - hit
-            for i in range(misses if self.has_pairs else 0):
-                self.cells.expect(missed[i])
+            for i in range(min(misses, AHEAD)):
+                self.expect(missed[i])
             for i in range(misses):
+                if i + AHEAD < misses:
+                    self.expect(missed[i + AHEAD])
                 if weights != NULL:
                     weight = missed_weights[i]
                 bump(&rows[(missed[i] & LOW_HALF) >> 1].fp, weight, False)
@@ -211,6 +214,7 @@ cdef class Tally:
         cdef int32_t* codes = <int32_t*>result.data
         cdef Py_ssize_t slot, i
         cdef Cell* cell
+        cdef View listed
         for slot in range(1, source.slots):
             if has_weight(source.rows + slot):
                 codes[slot] = 2 * len(self.labels)
@@ -226,10 +230,11 @@ cdef class Tally:
         if with_cells and (self.multilabel or self.slots == source.slots):
             self.cells = source.cells.copy()
         elif with_cells:
-            self.cells.reserve(source.cells.size)
-            for i in range(source.cells.capacity):
-                cell = source.cells.slots + i
-                if cell.key and codes[cell.key >> 33]:
+            listed = source.cells.listed()
+            self.cells.reserve(listed.size)
+            for i in range(listed.size):
+                cell = <Cell*>listed.data + i
+                if codes[cell.key >> 33]:
                     self.cells.add(recoded(cell.key, codes), cell.count, self.is_real)
         return result
 
