@@ -12,8 +12,8 @@ from streamavg._breakdown import read_metric
 from streamavg._formulas import F1, Ratio, total
 from streamavg._sheet import Sheet
 
-_FEWEST = 10  # samples in each class for macro; hits, and errors, for micro
-_FEWEST_EFFECTIVE_ERRORS = 30
+_FEWEST_SAMPLES = 10  # in each class of a macro average
+_FEWEST_ERRORS = 30  # with 10, the intervals that only just pass cover under 93%
 _HARMLESS_BIAS = 0.1  # in standard errors: it costs a 95% interval 0.1 point of coverage
 _LARGEST_BIAS = 1.5
 
@@ -93,7 +93,7 @@ def _micro(sheet: Sheet, ratio: Ratio, value: float, z: float) -> tuple[float, f
         # An abstention is half an error to F1. These trials give the delta method's variance.
         spread = (totals.wrong_answers + totals.unanswered / 4) / errors
         trials /= 1 - value + value * spread
-    return *_wilson(value, trials, z), min(totals.correct, errors) >= _FEWEST
+    return *_wilson(value, trials, z), min(totals.correct, errors) >= _FEWEST_ERRORS
 
 
 def _macro(sheet: Sheet, ratio: Ratio, value: float, z: float) -> tuple[float, float, bool]:
@@ -110,8 +110,8 @@ def _macro(sheet: Sheet, ratio: Ratio, value: float, z: float) -> tuple[float, f
     centre = value + max(0.0, bias - _HARMLESS_BIAS * error)
     low, high = centre - z * error, centre + z * error
     if (
-        min(trials.min(), tasks.support().min()) >= _FEWEST
-        and _effective_errors(noise, trials) >= _FEWEST_EFFECTIVE_ERRORS
+        min(trials.min(), tasks.support().min()) >= _FEWEST_SAMPLES
+        and _effective_errors(noise, trials) >= _FEWEST_ERRORS
         and bias <= _LARGEST_BIAS * error
     ):
         return low, high, True

@@ -41,6 +41,7 @@ _SIDES = (  # where a name may stand: its offset in points, and its alignment
     (0, 9, "center", "bottom"),
     (0, -9, "center", "top"),
 )
+_EM = 0.62  # a digit's width, as a share of the font size
 _MATRIX_CLASSES = 30
 _ALL_NAMED, _LOWEST_NAMED = 20, 6
 _NAME_CELLS = 24
@@ -95,14 +96,26 @@ def _most_confused(sheet: Sheet) -> list[Label]:
 
 
 def _write_cells(ax: Axes, matrix: Floats, shares: Floats) -> None:
-    """Each count in its cell, unless they would be too small to read."""
-    texts = {(i, j): amount(matrix[i, j]) for i, j in zip(*np.nonzero(matrix), strict=True)}
-    points = 0.8 * min(ax.bbox.size) * 72 / ax.figure.dpi / matrix.shape[1]
-    size = min(11, points / max(1.2, 0.62 * max(map(len, texts.values()), default=1)))
-    if size >= 5:
-        for (i, j), text in texts.items():
-            colour = "white" if shares[i, j] > 0.42 else "black"
-            ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=size)
+    """Each count in its cell: in full, else rounded, unless even that is too small to read."""
+    ax.figure.figure.draw_without_rendering()  # which settles the size of the axes
+    cell_points = 0.9 * ax.bbox.width * 72 / ax.figure.dpi / matrix.shape[1]
+    for spell in (amount, _rounded):
+        texts = {(i, j): spell(matrix[i, j]) for i, j in np.argwhere(matrix)}
+        longest = max(map(len, texts.values()), default=1)
+        size = min(11, cell_points / max(1.2, _EM * longest))
+        if size >= 6:
+            for (i, j), text in texts.items():
+                colour = "white" if shares[i, j] > 0.42 else "black"
+                ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=size)
+            return
+
+
+def _rounded(count: float) -> str:
+    """1.6k, 25k, 3.1M."""
+    for suffix, unit in (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1)):
+        if count >= unit:
+            return f"{round(count / unit, 1 if count < 10 * unit else 0):g}{suffix}"
+    return f"{count:.1g}"
 
 
 def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
@@ -254,7 +267,7 @@ def _whole_ticks() -> ticker.Locator:
 
 def _slant(ax: Axes, names: list[str], fontsize: float) -> dict[str, Any]:
     """The style of tick labels along the x axis: level if they fit side by side."""
-    needed = 0.62 * fontsize * (max(map(width, names)) + 1) * len(names)
+    needed = _EM * fontsize * (max(map(width, names)) + 1) * len(names)
     if needed <= 0.9 * ax.bbox.width * 72 / ax.figure.dpi:
         return {}
     return {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}

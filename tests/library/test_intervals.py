@@ -1,0 +1,181 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from streamavg import Accumulator, Counts, Fading, Last
+
+READS = [(m, a) for m in ("precision", "recall", "f1") for a in ("macro", "micro")]
+# Rows are true, and the last column counts abstentions.
+CELLS = np.array([[9000, 700, 300, 500], [900, 4000, 100, 0], [600, 50, 1000, 350]])
+
+
+def counted(y_true, y_pred, w=None, **settings):
+    acc = Accumulator(**settings)
+    acc.update_many(y_true, y_pred, w)
+    return acc
+
+
+def of_cells(cells, **settings):
+    """An accumulator of the samples in `cells`, whose extra column is an ignored label."""
+    true, predicted = (np.repeat(index.ravel(), cells.ravel()) for index in np.indices(cells.shape))
+    return counted(true, predicted, ignore=len(cells), **settings)
+
+
+def metric_of(cells, metric, average):
+    """The metric of one table of cells, or of each of a stack."""
+    hits = np.diagonal(cells, axis1=-2, axis2=-1)
+    true, predicted = cells.sum(axis=-1), cells.sum(axis=-2)[..., : hits.shape[-1]]
+    whole = {"precision": predicted, "recall": true, "f1": (true + predicted) / 2}[metric]
+    return (hits / whole).mean(-1) if average == "macro" else hits.sum(-1) / whole.sum(-1)
+
+
+def width(interval):
+    return interval.high - interval.low
+
+
+def test_the_worked_example():
+    columns_true = [
+        [5022, 577, 188, 19, 395],
+        [407, 2468, 989, 4, 965],
+        [130, 630, 27254, 1021, 763],
+        [13, 0, 1236, 6399, 5],
+        [103, 258, 609, 0, 9611],
+    ]
+    counts = Counts.from_matrix(np.transpose(columns_true))
+    result = counts.interval("f1", "macro")
+    assert (result.value, result.low, result.high) == pytest.approx(
+        (0.805029, 0.801152, 0.808907), abs=5e-7
+    )
+    assert result.reliable is True
+    assert repr(result) == "0.8050 [0.8012, 0.8089]"
+    assert counts.interval("f1", "micro").value == pytest.approx(0.859276, abs=5e-7)
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
+@pytest.mark.parametrize(("hits", "n"), [(0, 5), (5, 5), (7, 20), (950, 1000)])
+@pytest.mark.parametrize("metric", ["precision", "recall", "f1"])
+def test_micro_is_wilsons_interval(metric, hits, n, level):
+    result = Counts.from_matrix([[hits, n - hits], [0, 0]]).interval(metric, "micro", level=level)
+    expected = stats.binomtest(hits, n).proportion_ci(level, "wilson")
+    assert (result.low, result.high) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize("read", READS)
+def test_the_width_is_the_delta_methods_by_numeric_gradient(read):
+    steps = 1e-3 * np.eye(CELLS.size).reshape(-1, *CELLS.shape)
+    gradient = (metric_of(CELLS + steps, *read) - metric_of(CELLS - steps, *read)) / 2e-3
+    error = math.sqrt(CELLS.ravel() @ gradient**2)
+    result = of_cells(CELLS).interval(*read)
+    assert result.value == pytest.approx(metric_of(CELLS, *read))
+    assert width(result) == pytest.approx(2 * stats.norm.ppf(0.975) * error, rel=2e-4)
+
+
+def test_without_pairs_macro_f1_is_a_little_wider_and_the_rest_the_same():
+    full, lean = of_cells(CELLS), of_cells(CELLS, confusion=False)
+    assert [r for r in READS if lean.interval(*r) != full.interval(*r)] == [("f1", "macro")]
+    assert 1 < width(lean.interval("f1", "macro")) / width(full.interval("f1", "macro")) < 1.25
+
+
+@pytest.mark.parametrize("read", READS)
+def test_the_width_on_20news_is_a_bootstraps(data, read):
+    pairs = np.loadtxt(data / "20news.csv", str, delimiter=",", skiprows=1)
+    acc = counted(pairs[:, 0], pairs[:, 1])
+    draws = np.random.default_rng(0).multinomial(
+        acc.n, acc.confusion_matrix().ravel() / acc.n, 2000
+    )
+    low, high = np.quantile(metric_of(draws.reshape(-1, 20, 20), *read), [0.025, 0.975])
+    assert acc.interval(*read).reliable
+    assert width(acc.interval(*read)) == pytest.approx(high - low, rel=0.1)
+
+
+def test_many_small_classes_are_covered_in_spite_of_the_bias_of_f1():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(1000):
+        y_true, guesses = rng.integers(500, size=(2, 15_000))
+        acc = counted(y_true, np.where(rng.random(15_000) < 0.7, y_true, guesses))
+        result = acc.interval("f1", "macro")
+        if result.reliable:
+            held.append(result.low <= 0.7 + 0.3 / 500 <= result.high)
+    assert len(held) > 800
+    assert 0.93 <= np.mean(held) <= 0.97
+
+
+@pytest.mark.parametrize(
+    ("matrix", "macro", "micro"),
+    [
+        ([[400, 100], [100, 400]], True, True),
+        ([[500, 4], [4, 500]], False, False),  # few errors
+        ([[4, 500], [500, 4]], False, False),  # few hits
+        ([[400, 100, 0], [100, 400, 0], [2, 2, 5]], False, True),  # a class of 9
+        ([[400, 100, 0], [100, 400, 0], [0, 0, 12]], False, True),  # a small one, with no error yet
+        ([[400, 90, 10], [90, 400, 10], [0, 0, 0]], False, True),  # one that is only predicted
+    ],
+)
+def test_reliable(matrix, macro, micro):
+    counts = Counts.from_matrix(matrix)
+    for metric, average in READS:
+        assert counts.interval(metric, average).reliable is (macro if average == "macro" else micro)
+
+
+@pytest.mark.parametrize("read", READS)
+def test_no_error_yet_is_no_certainty(read):
+    result = Counts.from_matrix([[10, 0], [0, 10]]).interval(*read)
+    assert result.low == pytest.approx(stats.binomtest(20, 20).proportion_ci(method="wilson").low)
+    assert "not reliable" in repr(result)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 4), st.none() | st.integers(0, 4)), min_size=1, max_size=60),
+    st.sampled_from(READS),
+)
+def test_ends_are_in_order_whatever_the_order_of_the_stream(samples, read):
+    acc, backward = (counted(*zip(*s, strict=True)) for s in (samples, samples[::-1]))
+    inner, outer = acc.interval(*read, level=0.5), acc.interval(*read)
+    assert 0 <= outer.low <= inner.low <= outer.value <= inner.high <= outer.high <= 1
+    assert outer.value == getattr(acc, read[0])(read[1])
+    assert outer == backward.interval(*read)
+    assert {type(outer.low), type(outer.high)} == {float}
+
+
+@pytest.mark.parametrize("read", READS)
+def test_an_empty_stream_could_be_anything(read):
+    result = Accumulator().interval(*read)
+    assert (result.value, result.low, result.high, result.reliable) == (0, 0, 1, False)
+
+
+def test_a_window_counts_only_what_it_holds():
+    acc = counted([0, 0, 1, 1], [1, 0, 1, 0], [0.5, 1, 1, 1], window=Last(3))
+    assert acc.interval("f1", "macro") == counted([0, 1, 1], [0, 1, 0]).interval("f1", "macro")
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [
+        (counted([0, 1], [0, 1], [1, 2]), "unweighted"),
+        (Counts.from_matrix([[0.5, 1], [1, 1]]), "unweighted"),
+        (counted([0, 1], [0, 1], window=Fading(10)), "faded"),
+        (counted([{0}], [{0}], multilabel=True), "multilabel"),
+        (Counts(["a"], [1], [1], [1], [1]), "from_matrix"),
+    ],
+)
+def test_counts_that_the_method_does_not_fit_are_refused(state, reason):
+    with pytest.raises(ValueError, match=reason):
+        state.interval("f1", "macro")
+
+
+@pytest.mark.parametrize(
+    ("metric", "average", "level", "reason"),
+    [
+        ("mcc", "macro", 0.95, "'precision', 'recall', 'f1'"),
+        ("f1", "weighted", 0.95, "'macro' or 'micro'"),
+        ("f1", None, 0.95, "'macro' or 'micro'"),
+        *(("f1", "macro", level, "such as 0.95") for level in (95, 0, 1, math.nan, "0.95")),
+    ],
+)
+def test_bad_arguments_are_refused(metric, average, level, reason):
+    with pytest.raises(ValueError, match=reason):
+        Accumulator().interval(metric, average, level=level)
