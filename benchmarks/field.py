@@ -88,6 +88,11 @@ def pycm_macro(y, p, w=None):
     return np.mean([2 * matrix.TP[label] / both[label] for label in both if both[label]])
 
 
+def in_turn(update, batches):
+    turn = cycle(batches)
+    return lambda: update(*next(turn))
+
+
 def contest(work, batches, entrants):
     """Race streamavg against the fastest of the libraries. numpy is shown, but is no library."""
     calls, values = {}, []
@@ -95,7 +100,7 @@ def contest(work, batches, entrants):
         own = [[convert(column) for column in batch] for batch in batches]
         update(*own[0])
         values.append(value())
-        calls[name] = lambda update=update, turn=cycle(own): update(*next(turn))
+        calls[name] = in_turn(update, own)
     agree(*values, tolerance=1e-4)  # torch's metrics are float32
     for _ in batches:
         calls["streamavg"]()

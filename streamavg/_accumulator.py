@@ -158,17 +158,13 @@ class Accumulator(Front, Reads, Mergeable):
         with self._lock:
             return Totals(*self._table.totals())
 
-    def _average(
+    def _other_average(
         self, ratio: Ratio, average: Average, labels: Labels, pos_label: Label, zero_division: float
     ) -> Any:
-        """The reads of a learning loop take no snapshot. They give the snapshot's very floats."""
-        fill = 0.0 if zero_division == 0.0 else read_zero_division(zero_division)
+        """What Front leaves. The reads of a loop take no snapshot, yet give its very floats."""
+        fill = read_zero_division(zero_division)
         if labels is None:
-            if average == "macro" and not ratio.tn:
-                value = self._macro(ratio, fill)
-                if value is not None:
-                    return value
-            elif average == "micro" and pools_exactly(self._table, ratio):
+            if average == "micro" and pools_exactly(self._table, ratio):
                 totals = self._totals("micro")
                 return ratio.of_one(totals.pooled(), fill if totals.weight else 0.0)
             elif average == "binary" and isinstance(pos_label, int | str):
@@ -176,7 +172,7 @@ class Accumulator(Front, Reads, Mergeable):
                     counts = self._table.task(pos_label)
                 if counts is not None:
                     return ratio.of_one(counts, fill)
-        return super()._average(ratio, average, labels, pos_label, fill)
+        return Reads._average(self, ratio, average, labels, pos_label, fill)
 
     def __repr__(self) -> str:
         sheet = self._sheet()

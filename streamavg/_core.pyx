@@ -3,12 +3,14 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.datetime cimport datetime, import_datetime, timedelta
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
-from libc.math cimport exp2, fabs, floor, frexp, isnan, ldexp, rint
+from libc.math cimport exp2, fabs, floor, fma, frexp, isnan, ldexp, rint
 from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from datetime import UTC
 from operator import index as whole_number
 from time import sleep
 
@@ -19,6 +21,8 @@ from streamavg._labels import has_bools, label_set, plain, spelled_number, unhas
 from streamavg._labels import look_like_indicators, refuse_indicator_lists, twins
 from streamavg._times import instant, needless_time
 
+import_datetime()
+
 cdef object ndarray = np.ndarray, numpy_bool = np.bool_
 
 include "_native/memory.pxi"
@@ -26,6 +30,7 @@ include "_native/count.pxi"
 include "_native/cells.pxi"
 include "_native/index.pxi"
 include "_native/entries.pxi"
+include "_native/instant.pxi"
 include "_native/macro.pxi"
 include "_native/tally.pxi"
 include "_native/audit.pxi"

@@ -86,19 +86,24 @@ class _MultiClass(_Metric, base.MultiClassMetric):
     pass
 
 
-class _Macro(_MultiClass):
+class _Averaged(_MultiClass):
+    _average: str
+
     def get(self) -> float:
-        return self.accumulator._macro(self._ratio, 0.0) or 0.0
+        value: float = self.accumulator._average(self._ratio, self._average, None, 1, 0.0)
+        return value
 
 
-class _Micro(_MultiClass):
-    def get(self) -> float:
-        return float(self.accumulator._average(self._ratio, "micro", None, 1, 0.0))
+class _Macro(_Averaged):
+    _average = "macro"
 
 
-class _Weighted(_MultiClass):
-    def get(self) -> float:
-        return float(self.accumulator._average(self._ratio, "weighted", None, 1, 0.0))
+class _Micro(_Averaged):
+    _average = "micro"
+
+
+class _Weighted(_Averaged):
+    _average = "weighted"
 
 
 class _Binary(_Metric, base.BinaryMetric):

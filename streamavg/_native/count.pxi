@@ -42,6 +42,20 @@ cdef inline Count real(double value) noexcept nogil:
     return result
 
 
+cdef inline Count scaled(Count count, double factor) noexcept nogil:
+    """A real count times a factor. The error is kept, since tn is a difference of counts."""
+    cdef Count result = real(count.value * factor)
+    if result.value:
+        result.error = fma(count.value, factor, -result.value) + count.error * factor
+    return result
+
+
+cdef inline Count made_real(Count count) noexcept nogil:
+    cdef Count result = real(<double>count.whole)
+    bump(&result, real(<double>count.frac / TWO_64), True)
+    return result
+
+
 cdef inline bint is_zero(Count count) noexcept nogil:
     return (count.whole | count.frac) == 0
 

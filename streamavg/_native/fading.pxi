@@ -7,47 +7,6 @@ cdef enum:
     REMEMBERED = 10  # half-lives for which a class stays in the averages
     DEEPEST = 500  # half-lives of silence after which weights stop shrinking, so ratios survive
 
-cdef double earliest_seconds = _times.EARLIEST / 1e6, latest_seconds = _times.LATEST / 1e6
-
-
-cdef inline Instant from_seconds(double seconds) noexcept nogil:
-    cdef double whole = floor(seconds), part = (seconds - whole) * 1e6
-    cdef int64_t micros = <int64_t>(part + 0.5)
-    return Instant(<int64_t>whole * 1_000_000 + micros, part - micros)
-
-
-def split_seconds(seconds):
-    """Checked float64 seconds as whole microseconds, and the part of one that is left over."""
-    cdef View given = view(seconds, 8)
-    micros, rest = np.empty(given.size, np.int64), np.empty(given.size)
-    cdef int64_t* out = <int64_t*>memory(micros)
-    cdef double* left = <double*>memory(rest)
-    cdef Py_ssize_t i
-    cdef Instant at
-    for i in range(given.size):
-        at = from_seconds(max(min((<double*>given.data)[i], latest_seconds), earliest_seconds))
-        out[i], left[i] = at.micros, at.rest
-    return micros, rest
-
-
-cdef int read_instant(t, Instant* at) except -1:
-    if not isinstance(t, (float, int)) or t is True or t is False or not (
-        earliest_seconds <= t < latest_seconds
-    ):
-        t = instant(t)
-        if type(t) is tuple:
-            at.micros, at.rest = t
-            return 0
-    at[0] = from_seconds(t)
-    return 0
-
-
-def split_time(t):
-    """One `t` as whole microseconds, and the part of one that is left over."""
-    cdef Instant at
-    read_instant(t, &at)
-    return at.micros, at.rest
-
 
 @cython.final
 cdef class FadingTable(Table):
@@ -124,7 +83,7 @@ cdef class FadingTable(Table):
             self.move_landmark(at.micros)
             age = self.half_lives(at)
         self.newest = max(self.newest, at.micros)
-        mass.weight = real(to_double(mass.weight, False) * exp2(age))
+        mass.weight = real(exp2(age) * (to_double(mass.weight, False) if mass.weighted else 1))
         cdef Row* row
         if not entry & CLOSING and not is_zero(mass.weight):
             row = self.rows + (entry >> 33)
@@ -157,4 +116,4 @@ cdef class FadingTable(Table):
 
 
 cdef inline Count shrunk(Count count, double root) noexcept:
-    return real(to_double(count, True) * root * root)
+    return scaled(scaled(count, root), root)

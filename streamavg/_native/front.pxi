@@ -40,13 +40,20 @@ cdef class Front:
         finally:
             self._lock.depth -= 1
 
-    def _macro(self, ratio, double zero_division):
-        """The macro average, at a cost that follows the classes changed since the last one."""
-        self._lock.acquire(False)
-        try:
-            return None if self._table is None else self._table.macro(ratio, zero_division)
-        finally:
-            self._lock.depth -= 1
+    def _average(self, ratio, average, labels, pos_label, zero_division):
+        """A macro average costs only the classes that changed since the last one."""
+        cdef double fill = zero_division if type(zero_division) in (float, int) else -1
+        if labels is None and type(average) is str and average == "macro" and (
+            fill == 0 or fill == 1 or isnan(fill)
+        ):
+            self._lock.acquire(False)
+            try:
+                value = None if self._table is None else self._table.macro(ratio, fill)
+            finally:
+                self._lock.depth -= 1
+            if value is not None:
+                return value
+        return self._other_average(ratio, average, labels, pos_label, zero_division)
 
 
 cdef object int64 = np.dtype(np.int64)

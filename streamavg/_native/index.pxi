@@ -34,6 +34,7 @@ cdef class Index:
     cdef object settings
     cdef list labels
     cdef dict codes
+    cdef dict texts  # the codes of text, apart, since a dict of nothing but str is quicker
     cdef dict numerals  # number -> the slots of text that spells it
     cdef list twins  # (text, number) slots that may not both be classes
     cdef bint closed
@@ -49,8 +50,9 @@ cdef class Index:
         self.closed = settings.classes is not None
         self.max_classes = min(settings.max_classes, MOST_CLASSES)
         self.labels = labels
-        self.codes = dict.fromkeys(settings.ignore, IGNORED)
-        self.codes[None], self.codes[BLANK] = MISSING, WEIGHTLESS
+        self.codes, self.texts = {None: MISSING, BLANK: WEIGHTLESS}, {}
+        for label in settings.ignore:
+            self.home(label)[label] = IGNORED
         self.numerals, self.twins = {}, []
         self.memo, self.memo_size = <Memo*>zeroed(16, sizeof(Memo)), 16
         for slot in range(1, len(labels)):
@@ -71,6 +73,9 @@ cdef class Index:
         self.marks_used += count
         return self.marks_used - count + 1
 
+    cdef inline dict home(self, label):
+        return self.texts if isinstance(label, str) else self.codes
+
     cdef int register(self, label, Py_ssize_t slot) except -1:
         if type(label) is str:
             number = spelled_number(label) if "-" <= label < ":" else None
@@ -81,14 +86,14 @@ cdef class Index:
         elif self.numerals:
             for text in self.numerals.get(label, ()):
                 self.twins.append((text, slot))
-        self.codes[label] = 2 * slot
+        self.home(label)[label] = 2 * slot
         return 0
 
     cdef int32_t enter(self, label) except -2:
         cdef Py_ssize_t slot = len(self.labels)
         if self.closed or not (type(label) is int or type(label) is str):
             label = self.settings.admit(label)
-            code = self.codes.get(label)
+            code = self.home(label).get(label)
             if code is not None:
                 return code
         if slot > 2 * self.max_classes + 1024:  # the exact check comes once the batch is read
@@ -98,7 +103,7 @@ cdef class Index:
         return 2 * slot
 
     cdef inline int32_t look_up(self, label) except -2:
-        code = self.codes.get(label)
+        code = self.home(label).get(label)
         return self.enter(label) if code is None else code
 
     cdef inline int32_t integer(self, int64_t value) except -2:

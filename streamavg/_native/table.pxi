@@ -182,8 +182,10 @@ cdef class Table(Tally):
         )
 
     def task(self, label):
-        """(tp, fp, fn, tn) of a class that occurs, or None."""
-        cdef Py_ssize_t code = MISSING if self.index is None else self.index.codes.get(label, MISSING)
+        """(tp, fp, fn, tn) of a class that occurs, or None if it takes a snapshot to tell."""
+        if self.index is None:
+            return None
+        cdef Py_ssize_t code = self.index.home(label).get(label, MISSING)
         self.settle()
         if not (2 <= code < 2 * self.slots and self.occurs(self.rows + (code >> 1))):
             return None
@@ -324,7 +326,7 @@ cdef class Table(Tally):
     @cython.final
     cdef inline Count converted(self, Tally source, Count count, double factor) noexcept:
         if self.is_real:
-            return real(to_double(count, source.is_real) * factor)
+            return scaled(count if source.is_real else made_real(count), factor)
         return count if factor > 0 else negated(count)
 
     def copy(self):

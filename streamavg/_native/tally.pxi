@@ -272,6 +272,8 @@ cdef class Tally:
             self.changes -= 1
             self.rows[self.changed[self.changes]].changed = False
         if wanted is None:
+            if ratio.tn:  # every sample changes every class's tn
+                return None
             wanted = Macro(ratio)
             self.settle()
             for i in range(self.slots):
