@@ -40,9 +40,7 @@ def sift(settings: Settings, window: Within, now: int | None, batch: Batch) -> S
 
 def would_count(settings: Settings, y_true: Any, y_pred: Any, w: Any) -> int:
     """Check a late sample. Returns 0 if its truth is ignored, else 1."""
-    scratch = _scratch(settings)
-    scratch.update(y_true, y_pred, w, None)
-    return scratch.n
+    return _scratch(settings).plan_one(y_true, y_pred, w).n
 
 
 def _scratch(settings: Settings) -> Table:
@@ -54,69 +52,92 @@ def _plan(table: Table, batch: Batch) -> Plan:
 
 
 class Buckets:
+    """Expiry is planned first and committed first, so that it leaves the other plans valid."""
+
     def __init__(self, settings: Settings, window: Within) -> None:
         self.settings, self.window = settings, window
         self.table = _scratch(settings)
         self.buckets: dict[int, Table] = {}
-        self._expiry: list[int] = []  # a heap of the buckets' numbers
+        self._ages: list[int] = []  # a heap of the buckets' numbers
         self.now: int | None = None  # the newest bucket's number
         self.late = 0
 
     def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         number = self.window._bucket(split_time(t)[0])
-        if self.now is not None and self.window._is_over(number, self.now):
-            self.late += would_count(self.settings, y_true, y_pred, w)
-            return
-        self.table.update(y_true, y_pred, w, None)
         bucket = self.buckets.get(number)
-        if bucket is not None:
-            bucket.update(y_true, y_pred, w, None)
+        if bucket is not None:  # then it is in the window, and the clock stays
+            total, part = self.table.plan_one(y_true, y_pred, w), bucket.plan_one(y_true, y_pred, w)
+            total()
+            part()
+        elif self.now is not None and self.window._is_over(number, self.now):
+            self.late += would_count(self.settings, y_true, y_pred, w)
         else:
-            bucket = _scratch(self.settings)
-            bucket.update(y_true, y_pred, w, None)
-            self._keep(number, bucket)
-            self.reach(number)
+            expire, bucket = self._plan_expiry(number), self._bucket(number)
+            total, part = self.table.plan_one(y_true, y_pred, w), bucket.plan_one(y_true, y_pred, w)
+            self._commit(expire, total, [(number, bucket, part)], 0)()
 
     def plan(self, batch: Batch) -> Callable[[], None]:
         rows, numbers, late, now = sift(self.settings, self.window, self.now, batch)
         batch = replace(batch, times=None)
         kept = batch if rows is None else batch.take(rows)
-        total = _plan(self.table, kept)
-        parts = [(number, self._bucket(number), part) for number, part in kept.split(numbers)]
-        return self._commit(total, [(n, b, _plan(b, part)) for n, b, part in parts], late, now)
+        expire, total, plans = self._plan_expiry(now), _plan(self.table, kept), []
+        for number, part in kept.split(numbers):
+            bucket = self._bucket(number)
+            plans.append((number, bucket, _plan(bucket, part)))
+        return self._commit(expire, total, plans, late)
 
     def plan_merge(self, other: "Buckets") -> Callable[[], None]:
         if other.now is None:
             return lambda: None
         now = other.now if self.now is None else max(self.now, other.now)
-        pooled, plans = _scratch(self.settings), []
+        expire, pooled, plans = self._plan_expiry(now), _scratch(self.settings), []
         for number, source in other.buckets.items():
             if not self.window._is_over(number, now):
                 pooled.plan_merge(source)()
                 bucket = self._bucket(number)
                 plans.append((number, bucket, bucket.plan_merge(source)))
-        return self._commit(self.table.plan_merge(pooled), plans, other.late, now)
+        return self._commit(expire, self.table.plan_merge(pooled), plans, other.late)
+
+    def _plan_expiry(self, now: int) -> Callable[[], None]:
+        """Plan to move the clock up to the bucket `now`."""
+        plans, places = [], [0]
+        for place in places:  # down the heap, as far as its buckets are over
+            if place < len(self._ages) and self.window._is_over(self._ages[place], now):
+                plans.append(self.table.plan_merge(self.buckets[self._ages[place]], -1))
+                places += 2 * place + 1, 2 * place + 2
+
+        def commit() -> None:
+            self.now = now if self.now is None else max(self.now, now)
+            for subtract in plans:
+                del self.buckets[heapq.heappop(self._ages)]
+                subtract()
+
+        return commit
 
     def _bucket(self, number: int) -> Table:
         return self.buckets.get(number) or _scratch(self.settings)
 
     def _commit(
-        self, total: Plan, plans: list[tuple[int, Table, Plan]], late: int, now: int
+        self,
+        expire: Callable[[], None],
+        total: Plan,
+        plans: list[tuple[int, Table, Plan]],
+        late: int,
     ) -> Callable[[], None]:
         def commit() -> None:
+            expire()
             total()
             for number, bucket, plan in plans:
                 plan()
                 self._keep(number, bucket)
             self.late += late
-            self.reach(now)
 
         return commit
 
     def _keep(self, number: int, bucket: Table) -> None:
         if bucket.n and number not in self.buckets:
             self.buckets[number] = bucket
-            heapq.heappush(self._expiry, number)
+            heapq.heappush(self._ages, number)
 
     def add_bucket(self, number: int, bucket: Table) -> None:
         self.table.plan_merge(bucket)()
@@ -131,15 +152,11 @@ class Buckets:
 
     def reach(self, number: int) -> None:
         if self.now is None or number > self.now:
-            self.now = number
-        while self._expiry and self.window._is_over(self._expiry[0], self.now):
-            subtract = self.table.plan_merge(self.buckets[self._expiry[0]], -1)
-            del self.buckets[heapq.heappop(self._expiry)]
-            subtract()
+            self._plan_expiry(number)()
 
     def copy(self) -> "Buckets":
         result = Buckets(self.settings, self.window)
         result.table, result.now, result.late = self.table.copy(), self.now, self.late
         result.buckets = {number: bucket.copy() for number, bucket in self.buckets.items()}
-        result._expiry = self._expiry.copy()
+        result._ages = self._ages.copy()
         return result

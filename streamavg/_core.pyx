@@ -23,7 +23,7 @@ from streamavg._times import instant, needless_time
 
 import_datetime()
 
-cdef object ndarray = np.ndarray, numpy_bool = np.bool_
+cdef object ndarray = np.ndarray, numpy_bool = np.bool_, numpy_scalar = np.generic
 
 include "_native/memory.pxi"
 include "_native/count.pxi"
@@ -35,6 +35,7 @@ include "_native/macro.pxi"
 include "_native/tally.pxi"
 include "_native/audit.pxi"
 include "_native/table.pxi"
+include "_native/plan.pxi"
 include "_native/last.pxi"
 include "_native/fading.pxi"
 include "_native/columns.pxi"

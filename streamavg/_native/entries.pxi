@@ -268,3 +268,27 @@ cdef Entries new_entries(Py_ssize_t capacity, bint multilabel):
     result.items = <uint64_t*>resized(NULL, capacity, 8)
     result.capacity, result.multilabel, result.singles = capacity, multilabel, INT64_MAX
     return result
+
+
+cdef Entries sample_of_sets(Index index, y_true, y_pred):
+    cdef list true = label_set(y_true), pred = label_set(y_pred)
+    if len(true) == len(pred) > 1 and look_like_indicators([y_true, y_pred], (list, ndarray)):
+        refuse_indicator_lists("both lists hold only 0 and 1")
+    cdef Entries entries = new_entries(len(true) + len(pred) + 1, True)
+    for label in true + pred:
+        entries.items[entries.size] = <int64_t>index.code(label)
+        entries.size += 1
+    entries.close_set(0, len(true), index)
+    return entries
+
+
+cdef set slots_of(Entries entries):
+    """The slots that get weight from these entries."""
+    cdef set slots = set()
+    cdef Py_ssize_t i, row = 0
+    for i in range(entries.size):
+        if not entries.items[i] & CLOSING and not is_zero(entries.mass(row).weight):
+            slots.add(entries.items[i] >> 33)
+            slots.add((entries.items[i] & LOW_HALF) >> 1)
+        row += entries.closes(i)
+    return slots

@@ -154,4 +154,6 @@ cdef class Index:
 cdef inline bint spelled_with_bools(label) except -1:
     if type(label) is bool or type(label) is numpy_bool:
         return True
-    return isinstance(label, tuple) and has_bools(label)
+    if isinstance(label, (int, float, str, numpy_scalar)):
+        return False
+    return has_bools(label)  # a tuple, or another library's scalar

@@ -68,9 +68,9 @@ cdef class LastTable(Table):
 
     cdef int commit(self, Entries entries) except -1:
         cdef Py_ssize_t first = entries.size, row = entries.samples, samples = 0
-        if self.multilabel or entries.skipped or self.index.saw_bools or (
-            entries.weights is not None or self.weights != NULL
-        ):
+        if self.index.saw_bools:  # then even a sample that is pushed out can change a spelling
+            return self.put_each(entries, 0, 0)
+        if self.multilabel or entries.skipped or entries.weights is not None or self.weights != NULL:
             while first:  # go back to the first sample that the later ones will not push out
                 if entries.closes(first - 1):
                     if samples == self.limit:

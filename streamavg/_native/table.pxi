@@ -82,70 +82,68 @@ cdef class Table(Tally):
 
     @cython.final
     cdef inline int count_one(self, y_true, y_pred, w, t) except -1:
-        cdef Count weight
+        cdef Count weight = exact(1, 0)
         cdef Instant at = Instant(0, 0)
         cdef Entries entries
         cdef Py_ssize_t i
-        if w is ONE:
-            weight = exact(1, 0)
-        else:
+        if w is not ONE:
             read_weight(w, &weight)
         if self.timed:
             read_instant(t, &at)
         elif t is not None:
             raise needless_time()
-        if self.multilabel:
-            entries = self.read_sets(y_true, y_pred, weight)
-            for i in range(entries.size):
-                self.put(entries.items[i], one_sample(weight), at)
-            return 0
-        cdef uint64_t entry = self.read_pair(y_true, y_pred)
-        if entry == SKIPPED:
-            return self.put(entry, one_sample(weight), at)
-        if self.needs_vetting() and not is_zero(weight):
-            self.vet({entry >> 33, (entry & LOW_HALF) >> 1})
-        self.check_room(1, weight)
-        return self.put(entry, one_sample(weight), at)
+        if not self.multilabel:
+            return self.put(self.read_pair(y_true, y_pred, weight), one_sample(weight), at)
+        entries = self.read_sample(y_true, y_pred, weight)
+        for i in range(entries.size):
+            self.put(entries.items[i], one_sample(weight), at)
+        return 0
 
     @cython.final
-    cdef inline uint64_t read_pair(self, y_true, y_pred) except 0:
+    cdef inline uint64_t read_pair(self, y_true, y_pred, Count weight) except 0:
+        """A single-label sample's entry, once it is clear that it can be counted."""
         cdef Index index = self.begin()
         cdef int32_t true = index.code(y_true)
         if true == MISSING:
             raise missing_truth()
-        return SKIPPED if true == IGNORED else pair(true, max(index.code(y_pred), MISSING))
-
-    cdef Entries read_sets(self, y_true, y_pred, Count weight):
-        cdef list true = label_set(y_true), pred = label_set(y_pred)
-        if len(true) == len(pred) > 1 and look_like_indicators([y_true, y_pred], (list, ndarray)):
-            refuse_indicator_lists("both lists hold only 0 and 1")
-        cdef Index index = self.begin()
-        cdef Entries entries = new_entries(len(true) + len(pred) + 1, True)
-        for label in true + pred:
-            entries.items[entries.size] = <int64_t>index.code(label)
-            entries.size += 1
-        entries.close_set(0, len(true), index)
+        if true == IGNORED:
+            return SKIPPED
+        cdef uint64_t entry = pair(true, max(index.code(y_pred), MISSING))
         if self.needs_vetting() and not is_zero(weight):
-            self.vet(slots_of(entries))
+            self.vet({entry >> 33, (entry & LOW_HALF) >> 1})
         self.check_room(1, weight)
+        return entry
+
+    cdef Entries read_sample(self, y_true, y_pred, Count weight):
+        cdef Entries entries
+        if self.multilabel:
+            entries = sample_of_sets(self.begin(), y_true, y_pred)
+            if self.needs_vetting() and not is_zero(weight):
+                self.vet(slots_of(entries))
+            self.check_room(1, weight)
+        else:
+            entries = new_entries(1, False)
+            entries.items[0] = self.read_pair(y_true, y_pred, weight)
+            entries.size = entries.items[0] != SKIPPED
         return entries
 
     def update(self, y_true, y_pred, w, t):
         self.count_one(y_true, y_pred, w, t)
+
+    def plan_one(self, y_true, y_pred, w):
+        """Check a sample. Calling the result counts it."""
+        cdef Plan plan = Plan.__new__(Plan)
+        read_weight(w, &plan.weight)
+        plan.sample = self.read_sample(y_true, y_pred, plan.weight)
+        plan.table, plan.index, plan.n = self, self.index, plan.sample.size != 0
+        return plan
 
     def revert(self, y_true, y_pred, w):
         cdef Count weight
         cdef Entries entries
         cdef Py_ssize_t i
         read_weight(w, &weight)
-        if self.multilabel:
-            entries = self.read_sets(y_true, y_pred, exact(0, 0))
-        else:
-            entries = new_entries(1, False)
-            entries.items[0], entries.size = self.read_pair(y_true, y_pred), 1
-            if entries.items[0] == SKIPPED:
-                return
-            self.fit()
+        entries = self.read_sample(y_true, y_pred, exact(0, 0))
         cdef Mass mass = one_sample(weight)
         for i in range(entries.size):
             if less(self.held(entries.items[i]), weight):
@@ -338,42 +336,3 @@ cdef class Table(Tally):
     cdef int inherit(self, Table source, View codes) except -1:
         """Copy what the source's window holds."""
         return 0
-
-
-cdef set slots_of(Entries entries):
-    """The slots that get weight from these entries."""
-    cdef set slots = set()
-    cdef Py_ssize_t i, row = 0
-    for i in range(entries.size):
-        if not entries.items[i] & CLOSING and not is_zero(entries.mass(row).weight):
-            slots.add(entries.items[i] >> 33)
-            slots.add((entries.items[i] & LOW_HALF) >> 1)
-        row += entries.closes(i)
-    return slots
-
-
-@cython.final
-cdef class Plan:
-    """A checked change. Call it once, before anything else changes its table."""
-
-    cdef Table table
-    cdef Index index
-    cdef Entries entries
-    cdef Tally source
-    cdef View codes
-    cdef int sign
-    cdef readonly int64_t n  # the samples that it counts
-
-    cdef int run(self) except -1:
-        cdef Table table = self.table
-        if table is None or table.index is not self.index:
-            raise RuntimeError("this plan is out of date")
-        self.table = None
-        if self.entries is not None:
-            table.commit(self.entries)
-        else:
-            table.absorb(self.source, <int32_t*>self.codes.data, self.sign)
-        return table.tidy()
-
-    def __call__(self):
-        self.run()
