@@ -1,0 +1,89 @@
+"""Count a Dask DataFrame where its partitions lie."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from streamavg._extras import needs_extra
+from streamavg._merge import merge
+from streamavg.engines._job import Job, Partial, without_late
+
+with needs_extra("dask"):
+    import dask.dataframe as dd
+    import pandas as pd
+    from dask import delayed
+
+__all__ = ["accumulate"]
+
+_FAN_IN = 8  # states that one task merges
+
+
+def accumulate(
+    frame: Any,
+    y_true: Hashable = "y_true",
+    y_pred: Hashable = "y_pred",
+    *,
+    w: Hashable = None,
+    t: Hashable = None,
+    by: Hashable = None,
+    template: Partial | None = None,
+) -> Any:
+    """The frame's `Accumulator` or, with `by`, its `Grouped`, computed on the current scheduler.
+
+    `y_true`, `y_pred`, `w`, `t` and `by` name columns. `template` gives the settings; its counts
+    are not used.
+
+    >>> rows = pd.DataFrame({"y_true": [1, 1, 0, 0], "y_pred": [1, 0, 0, 0]})
+    >>> accumulate(dd.from_pandas(rows, npartitions=2)).accuracy()
+    0.75
+    """
+    if not isinstance(frame, dd.DataFrame):
+        raise TypeError(
+            f"frame must be a Dask DataFrame, not a {type(frame).__name__} of "
+            f"{type(frame).__module__}: give columns that are in memory to update_many"
+        )
+    job = Job(list(frame.columns), template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
+    for name in (job.names["y_true"], job.names["y_pred"]):
+        if job.settings.multilabel and isinstance(frame.dtypes[name], pd.StringDtype):
+            raise TypeError(
+                f"the column {name!r} holds text, not lists of labels. Dask turns lists into text "
+                'unless the frame is built under dask.config.set({"dataframe.convert-string": '
+                "False})"
+            )
+    needed, meta = frame[list(dict.fromkeys(job.names.values()))], pd.Series(dtype=object)
+    states = needed.map_partitions(_count, job, meta=meta, enforce_metadata=False)
+    level = states.to_delayed()
+    while len(level) > 1:
+        level = [delayed(_merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+    return without_late(level[0].compute().iloc[0])
+
+
+def _count(partition: Any, job: Job) -> Any:
+    columns = {role: partition[name] for role, name in job.names.items()}
+    for role in columns.keys() & {"y_true", "y_pred", "by"}:
+        _refuse_rounded(columns[role])
+    state = job.start()
+    job.count(state, columns)
+    return _boxed(state)
+
+
+def _refuse_rounded(labels: Any) -> None:
+    """pandas makes floats of integers that stand beside a null, and large ones then collide."""
+    if labels.dtype == np.float64 and max(labels.max(), -labels.min()) >= 2**53:
+        raise ValueError(
+            f"the column {labels.name!r} holds floats of 2**53 or more, so its labels may have "
+            'been rounded: read it as integers, with dtype_backend="pyarrow"'
+        )
+
+
+def _merge(*boxes: Any) -> Any:
+    """A new state. Dask may cache or rerun a task, so its inputs must stay as they are."""
+    return _boxed(merge(box.iloc[0] for box in boxes))
+
+
+def _boxed(state: Partial) -> Any:
+    """As a partition, which lets Dask read and count in one task, so that no rows are moved."""
+    box = np.empty(1, object)
+    box[0] = state
+    return pd.Series(box)

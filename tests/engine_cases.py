@@ -1,0 +1,93 @@
+"""Seeded rows, and what one process makes of them, for the DataFrame engines' tests."""
+
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from streamavg import Accumulator, Fading, Grouped, Last, Within
+
+HOUR = timedelta(hours=1)
+
+CALLS = {
+    "plain": {},
+    "text": {"y_true": "name", "y_pred": "guess"},
+    "one column twice": {"y_pred": "y_true"},
+    "settings": {"template": Accumulator(range(12), ignore=3, confusion=False)},
+    "weights": {"w": "w"},
+    "groups": {"by": "country", "w": "w"},
+    "multilabel": {"y_true": "tags", "y_pred": "found", "template": Accumulator(multilabel=True)},
+    "window": {"t": "t", "template": Accumulator(window=Within(HOUR))},
+    "groups in a window": {"t": "t", "by": "country", "template": Accumulator(window=Within(HOUR))},
+}
+
+REFUSALS = [
+    ({"y_true": "label"}, ValueError, "no column 'label'.*y_true=.*'y_pred'"),
+    ({"by": "city"}, ValueError, "no column 'city'"),
+    ({"by": ["country", "name"]}, TypeError, "one column"),
+    ({"y_pred": None}, TypeError, "y_pred must be the name"),
+    ({"template": Accumulator(window=Last(5))}, ValueError, "cannot merge"),
+    ({"template": Accumulator(window=Fading(5)), "by": "country"}, ValueError, "cannot merge"),
+    ({"template": Accumulator(window=Within(HOUR))}, ValueError, "t="),
+    ({"t": "t"}, ValueError, "no time window"),
+    ({"template": Grouped()}, ValueError, "by="),
+    ({"template": Within(HOUR)}, TypeError, "template must be"),
+]
+
+
+def seeded(n=2000):
+    """Sorted by class, so that shards see different classes. Only the first rows hold nulls."""
+    rng = np.random.default_rng(0)
+    y_true = np.sort(rng.integers(0, 12, n))
+    y_pred = np.where(rng.random(n) < 0.7, y_true, rng.integers(0, 12, n))
+    abstains = (np.arange(n) < n // 5) & (rng.random(n) < 0.2)
+    tags, found = (
+        [np.flatnonzero(row).tolist() for row in side] for side in rng.random((2, n, 6)) < 0.3
+    )
+    micros = 1_700_000_000 * 10**6 + rng.integers(0, 3 * 3600 * 10**6, n)
+    return pa.table(
+        {
+            "y_true": y_true,
+            "y_pred": pa.array(y_pred, mask=abstains),
+            "name": [f"class {label}" for label in y_true],
+            "guess": pa.array([f"class {label}" for label in y_pred], mask=abstains),
+            "w": rng.random(n) * 10.0 ** rng.integers(-6, 6, n),
+            "country": rng.choice(["fr", "de", "jp"], n),
+            "tags": tags,
+            "found": found,
+            "t": pa.array(micros, pa.timestamp("us", "UTC")),
+        }
+    )
+
+
+def one_process(table, y_true="y_true", y_pred="y_pred", w=None, t=None, by=None, template=None):
+    """The rows as Python values, counted one at a time."""
+    acc = Accumulator() if template is None else template.copy()
+    state = Grouped(acc) if by else acc
+    for row in table.to_pylist():
+        key = [row[by]] if by else []
+        state.update(*key, row[y_true], row[y_pred], row.get(w, 1), t=row.get(t))
+    return state
+
+
+def shards(table, count):
+    cuts = np.linspace(0, len(table), count + 1).astype(int)
+    return [table[cuts[i] : cuts[i + 1]] for i in range(count)]
+
+
+def run_python(*arguments, env=None):
+    """What a new Python process prints."""
+    root = Path(__file__).parents[1]
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=root, env=env, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def engines_imported_by(engine):
+    code = f"import sys, streamavg.engines.{engine}; print(*sys.modules)"
+    return {"dask", "pyspark", "torch"}.intersection(run_python("-c", code).split())
