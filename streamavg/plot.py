@@ -98,7 +98,7 @@ def _most_confused(sheet: Sheet) -> list[Label]:
 def _write_cells(ax: Axes, matrix: Floats, shares: Floats) -> None:
     """Each count in its cell: in full, else rounded, unless even that is too small to read."""
     ax.figure.figure.draw_without_rendering()  # which settles the size of the axes
-    cell_points = 0.9 * ax.bbox.width * 72 / ax.figure.dpi / matrix.shape[1]
+    cell_points = 0.82 * ax.bbox.width * 72 / ax.figure.dpi / matrix.shape[1]
     for spell in (amount, _rounded):
         texts = {(i, j): spell(matrix[i, j]) for i, j in np.argwhere(matrix)}
         longest = max(map(len, texts.values()), default=1)

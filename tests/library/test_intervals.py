@@ -92,6 +92,16 @@ def test_the_width_on_20news_is_a_bootstraps(data, read):
     assert width(acc.interval(*read)) == pytest.approx(high - low, rel=0.1)
 
 
+def test_skewed_classes_are_covered():
+    cells = CELLS[:, :3] / CELLS[:, :3].sum()
+    draws = np.random.default_rng(0).multinomial(2000, cells.ravel(), 1500)
+    streams = [Counts.from_matrix(draw.reshape(3, 3)) for draw in draws]
+    for read in READS:
+        results, truth = [counts.interval(*read) for counts in streams], metric_of(cells, *read)
+        assert all(result.reliable for result in results)
+        assert 0.93 <= np.mean([result.low <= truth <= result.high for result in results]) <= 0.97
+
+
 def test_many_small_classes_are_covered_in_spite_of_the_bias_of_f1():
     rng, held = np.random.default_rng(0), []
     for _ in range(1000):
