@@ -1,0 +1,39 @@
+"""The `streamavg` command. `streamavg --help` describes it."""
+
+import io
+import sys
+from typing import NoReturn
+
+from streamavg._extras import needs_extra
+from streamavg.cli._messages import InputError, say
+
+__all__ = ["main"]
+
+
+class _NoPandas:
+    """pyarrow imports pandas wherever it finds it, which takes longer than scoring most files."""
+
+    def find_spec(self, name: str, *details: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command does not load pandas", name=name)
+
+
+def main() -> NoReturn:
+    """Run the command on `sys.argv`, and exit with its status."""
+    sys.meta_path.insert(0, _NoPandas())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(_run(sys.argv[1:]))
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        with needs_extra("cli"):
+            from streamavg.cli._commands import dispatch
+
+            return dispatch(arguments)
+    except (InputError, ModuleNotFoundError) as error:
+        say(f"Error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 130

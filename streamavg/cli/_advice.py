@@ -1,0 +1,53 @@
+"""Warnings about counts that are valid, but probably not what was meant."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from streamavg import Counts
+from streamavg._labels import Label
+from streamavg.cli._messages import say, some
+
+_MOST_NAMED = 5
+
+
+def advise(counts: Counts, keys: Iterable[Label] = ()) -> None:
+    parts = {part for key in keys for part in (key if isinstance(key, tuple) else [key])}
+    for warning in (*_about_classes(counts), *_about_keys(parts)):
+        say(f"Warning: {warning}")
+
+
+def _about_classes(counts: Counts) -> Iterator[str]:
+    classes = counts.classes
+    yield from _lookalikes(classes, "labels")
+    in_truth, predicted = counts.support > 0, counts.tp + counts.fp > 0
+    if in_truth.any() and predicted.any() and not (in_truth & predicted).any():
+        true, pred = ([classes[i] for i in side.nonzero()[0]] for side in (in_truth, predicted))
+        yield (
+            f"the true labels ({some(true, 3)}) and the predictions ({some(pred, 3)}) share no "
+            "class. Is one column names and the other ids?"
+        )
+    lists = [c for c in classes if isinstance(c, str) and c[:1] + c[-1:] == "[]" and "," in c]
+    if lists:
+        yield f"labels such as {some(lists[:1])} look like lists, which need --multilabel"
+    if not counts.n:
+        yield "no sample is counted"
+
+
+def _about_keys(keys: set[Label]) -> Iterator[str]:
+    yield from _lookalikes(keys, "groups")
+    if {key.year for key in keys if isinstance(key, datetime)} in ({1970}, {1969}, {1969, 1970}):
+        yield "every period is in 1970: a time that is a number is read as seconds since then"
+
+
+def _lookalikes(labels: Iterable[Label], noun: str) -> Iterator[str]:
+    alike: dict[str, list[str]] = {}
+    for label in sorted(label for label in labels if isinstance(label, str)):
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+        alike.setdefault(plain, []).append(label)
+    if sets := [spellings for spellings in alike.values() if len(spellings) > 1]:
+        by_case = all(len({label.casefold() for label in spellings}) == 1 for spellings in sets)
+        how = "letter case" if by_case else "letter case, spacing or Unicode form"
+        more = f"; and {len(sets) - _MOST_NAMED:,} more" if len(sets) > _MOST_NAMED else ""
+        named = "; ".join(map(some, sets[:_MOST_NAMED]))
+        yield f"these {noun} differ only in {how}, and are counted apart: {named}{more}"

@@ -1,0 +1,51 @@
+"""A text file as blocks of whole lines."""
+
+import io
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from streamavg.cli._lines import LONGEST_LINE, TOO_LONG
+from streamavg.cli._messages import InputError
+
+BLOCK = 2**20  # characters
+
+
+class Block(NamedTuple):
+    data: bytes  # UTF-8, with every line ending in \n
+    line: int  # the number of its first line
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.data.count(b"\n", 0, offset)
+
+
+def read_blocks(file: IO[bytes], path: str, encoding: str) -> Iterator[Block]:
+    def undecodable(line: int) -> InputError:
+        return InputError(
+            f"{path}, line {line}: this is not {encoding} text. Name the file's encoding with "
+            "--encoding, such as cp1252 or utf-16"
+        )
+
+    # An undecodable byte becomes a surrogate, which fails to encode at a known place.
+    text, line = io.TextIOWrapper(file, encoding, "surrogateescape"), 1
+    try:
+        while content := text.read(BLOCK):
+            content += text.readline(LONGEST_LINE + 1)
+            content = content.removeprefix("\ufeff")
+            data = (content if content.endswith("\n") else content + "\n").encode()
+            block = Block(data, line)
+            if (nul := data.find(0)) >= 0:  # UTF-16 without a byte-order mark
+                raise undecodable(block.line_at(nul))
+            last = data.rfind(b"\n", 0, -1) + 1
+            if len(data) - last - 1 > LONGEST_LINE:
+                raise InputError(f"{path}, line {block.line_at(last)}: {TOO_LONG}")
+            yield block
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    except UnicodeEncodeError as error:
+        raise undecodable(line + error.object.count("\n", 0, error.start)) from None
+    except UnicodeError:
+        raise undecodable(line) from None
+    finally:
+        if not file.closed:
+            text.detach()

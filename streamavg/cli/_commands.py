@@ -1,0 +1,238 @@
+"""The commands and their options. Each imports its work when it runs, so that help is quick."""
+
+import io
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from streamavg import Last, Within, __version__
+from streamavg.cli import _options
+from streamavg.cli._messages import say
+from streamavg.cli._options import Output, Reading
+
+Command = Callable[..., int]
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _pair(kind: str) -> Callable[[Command], Command]:
+    return _together(
+        click.option("--true", metavar=kind, default="y_true", help="True labels. [y_true]"),
+        click.option("--pred", metavar=kind, default="y_pred", help="Predictions. [y_pred]"),
+    )
+
+
+def _examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+_time_format = click.option(
+    "--time-format",
+    metavar="FORMAT",
+    help="How times are written, where that is ambiguous: s, ms, us or ns since 1970, or a "
+    "pattern such as '%d/%m/%Y %H:%M'.",
+)
+_label_options = _together(
+    click.option(
+        "--ignore",
+        metavar="LABEL",
+        multiple=True,
+        help="Leave out samples with this true label. Can be repeated.",
+    ),
+    click.option("--multilabel", is_flag=True, help="Each sample has a list of labels."),
+    click.option("--text", is_flag=True, help="Keep labels as text, for codes such as 250.01."),
+)
+_output_options = _together(
+    click.option("--json", is_flag=True, help="Print the report as JSON."),
+    click.option("--explain", is_flag=True, help="Say why macro-F1 and micro-F1 differ."),
+    click.option(
+        "--plot",
+        metavar="FILE",
+        help="Draw F1 by class, or over time, to a .png, .svg or .pdf file.",
+    ),
+    click.option(
+        "--fail-under",
+        metavar="GATE",
+        type=_options.gate,
+        multiple=True,
+        help="Exit with status 1 below a value, as in f1:macro=0.8 or accuracy=0.9. "
+        "Can be repeated.",
+    ),
+)
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=_examples(
+        "streamavg score predictions.csv",
+        "streamavg score shard-1.parquet --save 1.json",
+        "streamavg merge 1.json 2.json --save all.json",
+        "streamavg report all.json --fail-under f1:macro=0.8",
+        "tail -f log.jsonl | streamavg watch --last 10000",
+    ),
+)
+@click.version_option(__version__, message="streamavg %(version)s")
+def streamavg() -> None:
+    """Precision, recall and F1 of prediction files and logs, of any size.
+
+    The exit status is 0, 1 for a missed --fail-under, or 2 for bad input or usage.
+    """
+
+
+@streamavg.command(
+    epilog=_examples(
+        "streamavg score logs/*.csv.gz --true label --pred guess",
+        "streamavg score test.parquet --by country",
+        "streamavg score log.jsonl --time ts --every 1h --plot f1.png",
+        "streamavg score test.csv --json --fail-under f1:macro=0.8",
+    )
+)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@_pair("COL")
+@click.option("--weight", metavar="COL", help="Sample weights.")
+@click.option("--by", metavar="COL", help="Print a row for each value of this column.")
+@click.option("--time", metavar="COL", help="Times, for --every.")
+@click.option(
+    "--every",
+    metavar="PERIOD",
+    type=_options.duration,
+    help="Print a row for each period, such as 10m, 1h or 1d.",
+)
+@_time_format
+@_label_options
+@click.option("--many-classes", is_flag=True, help="Accept a column that looks like ids.")
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    type=_options.encoding,
+    default="utf-8",
+    help="The files' text encoding. [utf-8]",
+)
+@click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
+@_output_options
+def score(files: tuple[str, ...], **options: Any) -> int:
+    """Score files of true and predicted labels.
+
+    Each FILE is CSV, TSV or JSON Lines, gzipped or not, or Parquet; - is standard input.
+    All are scored as one stream.
+    """
+    from streamavg.cli._output import check_targets, present
+    from streamavg.cli._score import score_files
+
+    output = Output(**{name: options.pop(name) for name in Output.__annotations__})
+    reading = _reading(options, "--every", options["every"])
+    if output.plot and reading.by and reading.time:
+        raise click.UsageError("--plot draws one curve: leave out --by or --time")
+    check_targets(output, files)
+    return present(
+        score_files(files, reading, pairs=output.explain or output.save is not None), output
+    )
+
+
+@streamavg.command(epilog=_examples("streamavg merge shards/*.json --save all.json"))
+@click.argument("states", metavar="STATE...", nargs=-1, required=True)
+@click.option("--save", metavar="STATE", required=True, help="Where to save the sum.")
+def merge(states: tuple[str, ...], save: str) -> int:
+    """Add saved states into one.
+
+    A STATE comes from --save, or from streamavg.save in Python.
+    """
+    from streamavg.cli._paths import check_target
+    from streamavg.cli._states import load_sum, store
+
+    check_target("--save", save)
+    store(load_sum(states), save)
+    return 0
+
+
+@streamavg.command(
+    epilog=_examples(
+        "streamavg report all.json --explain",
+        "streamavg report shards/*.json --fail-under recall:macro=0.7",
+    )
+)
+@click.argument("states", metavar="STATE...", nargs=-1, required=True)
+@_output_options
+def report(states: tuple[str, ...], **options: Any) -> int:
+    """Print the report of saved states, added together.
+
+    A STATE comes from --save, or from streamavg.save in Python.
+    """
+    from streamavg.cli._output import check_targets, present
+    from streamavg.cli._states import load_sum
+
+    output = Output(**options)
+    check_targets(output, states)
+    return present(load_sum(states), output)
+
+
+@streamavg.command(
+    epilog=_examples(
+        "tail -f log.jsonl | streamavg watch --last 10000",
+        "tail -f log.jsonl | streamavg watch --within 10m --time ts",
+        "tail -n 0 -F log.jsonl | streamavg watch --save live.json --json",
+    )
+)
+@_pair("KEY")
+@click.option("--last", metavar="N", type=int, help="Count the last N samples only.")
+@click.option(
+    "--within",
+    metavar="PERIOD",
+    type=_options.duration,
+    help="Count the newest period only, such as 10m, by the times in --time.",
+)
+@click.option("--time", metavar="KEY", help="Times, for --within.")
+@_time_format
+@_label_options
+@click.option("--save", metavar="STATE", help="Checkpoint to this file, and resume from it.")
+@click.option("--json", is_flag=True, help="Print each refresh as one line of JSON.")
+def watch(
+    last: int | None, within: timedelta | None, save: str | None, json: bool, **options: Any
+) -> int:
+    """Score JSON Lines on standard input, as they come.
+
+    A terminal gets a live table, and a pipe a line for each refresh. A bad line is reported and
+    passed over.
+    """
+    from streamavg.cli._watch import follow
+
+    if last is not None and within:
+        raise click.UsageError("give --last or --within, not both")
+    if last is not None and not 0 < last < 2**63:
+        raise click.UsageError("--last needs a number of samples, from 1 up")
+    window = Last(last) if last else Within(within) if within else None
+    follow(_reading(options, "--within", within), window, save, json)
+    return 0
+
+
+def _reading(options: dict[str, Any], period_option: str, period: timedelta | None) -> Reading:
+    reading = Reading(**options)
+    if reading.true == reading.pred:
+        raise click.UsageError(f"--true and --pred both name {reading.true!r}")
+    if (reading.time is None) != (period is None):
+        raise click.UsageError(f"--time and {period_option} go together: give both")
+    if reading.time_format and reading.time is None:
+        raise click.UsageError("--time-format needs --time")
+    return reading
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        return int(streamavg.main(arguments, "streamavg", standalone_mode=False))
+    except click.ClickException as error:
+        error.show(shown := io.StringIO())
+        for line in shown.getvalue().splitlines():
+            say(line)
+        return 2
+    except click.Abort:
+        raise KeyboardInterrupt from None

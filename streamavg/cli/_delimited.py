@@ -1,0 +1,127 @@
+"""CSV and TSV files. pyarrow parses several blocks at once, while earlier ones are counted."""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from streamavg.cli._blocks import Block
+from streamavg.cli._chunk import Chunk
+from streamavg.cli._header import Header, find_header
+from streamavg.cli._messages import InputError, quoted
+from streamavg.cli._names import folded
+from streamavg.cli._quotes import Quotes
+
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+def read_delimited(blocks: Iterator[Block], path: str, wanted: dict[str, str]) -> Iterator[Chunk]:
+    header, rest = find_header(next(blocks), path, wanted)
+    quotes = Quotes(header.separator)
+    parse = _Parser(header, quotes, path).parse
+    waiting: deque[Future[list[Chunk]]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for block in quotes.whole_rows(itertools.chain([rest], blocks), path):
+            waiting.append(pool.submit(parse, block))
+            if len(waiting) > _THREADS:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+
+
+class _Parser:
+    def __init__(self, header: Header, quotes: Quotes, path: str) -> None:
+        self._header, self._quotes, self._path = header, quotes, path
+        self._names = {role: str(place) for role, place in header.places.items()}
+        labels = {self._names[role] for role in ("true", "pred", "by") if role in self._names}
+        coded = pa.dictionary(pa.int32(), pa.string())
+        types = {name: coded if name in labels else pa.string() for name in self._names.values()}
+        self._convert = csv.ConvertOptions(
+            check_utf8=False, column_types=types, include_columns=list(types)
+        )
+        self._odd = {"", *(folded(header.names[header.places[r]]) for r in ("true", "pred"))}
+
+    def parse(self, block: Block) -> list[Chunk]:
+        """The block's rows as one chunk, or as none if it has no rows."""
+        try:
+            columns = self._columns(block)
+            plain = self._odd.isdisjoint(_distinct(columns["true"]))
+        except pa.ArrowInvalid:
+            plain = False
+        if not plain:
+            block = self._quotes.without_empty_rows(block)
+            if not block.data.strip():
+                return []
+            columns = self._checked(block)
+        if not len(columns["true"]):
+            return []
+        decimal_comma = self._header.separator == ";"
+        return [Chunk(columns, lambda row: self._place(block, row), decimal_comma)]
+
+    def _place(self, block: Block, row: int) -> str:
+        return f"line {self._quotes.line_of(block, row)}"
+
+    def _columns(self, block: Block, on_ragged: Any = None) -> dict[str, Any]:
+        table = csv.read_csv(
+            pa.py_buffer(block.data),
+            csv.ReadOptions(
+                use_threads=False,
+                block_size=len(block.data) + 1,
+                column_names=[str(i) for i in range(len(self._header.names))],
+            ),
+            csv.ParseOptions(
+                delimiter=self._header.separator,
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged,
+            ),
+            self._convert,
+        )
+        return {role: table[name].combine_chunks() for role, name in self._names.items()}
+
+    def _checked(self, block: Block) -> dict[str, Any]:
+        ragged = []
+
+        def note(row: Any) -> str:
+            ragged.append(row)
+            return "error"
+
+        try:
+            columns = self._columns(block, note)
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise InputError(f"{self._path}: {error}") from None
+            row = ragged[0]
+            raise InputError(
+                f"{self._path}, {self._place(block, row.number - 1)}: the header has "
+                f"{row.expected_columns} cells, but this row has {row.actual_columns}: "
+                f"{quoted(row.text)}. Complete the row, or quote a cell that holds the separator"
+            ) from None
+        self._refuse_second_header(block, columns["true"], columns["pred"])
+        return columns
+
+    def _refuse_second_header(self, block: Block, true: Any, pred: Any) -> None:
+        first, second = (
+            folded(self._header.names[self._header.places[r]]) for r in ("true", "pred")
+        )
+        again = (_holds(true, first) & _holds(pred, second)) | (
+            _holds(true, second) & _holds(pred, first)
+        )
+        if again.any():
+            raise InputError(
+                f"{self._path}, {self._place(block, int(again.argmax()))}: the header is repeated, "
+                "as when files are joined with cat. Give the files themselves, all in one command"
+            )
+
+
+def _distinct(column: Any) -> Iterator[str]:
+    return map(folded, column.dictionary.to_pylist())
+
+
+def _holds(column: Any, name: str) -> Any:
+    return np.array([value == name for value in _distinct(column)], bool)[column.indices.to_numpy()]

@@ -1,0 +1,85 @@
+"""Opening a prediction file, whatever its format."""
+
+import gzip
+import io
+import itertools
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from streamavg.cli._blocks import BLOCK, read_blocks
+from streamavg.cli._chunk import Chunk
+from streamavg.cli._delimited import read_delimited
+from streamavg.cli._json_lines import read_json_lines
+from streamavg.cli._messages import InputError, about
+from streamavg.cli._options import Reading
+
+_GZIP_CHECKED = 64 * BLOCK
+_UNREADABLE = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\xfd7zXZ": "compressed with xz",
+    b"BZh91AY": "compressed with bzip2",
+    b"\x93NUMPY": "a numpy array",
+    b"ARROW1": "an Arrow file",
+}
+
+
+@contextmanager
+def open_chunks(
+    path: str, reading: Reading, advance: Callable[[float], None]
+) -> Iterator[Iterator[Chunk]]:
+    """The file's rows. `advance` hears what part of the file has been read."""
+    standard: Any = nullcontext(sys.stdin and sys.stdin.buffer)
+    with about(path), standard if path == "-" else open(path, "rb") as file:
+        start = file.peek(8)
+        for magic, kind in _UNREADABLE.items():
+            if start.startswith(magic):
+                raise InputError(
+                    f"{path}: this is {kind}. Give CSV, TSV or JSON Lines (plain or gzipped), "
+                    "or Parquet"
+                )
+        if start.startswith(b"PAR1"):
+            from streamavg.cli._parquet import read_parquet
+
+            yield read_parquet(file, path, reading.columns, advance)
+            return
+        size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+        with _unzipped(file, path) if start.startswith(b"\x1f\x8b") else nullcontext(file) as text:
+            yield _text_chunks(text, path, reading, lambda: advance(size and file.tell() / size))
+
+
+@contextmanager
+def _unzipped(file: io.BufferedReader, path: str) -> Iterator[Any]:
+    try:
+        with gzip.GzipFile(fileobj=file) as unzipped:
+            try:
+                yield unzipped
+            except InputError:
+                # Damage shows as a bad row before it shows in the checksum at the end.
+                unzipped.seek(_GZIP_CHECKED, os.SEEK_CUR)
+                raise
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: this gzip file is cut short or corrupt: {error}") from None
+
+
+def _text_chunks(
+    file: Any, path: str, reading: Reading, advance: Callable[[], None]
+) -> Iterator[Chunk]:
+    blocks = read_blocks(file, path, reading.encoding)
+    for first in blocks:
+        if start := first.data.lstrip():
+            read = read_json_lines if _is_json(path, start) else read_delimited
+            for chunk in read(itertools.chain([first], blocks), path, reading.columns):
+                yield chunk
+                advance()
+
+
+def _is_json(path: str, start: bytes) -> bool:
+    suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
+    named = suffix in (".json", ".jsonl", ".ndjson")
+    return named or start.startswith(b'{"' if suffix in (".csv", ".tsv") else (b"{", b"[{"))

@@ -1,0 +1,72 @@
+"""The header of a CSV file: the first line that holds the wanted names."""
+
+import csv
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from streamavg.cli._blocks import Block
+from streamavg.cli._messages import InputError, say
+from streamavg.cli._names import find_columns, matches
+
+_SEPARATORS = ",\t;|"
+_SEARCHED_LINES = 200
+
+
+class Header(NamedTuple):
+    separator: str
+    names: list[str]
+    places: dict[str, int]  # each wanted column's position, under its option's name
+
+
+class _Line(NamedTuple):
+    start: int
+    end: int
+    separator: str
+    cells: list[str]
+
+
+def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header, Block]:
+    """The header in a file's first block, and the rest of that block."""
+    lines = [f"{line}\n" for line in block.data.decode().split("\n", _SEARCHED_LINES)[:-1]]
+    seen, best, best_score = [], _Line(0, 1, ",", []), (0, False)
+    for line in _readings(lines):
+        found = sum(bool(matches(line.cells, name)) for name in wanted.values())
+        score = found, sum(map(bool, line.cells)) > 1
+        if score > best_score or not any(best.cells):
+            best, best_score = line, score
+        if found == len(wanted):
+            break
+        seen.append(line)
+    try:
+        places = find_columns(best.cells, wanted)
+    except ValueError as error:
+        raise InputError(f"{path}, line {block.line + best.start}: {error}") from None
+    like_rows = sum(
+        (line.separator, len(line.cells)) == (best.separator, len(best.cells))
+        and all(line.cells[place] for place in places.values())
+        for line in seen
+    )
+    if like_rows:
+        say(
+            f"Warning: {path}: the header is on line {block.line + best.start}, and lines above it "
+            f"that look like rows ({like_rows}) are not counted"
+        )
+    size = len("".join(lines[: best.end]).encode())
+    rest = Block(block.data[size:], block.line + best.end)
+    return Header(best.separator, best.cells, places), rest
+
+
+def _readings(lines: list[str]) -> Iterator[_Line]:
+    """Each line as each separator would split it."""
+    for start in range(len(lines)):
+        first = lines[start].removeprefix("# ")  # as numpy.savetxt marks its header
+        for separator in _SEPARATORS:
+            rows = csv.reader(
+                [first, *lines[start + 1 :]], delimiter=separator, skipinitialspace=True
+            )
+            try:
+                cells = [cell.strip() for cell in next(rows)]
+            except csv.Error:  # a cell longer than any name
+                continue
+            if start + rows.line_num < len(lines) or rows.line_num == 1:  # or a quote is left open
+                yield _Line(start, start + rows.line_num, separator, cells)

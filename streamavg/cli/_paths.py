@@ -1,0 +1,54 @@
+"""Checks on the files that a command is given, before any is read or written."""
+
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+
+from streamavg.cli._messages import InputError, about
+
+
+def named_like_predictions(path: str) -> bool:
+    return path.lower().endswith((".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".gz"))
+
+
+def _status(path: str) -> os.stat_result:
+    return os.fstat(0) if path == "-" else os.stat(path)
+
+
+def check_inputs(paths: Sequence[str]) -> dict[str, int]:
+    """Each file's size. Refuses one that is absent, a folder, or there twice under any name."""
+    sizes, names = {}, dict[tuple[int, int], str]()
+    for path in paths:
+        with about(path):
+            status = _status(path)
+        if stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{path} is a folder: name its files, as in {os.path.join(path, '*')}")
+        identity = status.st_dev, status.st_ino
+        if identity in names:
+            also = "" if names[identity] == path else f" (also as {names[identity]})"
+            raise InputError(f"{path} is given twice{also}, and would count twice: give it once")
+        sizes[path], names[identity] = status.st_size, path
+    return sizes
+
+
+def check_target(option: str, target: str, inputs: Sequence[str] = ()) -> None:
+    """Refuse a file that `option` cannot write, or must not."""
+    if target in ("", "-") or (os.path.exists(target) and not os.path.isfile(target)):
+        raise InputError(f"{option} needs the name of a file, not {target!r}")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(target))):
+        raise InputError(f"{option} {target}: there is no such folder")
+    for path in inputs:
+        with suppress(OSError):
+            if os.path.samestat(_status(path), os.stat(target)):
+                raise InputError(
+                    f"{option} {target} would overwrite a file that is being read: "
+                    "choose another name"
+                )
+    if os.path.exists(target) and named_like_predictions(target):  # as from --save *.csv
+        with about(target), open(target, "rb") as file:
+            if b'"streamavg"' not in file.read(32):
+                raise InputError(
+                    f"{option} {target} would overwrite what looks like a prediction file: "
+                    "choose another name"
+                )

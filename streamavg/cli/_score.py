@@ -1,0 +1,155 @@
+"""Counting prediction files into one state."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamavg import Accumulator, Grouped
+from streamavg._labels import Label
+from streamavg.cli._chunk import Chunk, Coded, coded
+from streamavg.cli._files import open_chunks
+from streamavg.cli._labels import Labels
+from streamavg.cli._messages import InputError, RowError, quoted, say
+from streamavg.cli._options import Reading
+from streamavg.cli._paths import check_inputs
+from streamavg.cli._periods import periods
+from streamavg.cli._progress import Progress
+from streamavg.cli._weights import Weights
+
+_FEWEST_IDS = 100  # rows; fewer say too little
+
+
+def score_files(paths: Sequence[str], reading: Reading, pairs: bool) -> Accumulator | Grouped:
+    scorer = _Scorer(reading, pairs)
+    with Progress(check_inputs(paths)) as progress:
+        for path in paths:
+            scorer.count_file(path, progress)
+    if reading.multilabel:
+        _check_lists(scorer.state, paths[0])
+    return scorer.state
+
+
+def _check_lists(state: Accumulator | Grouped, path: str) -> None:
+    """Two ways to misread lists show only in the whole."""
+    counts = state.total() if isinstance(state, Grouped) else state.counts()
+    if counts.classes == [0, 1] and not (counts.fp + counts.fn + counts.tn).any():
+        raise InputError(
+            f"{path}: every list holds both 0 and 1, so these look like indicators of two classes. "
+            "List the labels that apply, not a 0 or 1 for every class"
+        )
+    if counts.n and (counts.support.sum() == counts.total_weight == (counts.tp + counts.fp).sum()):
+        say(
+            "Warning: there is just one true and one predicted label per sample. If cells hold "
+            'several, write them like ["a", "b"] or a|b'
+        )
+
+
+class _Column:
+    """A column of labels or keys. Each distinct cell is read once."""
+
+    def __init__(self, read: Callable[[Any], Label], remember: bool = True) -> None:
+        self._read, self._remember = read, remember
+        self._known: dict[str, Label] = {}
+        self.seen: set[Label] = set()
+
+    def read(self, column: Any) -> Coded:
+        cells = coded(column)
+        if not self._remember:
+            return cells.map(self._read)
+        try:
+            return Coded(list(map(self._known.__getitem__, cells.values)), cells.codes)
+        except (KeyError, TypeError):
+            return cells.map(self._learn)
+
+    def _learn(self, cell: Any) -> Label:
+        if type(cell) is str and cell in self._known:
+            return self._known[cell]
+        label = self._read(cell)
+        self.seen.add(label)
+        if type(cell) is str:  # as keys, 1, 1.0 and True would be one
+            self._known[cell] = label
+        return label
+
+
+class _Scorer:
+    def __init__(self, reading: Reading, pairs: bool) -> None:
+        labels, single = Labels(reading), not reading.multilabel
+        grouped = reading.by is not None or reading.time is not None
+        template = labels.template(pairs)
+        self.state = Grouped(template) if grouped else template
+        self._reading, self._rows = reading, 0
+        self._true, self._pred = _Column(labels.true, single), _Column(labels.pred, single)
+        self._by = _Column(labels.key)
+
+    def count_file(self, path: str, progress: Progress) -> None:
+        before, name = self._rows, self._reading.weight
+        weights = None if name is None else Weights(name)
+        with open_chunks(path, self._reading, progress.start(path)) as chunks:
+            for chunk in chunks:
+                try:
+                    self._count(chunk, weights)
+                except RowError as error:
+                    raise InputError(f"{path}, {chunk.place(error.row)}: {error}") from None
+                except (ValueError, pa.ArrowException) as error:
+                    # The library counts rows from 0, within the batch.
+                    match = re.fullmatch(r"row (\d+): (.*)", str(error), re.S)
+                    place = f", {chunk.place(int(match[1]))}" if match else ""
+                    raise InputError(f"{path}{place}: {match[2] if match else error}") from None
+                progress.rows = self._rows
+        if self._rows == before:
+            raise InputError(f"{path}: the file is empty: it has no rows to score")
+        if weights:
+            weights.finish(path)
+
+    def _count(self, chunk: Chunk, weights: Weights | None) -> None:
+        true, pred = self._true.read(chunk.columns["true"]), self._pred.read(chunk.columns["pred"])
+        w, keys = weights and weights.read(chunk), self._keys(chunk)
+        self._rows += len(true.codes)
+        if not self._reading.many_classes:
+            self._refuse_ids()
+        if isinstance(self.state, Grouped):
+            self.state.update_many(_batch(keys), _batch(true), _batch(pred), w)
+        else:
+            self.state.update_many(_batch(true), _batch(pred), w)
+
+    def _keys(self, chunk: Chunk) -> Any:
+        reading = self._reading
+        groups = None if reading.by is None else self._by.read(chunk.columns["by"])
+        if reading.every is None:
+            return groups
+        starts = periods(chunk.columns["time"], reading.every, reading.time_format)
+        if groups is None:
+            return starts
+        count = len(starts.values)
+        pairs, codes = np.unique(groups.codes * np.int64(count) + starts.codes, return_inverse=True)
+        keys = [(groups.values[p // count], starts.values[p % count]) for p in pairs.tolist()]
+        return Coded(keys, codes)
+
+    def _refuse_ids(self) -> None:
+        """Ids are new in nearly every row and, unlike rare classes, in one column only."""
+        true, pred, rows = self._true.seen, self._pred.seen, self._rows
+        for role, own, other in (
+            ("true", true, pred),
+            ("pred", pred, true),
+            ("by", self._by.seen, set()),
+        ):
+            if rows >= _FEWEST_IDS and len(own) > 0.9 * rows and len(own & other) < len(own) / 4:
+                raise ValueError(
+                    f"the column {quoted(self._reading.columns[role])} has {len(own):,} different "
+                    f"values in {rows:,} rows, so it looks like ids or scores. Choose another "
+                    f"with --{role}, or use --many-classes if it is the right one"
+                )
+
+
+def _batch(column: Coded) -> Any:
+    """The container in which `update_many` takes these labels the quickest."""
+    kinds = set(map(type, column.values)) - {type(None)}
+    if len(kinds) == 1 and kinds.isdisjoint((tuple, frozenset)):
+        try:
+            return pa.DictionaryArray.from_arrays(column.codes, pa.array(column.values), safe=False)
+        except (OverflowError, UnicodeError):  # past 64 bits, or half a surrogate pair from JSON
+            pass
+    return column.rows()

@@ -1,0 +1,135 @@
+"""`watch`: counting a stream of JSON Lines, showing it and checkpointing it."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import lru_cache
+from typing import Any
+
+from streamavg import Accumulator, Last, Within
+from streamavg.cli._advice import advise
+from streamavg.cli._display import Display, Status, display
+from streamavg.cli._feed import Signals, feed
+from streamavg.cli._labels import Labels
+from streamavg.cli._lines import TOO_LONG, Records
+from streamavg.cli._messages import InputError, say
+from streamavg.cli._options import Reading
+from streamavg.cli._paths import check_target
+from streamavg.cli._states import load_state, store
+from streamavg.cli._times import EPOCH, MICROSECOND, read_time
+
+CHECKPOINT = 2.0  # seconds
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def follow(reading: Reading, window: Last | Within | None, save: str | None, json: bool) -> None:
+    labels = Labels(reading)
+    acc = _resumed(labels.template(save is not None, window), save)
+    with Signals() as signals:
+        with closing(display(json)) as screen:
+            counter = _Counter(acc, reading, labels, screen)
+            refresh = _Routine(screen.interval, lambda: screen.show(acc, counter.status))
+            checkpoint = _Routine(CHECKPOINT, lambda: store(acc, save) if save else None)
+            try:
+                for text in feed(signals):
+                    counter.count(text)
+                    checkpoint.tick(counter.status)
+                    refresh.tick(counter.status)
+                    if screen.gone:
+                        break
+            finally:
+                checkpoint.tick(counter.status, now=True)
+            refresh.tick(counter.status, now=True)
+        status = counter.status
+        if status.bad and not status.good:
+            raise InputError(f"no line could be counted ({status.bad:,} bad)")
+        if not screen.gone:
+            advise(acc.counts())
+        if status.bad:
+            say(f"Warning: passed over {status.bad:,} of {status.bad + status.good:,} lines")
+
+
+def _resumed(new: Accumulator, path: str | None) -> Accumulator:
+    if path is None:
+        return new
+    check_target("--save", path, ["-"])
+    if not os.path.exists(path):
+        store(new, path)  # if this cannot be done, the time to say so is now
+        return new
+    saved = load_state(path)
+    if isinstance(saved, Accumulator):
+        settings = saved.copy()
+        settings.reset()
+        if settings == new:
+            return saved
+    raise InputError(
+        f"{path} holds {saved!r}, but these options ask for {new!r}: "
+        "resume with the options that it was made with, or choose another file"
+    )
+
+
+class _Routine:
+    """A job to repeat when there is news. A slow one waits longer, to leave time for counting."""
+
+    def __init__(self, interval: float, job: Callable[[], object]) -> None:
+        self._interval, self._job = interval, job
+        self._due = 0.0
+        self._done: Status | None = None
+
+    def tick(self, status: Status, now: bool = False) -> None:
+        start = time.monotonic()
+        if status != self._done and (now or (start >= self._due and any(status))):
+            self._done = status
+            self._job()
+            self._due = start + max(self._interval, 10 * (time.monotonic() - start))
+
+
+class _Counter:
+    def __init__(self, acc: Accumulator, reading: Reading, labels: Labels, screen: Display) -> None:
+        self._acc, self._reading, self._labels, self._screen = acc, reading, labels, screen
+        self._records = Records(reading.columns)
+        remembered = lru_cache(maxsize=2**16)
+        self._true, self._pred = remembered(labels.true), remembered(labels.pred)
+        self._lines = self._good = self._bad = 0
+
+    @property
+    def status(self) -> Status:
+        return Status(self._good, self._bad)
+
+    def count(self, text: str | None) -> None:
+        if text is None:
+            self._lines += 1
+            self._pass_over(self._lines, TOO_LONG)
+            return
+        lines, read = self._records.split(text)
+        update, true, pred = self._acc.update, self._true, self._pred
+        damaged = not text.isascii() and _UNDECODED.search(text)
+        quick, good = self._reading.time is None, 0
+        for number, line in enumerate(lines, self._lines + 1):
+            try:
+                if damaged and _UNDECODED.search(line):
+                    raise ValueError("this is not UTF-8 text: convert the stream, as with iconv")
+                if cells := read(line):
+                    if quick and type(cells[0]) is str and type(cells[1]) is str:
+                        update(true(cells[0]), pred(cells[1]))
+                    else:
+                        self._update(*cells)
+                    good += 1
+            except ValueError as error:
+                self._pass_over(number, error)
+        self._lines += len(lines)
+        self._good += good
+
+    def _update(self, true: Any, pred: Any, when: Any = None) -> None:
+        t = None
+        if self._reading.time is not None:
+            t = EPOCH + read_time(when, self._reading.time_format) * MICROSECOND
+        true = self._true(true) if type(true) is str else self._labels.true(true)
+        pred = self._pred(pred) if type(pred) is str else self._labels.pred(pred)
+        self._acc.update(true, pred, t=t)
+
+    def _pass_over(self, number: int, reason: object) -> None:
+        self._bad += 1
+        self._screen.complain(f"line {number}: {reason}")

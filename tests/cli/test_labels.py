@@ -1,0 +1,168 @@
+"""One rule makes labels of cells, in every column and format."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamavg import Accumulator, dumps, load, save
+from tests.cli.support import as_csv, as_json_lines, put
+
+
+@pytest.fixture
+def state(run):
+    def state(*arguments):
+        result = run("score", *arguments, "--save", "state.json")
+        assert result.status == 0, result.err
+        return load("state.json")
+
+    return state
+
+
+def counted(y_true, y_pred, **settings):
+    acc = Accumulator(**settings)
+    acc.update_many(y_true, y_pred)
+    return acc
+
+
+SPELLINGS = {
+    **dict.fromkeys(["1", "1.0", " 1.00 ", "+1", "1,0", "1.000000000000000000e+00"], 1),
+    **dict.fromkeys(["true", "TRUE", "True"], True),
+    **{
+        text: text
+        for text in ["007", "NA", "null", "no", "nan", "None", "12E3", "1_0", "1.2.3", "٣"]
+    },
+    "-5": -5,
+    "fAlSe": False,
+    "9007199254740993.0": 9007199254740993,
+    str(2**70): 2**70,
+}
+
+
+@pytest.mark.parametrize("cell", SPELLINGS)
+def test_the_rule(state, cell):
+    put("f.csv", as_csv([(cell, cell, 1)]))
+    put("f.jsonl", as_json_lines([(cell, cell)]))
+    pd.DataFrame({"y_true": [cell], "y_pred": [cell]}).to_parquet("f.parquet")
+    for name in ("f.csv", "f.jsonl", "f.parquet"):
+        (label,) = state(name).classes
+        assert (label, type(label)) == (SPELLINGS[cell], type(SPELLINGS[cell]))
+        assert state(name, "--text").classes == [cell.strip()]
+
+
+def test_numbers_are_one_class_across_columns_files_and_python(run, state):
+    put("a.csv", "y_true,y_pred\n1,1.0\n2.0,1\n")
+    put("b.jsonl", '{"y_true": 1.0, "y_pred": "1"}\n{"y_true": "2", "y_pred": 2}\n')
+    pd.DataFrame({"y_true": np.int8([1, 2]), "y_pred": np.float32([2, 2])}).to_parquet("c.parquet")
+    state("a.csv", "b.jsonl", "c.parquet")
+    save(counted([2], [1]), "python.json")
+    assert run("merge", "state.json", "python.json", "--save", "all.json").status == 0
+    assert dumps(load("all.json")) == dumps(counted([1, 2, 1, 2, 1, 2, 2], [1, 1, 1, 2, 2, 2, 1]))
+
+
+def test_bools_of_every_format(state):
+    put("a.jsonl", as_json_lines([(True, False)]))
+    pd.DataFrame({"y_true": [False, True], "y_pred": [False, None]}).to_parquet("b.parquet")
+    wanted = counted([True, False, True], [False, False, None])
+    assert dumps(state("a.jsonl", "b.parquet")) == dumps(wanted)
+    assert state("a.jsonl", "b.parquet", "--text").classes == ["false", "true"]
+
+
+def test_text_keeps_codes(state):
+    put("a.csv", "y_true,y_pred\n250.01,250.10\n250,250.0\n")
+    put("b.jsonl", '{"y_true": 250.10, "y_pred": 250}\n')
+    assert state("a.csv", "b.jsonl", "--text").classes == ["250", "250.0", "250.01", "250.10"]
+
+
+def test_an_empty_prediction_is_an_abstention(state):
+    put("a.csv", 'y_true,y_pred\n1,\n1,""\n2, \n2,2\n')
+    put("b.jsonl", as_json_lines([(1, None), (1, ""), (2, float("nan")), (2, 2)]))
+    for name, pred in (("c", [None, None, None, 2.0]), ("d", [None, "", None, "2"])):
+        pd.DataFrame({"y_true": [1, 1, 2, 2], "y_pred": pred}).to_parquet(name)
+    for name in ("a.csv", "b.jsonl", "c", "d"):
+        assert state(name) == counted([1, 1, 2, 2], [None, None, None, 2])
+
+
+def test_unused_parquet_categories_are_not_read(state):
+    column = pd.Categorical(["a", "b"], categories=["", "0.5", "a", "b"])
+    pd.DataFrame({"y_true": column, "y_pred": column}).to_parquet("f")
+    assert state("f").classes == ["a", "b"]
+
+
+def test_ignore_follows_the_rule(state):
+    put("f.csv", "y_true,y_pred\n-100.0,1\npad,1\n1,1\n2,pad\n")
+    wanted = counted([1, 2], [1, None], ignore=[-100, "pad"])
+    assert state("f.csv", "--ignore", "-100", "--ignore", "pad") == wanted
+
+
+@pytest.mark.parametrize("write", [as_csv, as_json_lines])
+def test_a_late_change_of_type_is_like_an_early_one(run, state, write):
+    rows, odd = [(10_001, 10_002, 1), (10_002, 10_002, 1)] * 60_000, [("other", 10_001.0, 1)]
+    wanted = counted(*list(zip(*rows, *odd, strict=True))[:2])
+    assert state(put("late", write(rows + odd))) == wanted
+    assert state(put("early", write(rows[:1] + odd + rows[1:]))) == wanted
+    line = 120_001 + (write is as_csv)
+    run("score", put("f", write([*rows, (1, 0.5, 1)]))).refused(f"line {line}: ", "score")
+
+
+def test_half_a_surrogate_pair_stays_a_label(installed):
+    result = installed("score", put("f.jsonl", '{"y_true": "\\ud83d", "y_pred": "\\ud83d"}'))
+    assert result.status == 0
+    assert "\\ud83d" in result.out
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("Cat,cat\ndog,dog\n", "differ only in letter case, and are counted apart: 'Cat', 'cat'"),
+        ("caf\xe9,cafe\u0301\ndog,dog\n", "Unicode form"),
+        ("cat,0\ndog,1\n", "('cat', 'dog') and the predictions (0, 1) share no class"),
+        ('"[1, 2]","[1, 2]"\n', "--multilabel"),
+    ],
+)
+def test_warnings(run, body, words):
+    result = run("score", put("f.csv", "y_true,y_pred\n" + body), "--json", "--save", "s.json")
+    assert result.report()["accuracy"] in (0, 0.5, 1)
+    assert result.err.count("Warning: ") == 1
+    assert words in result.err
+    assert run("report", "s.json").err == result.err
+
+
+LIST_FORMS = {
+    "json": json.dumps,
+    "python": str,
+    "tuple": lambda labels: str(tuple(labels)),
+    "set": lambda labels: str(set(labels)),
+    "numpy": lambda labels: str(np.array(labels)),
+    "numpy scalars": lambda labels: str(list(np.array(labels))),
+    "flags": lambda labels: json.dumps({"never": False} | dict.fromkeys(labels, True)),
+    **{mark: lambda labels, m=mark: m.join(map(str, labels)) or "[]" for mark in ("|", "; ", ",")},
+}
+
+
+@pytest.mark.parametrize("labels", [(0, 1, 12), ("cat", "hot dog", "it's")])
+@pytest.mark.parametrize("form", [*LIST_FORMS, "jsonl", "parquet"])
+def test_lists_of_labels(state, form, labels):
+    a, b, c = labels
+    y_true, y_pred = [[a, b], [], [c], [a, b, c]], [[b, a], [c], [], [b, c]]
+    rows = list(zip(y_true, y_pred, strict=True))
+    if form == "parquet":
+        pd.DataFrame(rows, columns=["y_true", "y_pred"]).to_parquet("f")
+    elif form == "jsonl":
+        put("f", as_json_lines(rows))
+    else:
+        put("f", as_csv([map(LIST_FORMS[form], row) for row in rows], ("y_true", "y_pred")))
+    wanted = counted(map(set, y_true), map(set, y_pred), multilabel=True)
+    assert dumps(state("f", "--multilabel")) == dumps(wanted)
+
+
+def test_two_indicator_columns_are_not_a_perfect_score(run):
+    put("f.jsonl", as_json_lines([([1, 0], [0, 1]), ([0, 1], [1, 0])]))
+    run("score", "f.jsonl", "--multilabel").refused("f.jsonl", "indicators")
+
+
+def test_multilabel_on_single_labels_is_questioned(run):
+    result = run("score", put("f.csv", "y_true,y_pred\nhaze road,haze road\n"), "--multilabel")
+    assert result.status == 0
+    assert "just one true and one predicted label" in result.err
