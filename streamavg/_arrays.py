@@ -29,7 +29,25 @@ def is_array(value: object) -> bool:
 
 
 def is_scalar(value: object) -> bool:
-    return getattr(value, "ndim", None) == 0 or not isinstance(value, Iterable)
+    if hasattr(value, "shape"):
+        return len(value.shape) == 0
+    return not isinstance(value, Iterable)
+
+
+def sole_column(values: Any) -> Any:
+    """A frame of one column as that column, whose type numpy would lose. Others as they are."""
+    if getattr(values, "shape", ())[1:] == (1,):
+        source = library(values)
+        if source == "pandas":
+            return values.iloc[:, 0]
+        if source in ("polars", "pyarrow"):
+            return values.to_series() if source == "polars" else values.column(0)
+    return values
+
+
+def fits_numpy(series: Any) -> bool:
+    """Whether polars can convert this series: numpy has no 128-bit integers."""
+    return str(series.dtype) not in ("Int128", "UInt128")
 
 
 def as_array(values: Any) -> Array:
@@ -42,9 +60,12 @@ def as_array(values: Any) -> Array:
             tensor.float() if tensor.is_floating_point() and _narrow(tensor) else tensor
         ).numpy()
     elif source == "pandas" and getattr(getattr(values, "dtype", None), "tz", None):
-        values = values.values  # datetime64 in UTC, where asarray would make an object of each
+        values = values.to_numpy(f"M8[{values.dtype.unit}]")  # in UTC, and not an object for each
+    elif source == "polars" and hasattr(values, "dtype") and not fits_numpy(values):
+        values = np.array(values.to_list(), object)
     elif isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        values = np.where(values.mask, np.array(None), values.data)
+        missing = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
+        values = np.where(values.mask, missing, values.data)
     elif hasattr(values, "__cuda_array_interface__"):
         values = np.from_dlpack(values, device="cpu")
     return np.asarray(values)
@@ -73,7 +94,7 @@ def check_length(name: str, length: int, n: int) -> None:
 
 
 def _one_per_row(values: Any, name: str, n: int) -> Array | list[Any]:
-    result = as_array(values) if is_array(values) else list(as_sequence(values, name))
+    result = as_array(sole_column(values)) if is_array(values) else list(as_sequence(values, name))
     if isinstance(result, np.ndarray):
         if result.shape[1:] not in ((), (1,)):
             raise ValueError(f"{name} has shape {result.shape}, but needs one value for each row")
@@ -82,13 +103,19 @@ def _one_per_row(values: Any, name: str, n: int) -> Array | list[Any]:
     return result
 
 
+def _unboxed(value: Any) -> Any:
+    """An Arrow scalar as its Python value."""
+    return value.as_py() if hasattr(value, "as_py") else value
+
+
 def read_weights(w: Any, n: int) -> Words:
     """One weight, or one for each row, as exact counts."""
     if is_scalar(w):
-        return exact_weights([w]).repeat(n, axis=0)
+        return exact_weights([_unboxed(w)]).repeat(n, axis=0)
     weights = _one_per_row(w, "w", n)
     if isinstance(weights, list):
-        return exact_weights(weights)
+        boxed = weights and hasattr(weights[0], "as_py")
+        return exact_weights(list(map(_unboxed, weights)) if boxed else weights)
     if weights.dtype.kind == "f":
         return exact_weights(np.require(weights, np.float64, ["C", "A"]))
     if np.can_cast(weights.dtype, np.int64):

@@ -1,12 +1,22 @@
 """A column of labels, from any container, as integers that the core can read."""
 
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamavg._arrays import Array, Ints, as_array, as_sequence, is_array, library
+from streamavg._arrays import (
+    Array,
+    Ints,
+    as_array,
+    as_sequence,
+    fits_numpy,
+    is_array,
+    library,
+    sole_column,
+)
 from streamavg._core import factorize
-from streamavg._labels import Label
+from streamavg._labels import Label, plain
 
 
 class Column(NamedTuple):
@@ -31,6 +41,14 @@ class Column(NamedTuple):
         picked = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(sizes)
         return Column(self.values[picked], self.labels, starts)
 
+    def is_in(self, chosen: Set[Label]) -> Array:
+        """Whether each value stands for one of these plain labels."""
+        codes, positions = np.unique(self.values, return_inverse=True)
+        labels = codes.tolist()
+        if self.labels is not None:
+            labels = [None if code < 0 else plain(self.labels[code]) for code in labels]
+        return np.array([label in chosen for label in labels], bool)[positions]
+
 
 def starts_of(sizes: Any) -> Ints:
     starts = np.zeros(len(sizes) + 1, np.int64)
@@ -51,6 +69,7 @@ class Vocabulary:
 
 def read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if type(values) is not np.ndarray:
+        values = sole_column(values)
         source = library(values)
         if source in _READERS and len(getattr(values, "shape", ())) < 2:
             return _READERS[source](values, name, vocabulary)
@@ -125,7 +144,7 @@ def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
             values = values.cast(pl.Enum(values.drop_nulls().unique().cast(pl.String)))
         codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return Column(codes, values.dtype.categories.to_list())
-    if values.dtype.is_numeric() and not values.null_count():
+    if values.dtype.is_numeric() and not values.null_count() and fits_numpy(values):
         return _from_numpy(values.to_numpy(), name, vocabulary)
     return read_column(values.to_list(), name, vocabulary)
 

@@ -1,7 +1,5 @@
 """One state for each key, on a shared clock."""
 
-import heapq
-import itertools
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 from typing import Any, Self
 
@@ -9,16 +7,17 @@ import numpy as np
 
 from streamavg import _states
 from streamavg._accumulator import Accumulator
-from streamavg._arrays import Ints, check_length
 from streamavg._batch import Batch, joined, read_batch
 from streamavg._buckets import Buckets, sift, would_count
 from streamavg._bulk import shorten
-from streamavg._columns import Vocabulary, read_column
-from streamavg._core import FadingTable, Lock, Table
+from streamavg._clock import SharedClock
+from streamavg._columns import Column
+from streamavg._core import Lock, Table
 from streamavg._counts import Counts, pool
 from streamavg._document import Document, Style, field, load_settings, require, write_settings
 from streamavg._formulas import read_zero_division
-from streamavg._labels import Label, has_bools, in_order, plain, without_bools
+from streamavg._keys import Keys, read_key, read_keys, spelling
+from streamavg._labels import Label, in_order, plain
 from streamavg._mergeable import Mergeable
 from streamavg._report import GroupReport
 from streamavg._scores import read_scores
@@ -27,7 +26,7 @@ from streamavg._sheet import Sheet
 from streamavg._state_codec import load_instant, load_state, write_state
 from streamavg._states import Commit, State
 from streamavg._times import Instant
-from streamavg._windows import Within, positive_int
+from streamavg._windows import positive_int
 
 
 class Grouped(Mergeable, Mapping[Label, Counts]):
@@ -53,22 +52,18 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
 
     def _start(self, settings: Settings, max_groups: int) -> None:
         self._settings, self._max_groups, self._lock = settings, max_groups, Lock()
-        self._within = settings.window if isinstance(settings.window, Within) else None
         self._groups: dict[Label, tuple[Label, State]] = {}  # each with its key as it is spelled
         self._columns: frozenset[Label] = frozenset()
-        self._now: Instant | None = None  # a group catches up with it when it is next used
-        self._expiry: list[tuple[int, int, Label]] = []  # a heap: each group's newest known bucket
-        self._serial = itertools.count()
-        self._late = 0
+        self._clock, self._late = SharedClock(settings), 0
 
     # Counting
 
     def update(self, key: Label, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
         """Count one sample in the group `key`."""
-        key = _read_key(key)
+        key = read_key(key)
         now = _states.clock_time(self._settings, t) if self._settings.timed else None
         with self._lock.writing():
-            if now is not None and self._is_late(now):
+            if now is not None and self._clock.is_late(now):
                 self._late += would_count(self._settings, y_true, y_pred, w)
                 return
             state = self._state(key)
@@ -81,7 +76,10 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
     def update_many(
         self, keys: Any, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None
     ) -> None:
-        """Count a batch, with one key for all its rows or one for each."""
+        """Count a batch, with one key for all its rows or one for each.
+
+        A tuple is read as a column, so give a tuple key for each row: `[key] * n`.
+        """
         self._count(keys, read_batch(self._settings, y_true, y_pred, w, t))
 
     def update_scores(
@@ -98,8 +96,8 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
         """Count a batch of scores, as `Accumulator.update_scores` does."""
         self._count(keys, read_scores(self._settings, y_true, scores, w, classes, threshold, t))
 
-    def _count(self, keys: Any, batch: Batch) -> None:
-        groups, names = _read_keys(keys, len(batch))
+    def _count(self, given: Any, batch: Batch) -> None:
+        keys = read_keys(given, len(batch))
         if not len(batch):
             return
         columns, late, now = batch.columns, 0, None
@@ -107,20 +105,27 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
             micros, rest = batch.times
             now = int(micros.max()), float(rest[micros == micros.max()].max())
         with self._lock.writing():
-            if self._within is not None:
-                rows, _, late, _ = sift(
-                    self._settings, self._within, self._bucket(self._now), batch
-                )
+            window = self._clock.within
+            if window is not None:
+                rows, _, late, _ = sift(self._settings, window, self._clock.bucket, batch)
                 if rows is not None:
-                    batch, groups = batch.take(rows), groups[rows]
-            parts = [(g if names is None else names[g], part) for g, part in batch.split(groups)]
-            self._check_room([key for key, _ in parts], now)
+                    batch, keys = batch.take(rows), keys.take(rows)
+            if len(self._groups) + keys.at_most() > self._max_groups:
+                self._check_room(self._counted(keys, batch).distinct(), now)
             plans = []
-            for key, part in parts:
+            for group, part in batch.split(keys.groups):
+                key = keys.name(group)
                 state = self._state(key)
                 commit = _states.plan_update(state, part, shorten(part, self._settings))
                 plans.append((key, state, commit))
             self._commit(plans, columns, late, now)
+
+    def _counted(self, keys: Keys, batch: Batch) -> Keys:
+        """The keys of the rows whose truth is not ignored."""
+        true, ignore = batch.true, self._settings.ignore
+        if not ignore or self._settings.multilabel or not isinstance(true, Column):
+            return keys
+        return keys.take(np.flatnonzero(~true.is_in(ignore)))
 
     def advance(self, t: Any) -> None:
         """Move every group's clock to `t` without a sample. It never moves back."""
@@ -136,7 +141,7 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
     def _state(self, key: Label) -> State:
         """The group's state, or a new one, at the shared time."""
         state = self._groups[key][1] if key in self._groups else _states.new_state(self._settings)
-        _states.advance(state, self._now)
+        _states.advance(state, self._clock.now)
         return state
 
     def _commit(
@@ -157,49 +162,32 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
         held = self._groups.get(key)
         if held is not None:
             if held[0] is not key and type(held[0]) in (bool, tuple):
-                self._groups[key] = _spelling(held[0], key), state
+                self._groups[key] = spelling(held[0], key), state
         elif _states.table_of(state).n:
             self._groups[key] = key, state
-            self._watch(key, state)
+            self._clock.watch(key, state)
 
     def _check_room(self, keys: list[Label], now: Instant | None) -> None:
-        if len(self._groups) + len(keys) > self._max_groups:
-            staying = {*keys}
-            for key, (_, state) in self._groups.items():
-                if now is None or not isinstance(state, Buckets) or not state.is_over_at(now[0]):
-                    staying.add(key)
-            if len(staying) > self._max_groups:
-                raise ValueError(
-                    f"more than max_groups={self._max_groups:,} groups: is the key a column of "
-                    "ids? If not, raise max_groups"
-                )
-
-    # The shared clock
-
-    def _bucket(self, now: Instant | None) -> int | None:
-        return None if now is None or self._within is None else self._within._bucket(now[0])
-
-    def _is_late(self, time: Instant) -> bool:
-        window = self._within
-        if window is None or self._now is None:
-            return False
-        return bool(window._is_over(window._bucket(time[0]), window._bucket(self._now[0])))
-
-    def _watch(self, key: Label, state: State) -> None:
-        if isinstance(state, Buckets):
-            heapq.heappush(self._expiry, (max(state.buckets), next(self._serial), key))
+        """Refuse these distinct keys if too many groups would be left at the time `now`."""
+        excess = len(self._groups) + sum(key not in self._groups for key in keys) - self._max_groups
+        if excess > 0 and now is not None:
+            coming = set(keys)
+            excess -= sum(
+                isinstance(state, Buckets) and key not in coming and state.is_over_at(now[0])
+                for key, state in self._groups.values()
+            )
+        if excess > 0:
+            raise ValueError(
+                f"more than max_groups={self._max_groups:,} groups: is the key a column of ids? "
+                "If not, raise max_groups"
+            )
 
     def _reach(self, now: Instant | None) -> None:
-        if now is None or (self._now is not None and now <= self._now):
-            return
-        self._now, window = now, self._within
-        if window is not None:
-            bucket = window._bucket(now[0])
-            while self._expiry and window._is_over(self._expiry[0][0], bucket):
-                key = heapq.heappop(self._expiry)[2]
+        if now is not None:
+            for key in self._clock.reach(now):
                 state = self._state(key)
                 if _states.table_of(state).n:
-                    self._watch(key, state)
+                    self._clock.watch(key, state)
                 else:
                     del self._groups[key]
 
@@ -269,7 +257,8 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
         with self._lock:
             for key, _ in self._groups.values():
                 result._keep(key, self._state(key).copy())
-            result._columns, result._now, result._late = self._columns, self._now, self._late
+            result._columns, result._late = self._columns, self._late
+            result._clock.now = self._clock.now
         return result
 
     def _absorb(self, other: Self) -> None:
@@ -282,19 +271,17 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
             )
         source = other.copy()
         with self._lock.writing():
-            source._reach(self._now)
-            self._check_room(list(source._groups), source._now)
+            source._reach(self._clock.now)
+            self._check_room(list(source._groups), source._clock.now)
             plans = []
             for key, _ in source._groups.values():
                 state = self._state(key)
                 plans.append((key, state, _states.plan_merge(state, source._state(key))))
-            self._commit(plans, source._columns, source._late, source._now)
+            self._commit(plans, source._columns, source._late, source._clock.now)
 
     def _write(self, style: Style) -> Document:
         frozen = self.copy()
-        groups, now = list(frozen._groups.values()), frozen._now
-        if self._within is not None and now is not None:  # only the bucket matters
-            now = self._within._start(self._within._bucket(now[0])), 0.0
+        groups, now = list(frozen._groups.values()), frozen._clock.stored()
         order = style.order([key for key, _ in groups])
         return {
             "settings": write_settings(self._settings, style),
@@ -310,57 +297,13 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
         self._start(load_settings(document, style), limit)
         keys, parts = style.labels(document, "keys"), field(document, "states", list)
         self._columns = frozenset(style.labels(document, "columns"))
-        self._now = load_instant(document, "now")
+        self._clock.now = now = load_instant(document, "now")
         require(len(keys) == len(parts) <= limit, "the keys do not match the states")
-        require(self._settings.timed or self._now is None, "there is a clock but no time window")
+        require(self._settings.timed or now is None, "there is a clock but no time window")
+        require(self._settings.multilabel or not self._columns, "only multilabel has columns")
         for key, part in zip(keys, parts, strict=True):
             require(type(part) is dict, "a group is not a state")
             state = load_state(part, self._settings, style)
-            if isinstance(state, Buckets):
-                require(state.now == self._bucket(self._now), "a group has its own clock")
-            elif isinstance(state, FadingTable) and self._settings.timed:
-                require(state.clock[2:] == self._now, "a group has its own clock")
+            require(self._clock.agrees_with(state), "a group has its own clock")
             require(_states.table_of(state).n, "a group is empty")
             self._keep(key, state)
-
-
-def _spelling(a: Label, b: Label) -> Label:
-    """Of two equal keys, the one to keep. Like a class, a key is a bool only if it always was."""
-    return a if has_bools(a) and has_bools(b) else without_bools(a)
-
-
-def _read_key(key: Label, row: int | None = None) -> Label:
-    name = plain(key)
-    if name is None:
-        where = "" if row is None else f"row {row}: "
-        raise ValueError(
-            f"{where}the key is missing (None, NaN or null): give such rows one, such as 'other'"
-        )
-    return name
-
-
-def _read_keys(keys: Any, n: int) -> tuple[Ints, list[Label] | None]:
-    """Each row's group: an integer key or, with the list, a position in it."""
-    if (
-        isinstance(keys, str | bytes)
-        or not hasattr(keys, "__iter__")
-        or getattr(keys, "ndim", 1) == 0
-    ):
-        return np.zeros(n, np.int64), [_read_key(keys)]
-    values, labels, _ = read_column(keys, "keys", Vocabulary())
-    check_length("keys", len(values), n)
-    groups = values.astype(np.int64)
-    if labels is None:
-        return groups, None
-    labels = [*labels, None]
-    groups[groups < 0] = len(labels) - 1
-    names: list[Label] = []
-    places: dict[Label, int] = {}
-    place = np.zeros(len(labels), np.int64)
-    for used in np.flatnonzero(np.bincount(groups)).tolist():
-        key = plain(labels[used])
-        if key is None:
-            _read_key(key, int(np.argmax(groups == used)))
-        place[used] = at = places.setdefault(key, len(names))
-        names[at : at + 1] = [_spelling(names[at], key) if at < len(names) else key]
-    return place[groups], names

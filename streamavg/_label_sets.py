@@ -75,7 +75,8 @@ def read_sets(
         samples = values.to_pylist() if source == "pyarrow" else values.to_list()
     else:
         samples = as_sequence(as_array(values) if is_array(values) else values, name)
-        if look_like_indicators(samples, (list,)):
+        # A column of arrays is how pandas reads lists of labels from Parquet.
+        if look_like_indicators(samples, (list,) if is_array(values) else (list, np.ndarray)):
             refuse_indicator_lists(f"the lists in {name} are of one length and hold only 0 and 1")
     return _from_samples(samples, vocabulary)
 

@@ -19,7 +19,7 @@ def read_scores(
     settings: Settings, y_true: Any, scores: Any, w: Any, classes: Any, threshold: Any, t: Any
 ) -> Batch:
     given = None if classes is None else distinct(classes, "classes")
-    names: Sequence[Label] | None = given or frame_columns(scores)
+    names: Sequence[Label] | None = frame_columns(scores) if given is None else given
     values = _numbers(scores)
     shape = tuple(values.shape)
     if len(shape) not in (1, 2) or (shape[0] and 0 in shape):
@@ -29,7 +29,8 @@ def read_scores(
     elif settings.multilabel:
         if len(shape) != 2:
             raise ValueError(f"scores has shape {shape}, but multilabel scores need (n, K)")
-        names = names or frame_columns(y_true) or settings.classes
+        if names is None:
+            names = frame_columns(y_true) or settings.classes
         column_labels(names, shape[1], "scores")
         return read_multilabel(settings, y_true, _positive(values, threshold), w, t, names)
     elif shape[1:] in ((), (1,)):
@@ -42,7 +43,8 @@ def read_scores(
             "out, give the positive class's column alone, or use Accumulator(multilabel=True)"
         )
     else:
-        pred = Column(_best(values), column_labels(names or settings.classes, shape[1], "scores"))
+        names = settings.classes if names is None else names
+        pred = Column(_best(values), column_labels(names, shape[1], "scores"))
     if settings.multilabel:
         return read_multilabel(settings, y_true, [], w, t, None)
     return line_up(settings, read_column(y_true, "y_true", Vocabulary()), pred, "scores", w, t)

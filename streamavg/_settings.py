@@ -1,12 +1,16 @@
 """An accumulator's checked arguments, and the rules that follow from them."""
 
 import math
+import sys
+from collections.abc import Iterator, Set, Sized
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import islice
 from numbers import Number
 from typing import Any
 
+from streamavg._arrays import is_array, is_scalar
 from streamavg._labels import Label, brief, distinct, in_order, plain, refuse_twins, without_bools
 from streamavg._windows import Fading, Last, Window, Within, positive_int
 
@@ -102,7 +106,9 @@ def read_settings(
 
 
 def _read_classes(classes: Any, limit: int) -> tuple[Label, ...]:
-    if hasattr(classes, "__len__") and len(classes) > limit:
+    if isinstance(classes, Iterator):
+        classes = list(islice(classes, min(limit, sys.maxsize - 1) + 1))
+    if isinstance(classes, Sized) and len(classes) > limit:
         raise ValueError(f"classes has more than max_classes={limit:,} labels: raise max_classes")
     declared = distinct(classes, "classes")
     if not declared:
@@ -121,7 +127,9 @@ def _read_ignore(ignore: Any) -> frozenset[Label]:
             f"ignore={ignore!r} could be one label or several: "
             f"write {[ignore]!r} for one, or {list(ignore)!r} for several"
         )
-    several = isinstance(ignore, list | set | frozenset | range) or getattr(ignore, "ndim", 0) == 1
+    several = isinstance(ignore, list | Set | range | Iterator) or (
+        is_array(ignore) and not is_scalar(ignore)
+    )
     labels = frozenset(without_bools(plain(label)) for label in (ignore if several else [ignore]))
     if None in labels:
         raise ValueError("ignore holds a missing value: drop the samples that have no true label")

@@ -52,6 +52,8 @@ def instant(t: Any) -> Instant | float:
     seconds: Any = t if isinstance(t, list) else plain(t)
     if seconds is None:
         raise missing_time()
+    if isinstance(seconds, datetime):  # from an Arrow scalar or an array of one value
+        return instant(seconds)
     if type(seconds) is bool or not isinstance(seconds, Real):
         raise TypeError(f"t must be a datetime, a datetime64 or seconds since the epoch, not {t!r}")
     if not EARLIEST / 1e6 <= plain(seconds) < LATEST / 1e6:

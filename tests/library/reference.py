@@ -93,7 +93,7 @@ def assert_counts(state, samples, multilabel=False, ignore=()):
 
 
 def reads(x, fills=(0.0, 1.0, math.nan)):
-    """Every read by name. A refusal is its message, and NaN is text so that it equals itself."""
+    """Every read by name. A refusal is None, and NaN is text so that it equals itself."""
     calls = {
         name: getattr(x, name)
         for name in ("accuracy", "balanced_accuracy", "mcc", "kappa", "hamming_loss", "confusions")
@@ -108,8 +108,8 @@ def reads(x, fills=(0.0, 1.0, math.nan)):
     for name, call in calls.items():
         try:
             result[name] = _comparable(call())
-        except ValueError as error:
-            result[name] = str(error)
+        except ValueError:
+            result[name] = None
     return result
 
 

@@ -99,7 +99,7 @@ FULL = {
     "series": pd.Series,
 }
 INTS = (
-    of(np.array, *"i1 u1 i2 u2 i4 u4 u8 >i2 >i4 >i8 >u8 f2 f4 f8 >f8 g c16".split())
+    of(np.array, *["i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i2", ">i4", ">i8", ">u8", "f2", "f4", "f8", ">f8", "g", "c16"])
     | of(pd.Series, "uint8", "Sparse[int]")
     | {"unaligned": unaligned, "array.array": lambda v: array.array("h", v)}
 )
@@ -298,7 +298,9 @@ TIMES = {
 }
 
 
-@pytest.mark.parametrize("window", [Within(10 * SECOND), Fading(5 * SECOND)], ids=["within", "fading"])
+@pytest.mark.parametrize(
+    "window", [Within(10 * SECOND), Fading(5 * SECOND)], ids=["within", "fading"]
+)
 @pytest.mark.parametrize("make", TIMES.values(), ids=TIMES)
 def test_times(make, window):
     y = list(range(len(MOMENTS)))

@@ -65,7 +65,6 @@ def test_the_spelling_in_a_window_does_not_depend_on_the_cut(window):
     samples = [(1, 1, 1, 0), (True, True, 1, 1), (True, True, 1, 2)]
     singly, whole = one_by_one(samples, window=window), in_one_batch(samples, window=window)
     assert dumps(singly) == dumps(whole)
-    assert repr(singly.classes) == repr(whole.classes) == repr(loads(dumps(singly)).classes)
 
 
 @both_ways

@@ -35,7 +35,6 @@ FORMS = {
     "objects": lambda m: m.astype(object),
     "strided": lambda m: m.repeat(2, axis=0)[::2],
     "pandas frame": pd.DataFrame,
-    "reordered frame": lambda m: pd.DataFrame(m).iloc[:, ::-1],
     "nullable frame": lambda m: pd.DataFrame(m).astype("Int8"),
     "csr": sparse.csr_matrix,
     "csc": sparse.csc_array,
@@ -77,6 +76,11 @@ def test_columns_are_named_by_a_frame_else_by_the_declared_classes(frame):
     assert acc.recall(None) == {"b": 1, "c": 0}
     acc = batch(np.array([[0, 1]]), [{"a"}], multilabel=True, classes=["b", "a"])
     assert acc.recall(None) == {"a": 1}
+
+
+def test_two_frames_pair_by_column_name(stream):
+    y, p, text = stream
+    assert dumps(batch(pd.DataFrame(y), pd.DataFrame(p).iloc[:, ::-1], multilabel=True)) == text
 
 
 @pytest.mark.parametrize("make", [list, pd.Series, pl.Series, pa.array])

@@ -41,7 +41,9 @@ def test_who_names_the_columns(frame):
     assert scored([0], np.asarray(scores)).accuracy() == 1
 
 
-@pytest.mark.parametrize("make", [list, iter, np.array, np.float32, np.vstack, pd.Series, pl.Series, pa.array])
+@pytest.mark.parametrize(
+    "make", [list, iter, np.array, np.float32, np.vstack, pd.Series, pl.Series, pa.array]
+)
 def test_positive_from_the_threshold_up(make):
     scores = [0.25, 0.5, 0.75]
     assert scored([0, 1, 1], make(scores), threshold=0.5).accuracy() == 1

@@ -72,7 +72,9 @@ def test_the_total_may_reach_2_to_the_63_and_no_more():
             change()
 
 
-@pytest.mark.parametrize("weights", [[2**63] * 2, np.full(4, 2**62), np.full(5_000, 2.0**62)], ids=len)
+@pytest.mark.parametrize(
+    "weights", [[2**63] * 2, np.full(4, 2**62), np.full(5_000, 2.0**62)], ids=len
+)
 def test_a_batch_cannot_wrap_the_total_round(weights):
     acc, y = Accumulator(), np.ones(len(weights), int)
     with refused(acc, r"2\*\*63"):
@@ -80,7 +82,11 @@ def test_a_batch_cannot_wrap_the_total_round(weights):
 
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
-@pytest.mark.parametrize("w", [-1, -1e-300, math.nan, math.inf, 2**63 + 1, 1e19, -(10**30), 10**400], ids=lambda w: str(w)[:9])
+@pytest.mark.parametrize(
+    "w",
+    [-1, -1e-300, math.nan, math.inf, 2**63 + 1, 1e19, -(10**30), 10**400],
+    ids=lambda w: str(w)[:9],
+)
 def test_bad_weights(w, window):
     acc = Accumulator(window=window)
     with refused(acc, "the weight is .*finite, not negative"):
