@@ -1,20 +1,20 @@
 """Counts: an immutable snapshot, or counts that a user already has."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from streamavg._arrays import Array, Floats, as_array, read_weights
-from streamavg._batch import Batch, joined
+from streamavg._batch import Batch
 from streamavg._columns import Column
 from streamavg._core import Table, Tally
 from streamavg._document import (
     PICKLE,
     Document,
     Style,
+    checking,
     comparing,
     field,
     frame,
@@ -23,14 +23,13 @@ from streamavg._document import (
     write_settings,
 )
 from streamavg._formulas import Tasks
-from streamavg._labels import Label, distinct, refuse_twins
+from streamavg._labels import Label, distinct
+from streamavg._pooling import pool_sheets
 from streamavg._reads import Reads
-from streamavg._settings import MAX_CLASSES, Settings, read_settings
+from streamavg._settings import MAX_CLASSES, read_settings
 from streamavg._sheet import Sheet
 from streamavg._state_codec import load_tally, write_tally
 from streamavg._text import counted
-
-_NAMES = ("tp", "fp", "fn", "tn")
 
 
 class Counts(Reads):
@@ -154,7 +153,7 @@ class Counts(Reads):
         if tally.is_real:  # in today's units, without the clock
             table = Table(tally.settings, True)
             table.plan_merge(tally)()
-            tally = table
+            tally = table.snapshot()  # less the classes that have faded to nothing
         idle = style.written(sheet.columns.difference(sheet.all.labels))
         return {"columns": idle, "state": write_tally(tally, style, with_seen=tally.is_real)}
 
@@ -169,14 +168,15 @@ class Counts(Reads):
 
     def __setstate__(self, document: Document) -> None:
         kind_of(document)
-        if "tasks" in document:
-            self._view = Counts(document["classes"], *document["tasks"])._view
-            return
-        state = field(document, "state", dict)
-        seen = np.array(state["seen"], np.int64) if "seen" in state else None
-        tally = Tally(load_settings(document, PICKLE), seen is not None)
-        load_tally(tally, state, PICKLE, seen)
-        self._view = Sheet(tally, frozenset(document["columns"]))
+        with checking():
+            if "tasks" in document:
+                self._view = Counts(document["classes"], *document["tasks"])._view
+                return
+            state = field(document, "state", dict)
+            seen = np.array(state["seen"], np.int64) if "seen" in state else None
+            tally = Tally(load_settings(document, PICKLE), seen is not None)
+            load_tally(tally, state, PICKLE, seen)
+            self._view = Sheet(tally, frozenset(PICKLE.labels(document, "columns")))
 
     def __repr__(self) -> str:
         samples = "hand-built" if self._view.tally is None else counted(self.n, "sample")
@@ -198,43 +198,4 @@ def _read_counts(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
 
 def pool(snapshots: list[Counts]) -> Counts:
     """The sum of one or more snapshots, by label."""
-    sheets = [counts._view for counts in snapshots]
-    tallies = [sheet.tally for sheet in sheets if sheet.tally is not None]
-    if not tallies:
-        return _pool_tasks([sheet.all for sheet in sheets])
-    if len(tallies) < len(sheets):
-        raise ValueError(
-            "hand-built counts add only to hand-built counts, since they have no samples: "
-            "build both with Counts(...), or use Counts.from_matrix"
-        )
-    settings = reduce(_common, (tally.settings for tally in tallies))
-    table = Table(settings, any(tally.is_real for tally in tallies))
-    for tally in tallies:
-        table.plan_merge(tally)()
-    return Counts._of(Sheet(table.snapshot(), reduce(joined, (sheet.columns for sheet in sheets))))
-
-
-def _common(a: Settings, b: Settings) -> Settings:
-    """Snapshots pool across windows, and keep what both sides know."""
-    if a == b:
-        return a
-    a.check_same(b, ("multilabel", "ignore"))
-    return replace(
-        a.unwindowed,
-        classes=a.classes if a.classes == b.classes else None,
-        confusion=a.confusion and b.confusion,
-        max_classes=max(a.max_classes, b.max_classes),
-    )
-
-
-def _pool_tasks(parts: list[Tasks]) -> Counts:
-    labels = list(dict.fromkeys(label for part in parts for label in part.labels))
-    place = {label: i for i, label in enumerate(labels)}
-    refuse_twins(labels, place)
-    rows = np.array([place[label] for part in parts for label in part.labels], np.int64)
-    sums = {}
-    for name in _NAMES:
-        arrays = [getattr(part, name) for part in parts]
-        if all(array is not None for array in arrays):
-            sums[name] = np.bincount(rows, np.concatenate(arrays), len(labels))
-    return Counts(labels, **sums)
+    return Counts._of(pool_sheets([counts._view for counts in snapshots]))

@@ -81,6 +81,10 @@ class Within:
         step = "" if self.step is None else f", step={_spelled(self.step)}"
         return f"Within({_spelled(self.period)}{step})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the arguments alone, so that it outlives the private fields."""
+        return Within, (self.period, self.step)
+
     def _bucket(self, micros: _Micros) -> _Micros:
         buckets, span = self._rate
         return (micros if buckets == 1 else micros * buckets) // span

@@ -99,7 +99,8 @@ FULL = {
     "series": pd.Series,
 }
 INTS = (
-    of(np.array, *["i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i2", ">i4", ">i8", ">u8", "f2", "f4", "f8", ">f8", "g", "c16"])
+    of(np.array, "i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i2", ">i4", ">i8", ">u8")
+    | of(np.array, "f2", "f4", "f8", ">f8", "g", "c16")
     | of(pd.Series, "uint8", "Sparse[int]")
     | {"unaligned": unaligned, "array.array": lambda v: array.array("h", v)}
 )

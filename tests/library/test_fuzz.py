@@ -1,0 +1,86 @@
+"""Whatever is done to a stored text, `loads` gives a sound state or raises ValueError."""
+
+import json
+import math
+import random
+
+import pytest
+
+from streamavg import Grouped, Ledger, dumps, loads
+from tests.library.stored_states import GOLDEN, RECIPES, go_on
+
+ROUNDS = 400
+VALUES = [
+    None,
+    True,
+    "",
+    "x",
+    "1",
+    "0.8",
+    "ffffffffffffffff.f",
+    [],
+    [[]],
+    [0],
+    {},
+    {"datetime": ""},
+]
+VALUES += [0, 1, 2, -1, -2, -3, 2**20, 2**31, 2**62, 2**63 - 1, 2**63, 2**64, -(2**63), 10**400]
+VALUES += [0.0, -0.0, 0.5, 5e-324, 1e149, 1e308, math.inf, math.nan, [0.0, 0.0], [1e-300, 0.0]]
+
+
+def places(node):
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from places(node[key])
+
+
+def mutated(text, chance):
+    if chance.random() < 0.15:
+        at = chance.randrange(len(text))
+        return text[:at] + chance.choice('0129-.,"[]{}e') + text[at + chance.randrange(3) :]
+    document = json.loads(text)
+    for _ in range(chance.choice([1, 1, 1, 2, 3])):
+        found = list(places(document))
+        (node, key), (other, other_key) = chance.choices(found, k=2)
+        way, value = chance.randrange(6), node[key]
+        if way == 0:
+            del node[key]
+        elif way == 1 and isinstance(value, list):
+            node[key] = chance.choice([value[::-1], value + value[:1], value[1:]])
+        elif way < 4 and type(value) in (int, float) and abs(value) < 1e300:
+            node[key] = chance.choice([value + 1, value - 1, -value, value * 2, value * 2**32])
+        else:
+            new = other[other_key] if way == 4 else chance.choice(VALUES)
+            node[key] = json.loads(json.dumps(new))
+    return json.dumps(document)
+
+
+def assert_sound(state):
+    assert dumps(loads(dumps(state))) == dumps(state)
+    state = state.total() if isinstance(state, Ledger) else state
+    for counts in state.values() if isinstance(state, Grouped) else [state.counts()]:
+        assert 0 <= counts.abstained <= counts.n
+        assert min([*counts.tp, *counts.fp, *counts.fn, *counts.tn, counts.total_weight]) >= 0
+        for value in (counts.f1("macro"), counts.specificity("micro"), counts.accuracy()):
+            assert 0 <= value <= 1
+
+
+@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.json")), ids=lambda path: path.stem)
+def test_seeded_mutations(path):
+    chance, text, accepted = random.Random(path.stem), path.read_text(), 0
+    for _ in range(ROUNDS):
+        try:
+            state = loads(damaged := mutated(text, chance))
+        except ValueError:
+            continue
+        accepted += 1
+        print(damaged)  # shown if what follows fails
+        assert_sound(state)
+        try:
+            if path.stem in RECIPES:
+                go_on(path.stem, state)
+        except (TypeError, ValueError):  # the settings may have changed
+            pass
+        assert_sound(state)
+    assert 0 < accepted < ROUNDS / 2
