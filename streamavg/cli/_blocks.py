@@ -21,10 +21,10 @@ class Block(NamedTuple):
 
 
 def read_blocks(file: IO[bytes], path: str, encoding: str) -> Iterator[Block]:
-    def undecodable(line: int) -> InputError:
+    def undecodable(line: int, sign: str = "") -> InputError:
         return InputError(
-            f"{path}, line {line}: this is not {encoding} text. Name the file's encoding with "
-            "--encoding, such as cp1252 or utf-16"
+            f"{path}, line {line}: this is not {encoding} text{sign}. Name the file's encoding "
+            "with --encoding, such as cp1252 or utf-16"
         )
 
     # An undecodable byte becomes a surrogate, which fails to encode at a known place.
@@ -36,7 +36,7 @@ def read_blocks(file: IO[bytes], path: str, encoding: str) -> Iterator[Block]:
             data = (content if content.endswith("\n") else content + "\n").encode()
             block = Block(data, line)
             if (nul := data.find(0)) >= 0:  # UTF-16 without a byte-order mark
-                raise undecodable(block.line_at(nul))
+                raise undecodable(block.line_at(nul), " (it holds a NUL)")
             last = data.rfind(b"\n", 0, -1) + 1
             if len(data) - last - 1 > LONGEST_LINE:
                 raise InputError(f"{path}, line {block.line_at(last)}: {TOO_LONG}")

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from streamavg.cli._blocks import Block
 from streamavg.cli._chunk import Chunk
 from streamavg.cli._header import Header, find_header
 from streamavg.cli._messages import InputError, quoted
-from streamavg.cli._names import folded
+from streamavg.cli._names import PADDING, folded
 from streamavg.cli._quotes import Quotes
 
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -45,13 +46,13 @@ class _Parser:
         self._convert = csv.ConvertOptions(
             check_utf8=False, column_types=types, include_columns=list(types)
         )
-        self._odd = {"", *(folded(header.names[header.places[r]]) for r in ("true", "pred"))}
+        self._titles = [folded(header.names[header.places[role]]) for role in ("true", "pred")]
 
     def parse(self, block: Block) -> list[Chunk]:
         """The block's rows as one chunk, or as none if it has no rows."""
         try:
             columns = self._columns(block)
-            plain = self._odd.isdisjoint(_distinct(columns["true"]))
+            plain = not _among(columns["true"].dictionary, ["", *self._titles]).true_count
         except pa.ArrowInvalid:
             plain = False
         if not plain:
@@ -106,12 +107,9 @@ class _Parser:
         return columns
 
     def _refuse_second_header(self, block: Block, true: Any, pred: Any) -> None:
-        first, second = (
-            folded(self._header.names[self._header.places[r]]) for r in ("true", "pred")
-        )
-        again = (_holds(true, first) & _holds(pred, second)) | (
-            _holds(true, second) & _holds(pred, first)
-        )
+        again = np.zeros(len(true), bool)
+        for first, second in (self._titles, self._titles[::-1]):
+            again |= _holds(true, first) & _holds(pred, second)
         if again.any():
             raise InputError(
                 f"{self._path}, {self._place(block, int(again.argmax()))}: the header is repeated, "
@@ -119,9 +117,9 @@ class _Parser:
             )
 
 
-def _distinct(column: Any) -> Iterator[str]:
-    return map(folded, column.dictionary.to_pylist())
+def _among(texts: Any, names: list[str]) -> Any:
+    return pc.is_in(pc.utf8_lower(pc.utf8_trim(texts, PADDING)), pa.array(names))
 
 
 def _holds(column: Any, name: str) -> Any:
-    return np.array([value == name for value in _distinct(column)], bool)[column.indices.to_numpy()]
+    return _among(column.dictionary, [name]).take(column.indices).to_numpy(zero_copy_only=False)

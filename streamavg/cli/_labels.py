@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from streamavg import Accumulator
@@ -26,7 +27,7 @@ def as_text(cell: Any) -> str:
     """A cell of any format as it would stand in CSV. A missing one is empty."""
     if type(cell) is str:
         return cell.strip()
-    if isinstance(cell, list | dict):
+    if isinstance(cell, list | dict | tuple):
         raise ValueError("holds a list or an object, not one value. For lists, use --multilabel")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
@@ -48,6 +49,7 @@ class Labels:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
+        self._item = lru_cache(maxsize=2**16, typed=True)(self._one)
         self._mark = ""  # what stands between the labels of a multilabel cell without brackets
 
     def template(self, pairs: bool, window: Any = None) -> Accumulator:
@@ -116,9 +118,10 @@ class Labels:
             if not set(flags.values()) <= {0, 1}:
                 raise ValueError("maps a label to neither true nor false: is it a score?")
             cell = [label for label, flag in flags.items() if flag]
-        if any(isinstance(item, list | dict | tuple) for item in cell):
-            raise ValueError("holds a list or an object among its labels")
-        labels = frozenset(map(self._one, cell))
+        try:
+            labels = frozenset(map(self._item, cell))
+        except TypeError:
+            raise ValueError("holds a list or an object among its labels") from None
         if None in labels:
             raise ValueError("holds an empty label")
         if len(labels) < len(cell):

@@ -56,7 +56,7 @@ class Records:
         except json.JSONDecodeError as error:
             raise ValueError(
                 f"this is not JSON ({error.msg.removesuffix(' at')} at character {error.pos + 1}): "
-                "each line needs one whole object"
+                "JSON Lines has one whole object on each line"
             ) from None
         except RecursionError:
             raise ValueError("this JSON is nested too deeply") from None

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from streamavg.cli._messages import quoted, some
 
+PADDING = ' \t\xa0"\ufeff'
+
 
 def folded(name: str) -> str:
-    return name.strip(' \t\xa0"\ufeff').casefold()
+    return name.strip(PADDING).lower()
 
 
 def matches(names: Sequence[str], wanted: str) -> list[int]:

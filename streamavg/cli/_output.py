@@ -83,16 +83,25 @@ def _as_json(total: Counts, groups: Grouped | None) -> str:
 
 
 def _as_table(total: Counts, groups: Grouped | None) -> str:
-    if groups is None or not _by_period(groups):
-        return str((total if groups is None else groups).report())
-    rows = [_period_row(name(_key_text(key), 54), counts) for key, counts in groups.items()]
-    header = ("period (UTC)", "macro-F1", "micro-F1", "weighted-F1", "classes", "samples")
-    return Page(header=header, sections=[rows, [_period_row("all", total)]]).text()
+    if groups is None:
+        table = str(total.report())
+        cut = table.count("\n") < len(total.classes)
+        return f"{table}\n--json lists every class." if cut else table
+    # Unlike `Grouped.report()`, this has every group, and the pooled row that a gate reads.
+    items, title = list(groups.items()), "period (UTC)"
+    if not _by_period(groups):
+        items, title = sorted(items, key=lambda item: item[1].f1("macro")), "group"
+    rows = [_row(name(_key_text(key), 54), counts) for key, counts in items]
+    header = (title, "macro F1", "micro F1", "classes", "samples", "lowest class (F1)")
+    return Page((), header, [rows, [_row("pooled", total)]], words_last=True).text()
 
 
-def _period_row(title: str, counts: Counts) -> list[str]:
-    values = [f"{counts.f1(average):.4f}" for average in ("macro", "micro", "weighted")]
-    return [title, *values, amount(len(counts.classes)), amount(counts.n)]
+def _row(title: str, counts: Counts) -> list[str]:
+    scores = counts.f1(None)
+    lowest = min(scores, key=scores.__getitem__, default=None)
+    averages = [f"{counts.f1(average):.4f}" for average in ("macro", "micro")]
+    worst = "" if lowest is None else f"{name(lowest)} ({scores[lowest]:.4f})"
+    return [title, *averages, amount(len(scores)), amount(counts.n), worst]
 
 
 def _format(path: str) -> str:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from streamavg.cli._blocks import Block
 from streamavg.cli._lines import LONGEST_LINE
 from streamavg.cli._messages import InputError
@@ -19,6 +22,7 @@ class Quotes:
         self._padded = re.compile(rb"%b *+(%b?)" % (start, _QUOTED))  # closed or not
         nothing = rb'[ \t%b]|\xc2\xa0|\xef\xbb\xbf|""(?!")' % mark  # a no-break space, a BOM
         self._empty_row = re.compile(rb"(?m)^(?:%b)++$|%b(%b)" % (nothing, start, _QUOTED))
+        self._strict = rf'\A(?:(?:"(?:[^"]|"")*"|[^"{separator}\n]*)[{separator}\n])*\z'
         # Matches up to the first quote that starts a cell and is not closed at a cell's end.
         self._sound = re.compile(
             rb'(?:[^"]*+(?:%b%b(?= *[%b\n])|(?<=[^%b\n])"))*+[^"]*+' % (start, _QUOTED, mark, mark)
@@ -30,7 +34,7 @@ class Quotes:
         for block in blocks:
             if held.data:
                 block, held = Block(held.data + block.data, held.line), Block(b"", 0)
-            if b'"' not in block.data:
+            if b'"' not in block.data or self._is_strict(block.data):
                 yield block
                 continue
             data = self._unpadded(block.data)
@@ -46,6 +50,10 @@ class Quotes:
             held = Block(data[cut:], block.line + data.count(b"\n", 0, cut))
         if held.data:
             raise _unclosed(path, open_line)
+
+    def _is_strict(self, data: bytes) -> bool:
+        """Whether all quotes follow RFC 4180. Arrow's matcher is quick, but gives no place."""
+        return bool(pc.match_substring_regex(pa.scalar(data), self._strict).as_py())
 
     def _unpadded(self, data: bytes) -> bytes:
         """Without spaces before opening quotes, which pyarrow would take for part of the cell."""

@@ -36,7 +36,15 @@ def test_by(run):
     wanted = Grouped()
     wanted.update_many(["fr", 7, "1.5"] * 20, *zip(*ROWS, strict=True))
     assert dumps(load("s")) == dumps(wanted)
-    assert run("report", "s").out == f"{wanted.report()}\n"
+    rows = [line.split()[:2] for line in run("report", "s").out.splitlines()[1:] if line]
+    assert rows.pop() == ["pooled", f"{wanted.total().f1('macro'):.4f}"]
+    assert rows == [[key, f"{score:.4f}"] for key, score in zip(report, scores, strict=True)]
+
+
+def test_every_group_has_a_row_and_a_cut_table_of_classes_says_so(run):
+    put("f.csv", as_csv([(i, i, 1, f"g{i}") for i in range(80)] * 2, KEYS))
+    assert run("score", "f.csv", "--by", "k").out.count("\ng") == 80
+    assert run("score", "f.csv").out.endswith("--json lists every class.\n")
 
 
 TIME_FORMS = {

@@ -54,6 +54,7 @@ BAD_ROWS = {
     "indicators": (TWO + 'a,"[0, 1, 0]"\n', ["--multilabel"], "repeats a label"),
     "empty set of truths": (TWO + ",a\n", ["--multilabel"], "write []"),
     "two list marks": (TWO + "a|b,a;b\n", ["--multilabel"], "could stand between labels"),
+    "list of lists": (JSON + '{"y_true": [1], "y_pred": [[1]]}', ["--multilabel"], "among its"),
     "list of scores": (JSON + '{"y_true": [1], "y_pred": [0.3]}', ["--multilabel"], "a score"),
 }
 
