@@ -1,12 +1,11 @@
 """`revert` takes back an update, and refuses what would leave impossible counts."""
 
+import random
+
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from streamavg import Accumulator, dumps, loads
 from tests.library.reference import WINDOWS, at, one_by_one, refused
-from tests.library.strategies import samples
 
 
 @pytest.mark.parametrize("confusion", [True, False])
@@ -42,16 +41,34 @@ def test_not_with_a_window(name):
         acc.revert(1, 1)
 
 
+def test_the_last_fractional_weight_cannot_leave_fractions_behind():
+    acc = one_by_one([(0, 0, 1), (1, None, 1), (2, 0, 0.5)])
+    with refused(acc, "cannot revert"):
+        acc.revert(0, 0, 0.5)
+
+
 @pytest.mark.parametrize("kind", [{}, {"confusion": False}, {"multilabel": True}], ids=str)
-@settings(max_examples=60)
-@given(st.data())
-def test_whatever_is_reverted_the_state_still_loads(kind, data):
-    sample = samples([0, 1, 2], "multilabel" in kind, st.sampled_from([1, 1, 0, 0.5, 2]))
-    acc = one_by_one(data.draw(st.lists(sample, max_size=8)), **kind)
-    for y, p, w, _ in data.draw(st.lists(sample, min_size=5, max_size=12)):
-        before = acc.copy()
-        try:
-            acc.revert(y, p, w)
-        except ValueError:
-            assert acc == before
-        assert loads(dumps(acc)) == acc
+def test_whatever_is_reverted_the_state_still_loads(kind):
+    chance, reverted = random.Random(0), 0
+    labels = [set(), {0}, {1}, {0, 1}] if "multilabel" in kind else [0, 1, 2]
+
+    def sample():
+        return (
+            chance.choice(labels),
+            chance.choice([*labels, None]),
+            chance.choice([1, 1, 0, 0.5, 2]),
+        )
+
+    for _ in range(400):
+        acc = one_by_one([sample() for _ in range(5)], **kind)
+        text = dumps(acc)
+        for _ in range(8):
+            try:
+                acc.revert(*sample())
+            except ValueError:
+                assert dumps(acc) == text
+            else:
+                reverted += 1
+                text = dumps(acc)
+                assert loads(text) == acc
+    assert reverted > 400

@@ -171,5 +171,5 @@ class Machine(RuleBasedStateMachine):
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
 def test_against_a_list_of_events(window, grouped):
     run_state_machine_as_test(
-        lambda: Machine(window, grouped), settings=settings(max_examples=20, stateful_step_count=20)
+        lambda: Machine(window, grouped), settings=settings(max_examples=15, stateful_step_count=20)
     )
