@@ -234,5 +234,7 @@ def dispatch(arguments: list[str]) -> int:
         for line in shown.getvalue().splitlines():
             say(line)
         return 2
+    except SystemExit:  # click answers help on a closed pipe with 1, which here is a missed gate
+        return 0
     except click.Abort:
         raise KeyboardInterrupt from None

@@ -114,5 +114,5 @@ class _LiveTable(Display):
 def display(as_json: bool) -> Display:
     if as_json:
         return _JsonLines()
-    live = sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+    live = sys.stdout and sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
     return _LiveTable() if live else Display()

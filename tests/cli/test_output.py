@@ -94,11 +94,13 @@ def test_labels_that_the_terminal_cannot_encode(installed):
 
 
 @pytest.mark.usefixtures("acc")
-@pytest.mark.parametrize(("gate", "status"), [("accuracy=0", 0), ("accuracy=1", 1)])
-def test_a_closed_pipe_is_quiet_and_keeps_the_gate(gate, status):
+@pytest.mark.parametrize(
+    ("option", "status"), [("--help", 0), ("--json", 0), ("--fail-under=accuracy=1", 1)]
+)
+def test_a_closed_pipe_is_quiet_and_keeps_the_gate(option, status):
     reader, writer = os.pipe()
     os.close(reader)
-    arguments = [COMMAND, "score", "f.csv", "--fail-under", gate]
+    arguments = [COMMAND, "score", "f.csv", option]
     done = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert done.returncode == status
