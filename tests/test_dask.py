@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 
 import dask
@@ -11,6 +12,7 @@ import pytest
 
 from benchmarks.clusters import local_dask
 from streamavg import Accumulator, Fading, Grouped, dumps
+from streamavg.engines._parcel import Parcel
 from streamavg.engines.dask import accumulate
 from tests.engine_cases import (
     CALLS,
@@ -77,6 +79,15 @@ def test_empty_partitions_and_an_empty_frame(call):
     frame = partitioned([ROWS[:0], ROWS[:50], ROWS[:0], ROWS[50:99]])
     assert dumps(accumulate(frame, **call)) == dumps(one_process(ROWS[:99], **call))
     assert dumps(accumulate(frame[frame.w < 0], **call)) == dumps(one_process(ROWS[:0], **call))
+
+
+def test_a_state_is_the_same_after_its_journey():
+    odd, matrix = Accumulator(ignore="x"), Accumulator(multilabel=True)
+    odd.update_many(["weightless", True, (1, "a"), 7], [3, "x", True, None], [0, 0.1, 2, 1])
+    matrix.update_many(pd.DataFrame({"a": [1, 0], "never": [0, 0]}), [{"a"}, {"b"}])
+    for state in (odd, matrix, Accumulator(), *(one_process(ROWS, **c) for c in CALLS.values())):
+        arrived = pickle.loads(pickle.dumps(Parcel(state))).state
+        assert dumps(arrived + arrived) == dumps(state + state)
 
 
 def test_fading_agrees_to_rounding():

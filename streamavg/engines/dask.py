@@ -8,6 +8,7 @@ import numpy as np
 from streamavg._extras import needs_extra
 from streamavg._merge import merge
 from streamavg.engines._job import Job, Partial, without_late
+from streamavg.engines._parcel import Parcel
 
 with needs_extra("dask"):
     import dask.dataframe as dd
@@ -56,7 +57,7 @@ def accumulate(
     level = states.to_delayed()
     while len(level) > 1:
         level = [delayed(_merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-    return without_late(level[0].compute().iloc[0])
+    return without_late(level[0].compute().iloc[0].state)
 
 
 def _count(partition: Any, job: Job) -> Any:
@@ -79,11 +80,9 @@ def _refuse_rounded(labels: Any) -> None:
 
 def _merge(*boxes: Any) -> Any:
     """A new state. Dask may cache or rerun a task, so its inputs must stay as they are."""
-    return _boxed(merge(box.iloc[0] for box in boxes))
+    return _boxed(merge(box.iloc[0].state for box in boxes))
 
 
 def _boxed(state: Partial) -> Any:
     """As a partition, which lets Dask read and count in one task, so that no rows are moved."""
-    box = np.empty(1, object)
-    box[0] = state
-    return pd.Series(box)
+    return pd.Series([Parcel(state)], dtype=object)
