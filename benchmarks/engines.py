@@ -4,6 +4,7 @@ import pickle
 import shutil
 import tempfile
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -37,6 +38,13 @@ def counted(y_true, y_pred, **settings):
     return acc
 
 
+def once(call, *arguments):
+    """The seconds and the result of work that is too long to repeat."""
+    start = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - start, result
+
+
 def merging():
     from river.metrics import ConfusionMatrix
 
@@ -56,11 +64,9 @@ def merging():
 
     shards = [stream(10_000, 1000, seed) for seed in range(STATES)]
     states, matrices = [counted(*s) for s in shards], [matrix_of(*s) for s in shards]
-    theirs = add_matrices()
+    peer, theirs = once(add_matrices)
     agree(merge(states).accuracy(), theirs.total_true_positives / theirs.total_weight)
-    ours, quarter, peer = race(
-        lambda: merge(states), lambda: merge(states[: STATES // 4]), add_matrices, rounds=3
-    )
+    ours, quarter = race(lambda: merge(states), lambda: merge(states[: STATES // 4]), rounds=3)
     work = f"Merge {STATES:,} states, each of 10,000 samples in 1,000 classes"
     yield faster(work, ours, "river's matrices, added in Python", peer, 20)
     yield within("The same, per state", ours / STATES, "in a quarter", quarter / (STATES // 4), 1.5)
@@ -177,19 +183,20 @@ def spark_time(frame, w):
     evaluator = MulticlassClassificationEvaluator(labelCol="y_true", predictionCol="y_pred")
     if w:
         evaluator.setWeightCol(w)
-    answers = {}
 
-    def ours():
+    def ours(frame):
         acc = accumulate(frame, w=w)
         weighted = [read("weighted") for read in (acc.f1, acc.precision, acc.recall)]
-        answers["ours"] = [*weighted, acc.accuracy()]
+        return [*weighted, acc.accuracy()]
 
-    def mllib():
+    def mllib(frame):
         names = ["f1", "weightedPrecision", "weightedRecall", "accuracy"]
-        answers["mllib"] = [evaluator.setMetricName(name).evaluate(frame) for name in names]
+        return [evaluator.setMetricName(name).evaluate(frame) for name in names]
 
-    times = race(ours, mllib, rounds=1)
-    agree(*answers.values())
+    for warm_up in (ours, mllib):
+        warm_up(frame.sample(0.02, seed=0))
+    times, answers = zip(once(ours, frame), once(mllib, frame), strict=True)
+    agree(*answers)
     kind = "weighted " if w else ""
     work = f"Spark, {SPARK_FILES * FILE_ROWS:,} {kind}Parquet rows, 100 classes, four metrics"
     return faster(work, times[0], "MLlib's evaluator", times[1], 2)
