@@ -84,8 +84,8 @@ def sklearn_macro(y, p, w=None):
 
 def pycm_macro(y, p, w=None):
     matrix = pycm.ConfusionMatrix(y, p, sample_weight=w, metrics_off=True)
-    both = {label: matrix.P[label] + matrix.TOP[label] for label in matrix.classes}
-    return np.mean([2 * matrix.TP[label] / both[label] for label in both if both[label]])
+    tasks = [(matrix.TP[label], matrix.FP[label] + matrix.FN[label]) for label in matrix.classes]
+    return np.mean([2 * tp / (2 * tp + wrong) for tp, wrong in tasks if tp + wrong])
 
 
 def in_turn(update, batches):
