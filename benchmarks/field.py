@@ -19,7 +19,7 @@ import torcheval.metrics
 import torchmetrics.classification
 from sklearn.metrics import f1_score
 
-from benchmarks.harness import agree, duration, faster, race, stream
+from benchmarks.harness import agree, duration, faster, race, stream, timed
 from benchmarks.peers import Bincounts
 from streamavg import Accumulator
 
@@ -69,13 +69,13 @@ def river_entrant():
     metric = river.metrics.MacroF1()
 
     def update(*batch):
-        for sample in zip(*batch, strict=True):
+        for sample in zip(*map(listed, batch), strict=True):
             metric.update(*sample)
 
     def listed(column):
-        return column.to_pylist() if isinstance(column, pa.Array) else np.asarray(column).tolist()
+        return column if type(column) is list else column.tolist()
 
-    return Entrant(update, metric.get, listed)
+    return Entrant(update, metric.get)
 
 
 def sklearn_macro(y, p, w=None):
@@ -95,20 +95,18 @@ def in_turn(update, batches):
 
 def contest(work, batches, entrants):
     """Race streamavg against the fastest of the libraries. numpy is shown, but is no library."""
-    calls, values = {}, []
+    calls, values, trial = {}, [], {}
     for name, (update, value, convert) in entrants.items():
-        own = [[convert(column) for column in batch] for batch in batches]
-        update(*own[0])
+        calls[name] = in_turn(update, [[convert(column) for column in batch] for batch in batches])
+        trial[name] = timed(calls[name], 1)
         values.append(value())
-        calls[name] = in_turn(update, own)
+        if trial[name] < 0.1:  # then the first call's set-up may be most of that
+            (trial[name],) = race(calls[name], rounds=1, least=0.003)
     agree(*values, tolerance=1e-4)  # torch's metrics are float32
-    for _ in batches:
-        calls["streamavg"]()
     libraries = [name for name in calls if name not in ("streamavg", "numpy")]
-    trial = race(*(calls[name] for name in libraries), rounds=1, least=0.005)
-    close = [name for name, time in zip(libraries, trial, strict=True) if time < 3 * min(trial)]
+    close = [name for name in libraries if trial[name] < 3 * min(map(trial.get, libraries))]
     names = [name for name in calls if name in close or name not in libraries]
-    times = dict(zip(names, race(*(calls[name] for name in names), rounds=4), strict=True))
+    times = dict(zip(names, race(*(calls[name] for name in names), rounds=3), strict=True))
     best = min(close, key=times.get)
     row = faster(work, times["streamavg"], best, times[best], 2)
     if "numpy" in times:

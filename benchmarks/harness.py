@@ -31,15 +31,15 @@ def stream(n, classes, seed=0, zipf=False, ordered=False):
 
 def race(*calls, rounds=5, least=0.02):
     """Each call's best time in seconds. They take turns, so a slow spell hits them all."""
-    repeats = [max(1, round(least / _timed(call, 1))) for call in calls]  # which also warms up
+    repeats = [max(1, round(least / timed(call, 1))) for call in calls]  # which also warms up
     best = [math.inf] * len(calls)
     for _ in range(rounds):
         for i, call in enumerate(calls):
-            best[i] = min(best[i], _timed(call, repeats[i]))
+            best[i] = min(best[i], timed(call, repeats[i]))
     return best
 
 
-def _timed(call, repeats):
+def timed(call, repeats):
     gc.disable()
     try:
         start = time.perf_counter()

@@ -64,15 +64,10 @@ class Accumulator(Front, Reads, Mergeable):
             self._settings, self._columns = settings, columns
             self._hold(state, _states.table_of(state))
 
-    # Counting. `update` is compiled: see Front.
+    # Counting. `update` and `update_many` are compiled: see Front.
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None) -> None:
-        """Count a batch: lists, arrays, tensors, or pandas, polars or Arrow columns.
-
-        Rows pair by position. `w` and `t` are one value, or one for each row.
-        """
-        if w is not None or t is not None or not self._count_small(y_true, y_pred):
-            self._count(read_batch(self._settings, y_true, y_pred, w, t))
+    def _update_many(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+        self._count(read_batch(self._settings, y_true, y_pred, w, t))
 
     def update_scores(
         self,

@@ -8,13 +8,14 @@ import numpy as np
 from streamavg._arrays import Array, Ints, Words
 from streamavg._batch import Batch
 from streamavg._columns import Column
-from streamavg._core import Plan, Table, Tally, condense, count_indicators, count_margins
+from streamavg._core import Plan, Table, Tally, condense, count_indicators, count_lists, count_margins
 from streamavg._label_sets import Indicators
 from streamavg._labels import Label
 from streamavg._settings import Settings
 
 _LARGE = 8192  # rows, or cells of a matrix; below this the set-up costs more than it saves
 _GRID_BITS = 7  # a grid for 128 classes still fits the second-level cache
+_MOST_COLUMNS = 2**20 - 1  # so that no sample can have too many labels
 _SMALL_TYPES = frozenset(map(np.dtype, (np.int8, np.uint8, np.int16, np.int32, np.int64)))
 
 
@@ -25,8 +26,10 @@ def shorten(batch: Batch, settings: Settings) -> Batch | Tally | None:
         return None
     if isinstance(true, Indicators) and isinstance(pred, Indicators):
         return _sum_indicators(true, pred, settings)
-    if isinstance(true, Indicators) or isinstance(pred, Indicators) or settings.multilabel:
+    if isinstance(true, Indicators) or isinstance(pred, Indicators):
         return None
+    if settings.multilabel:
+        return _sum_lists(true, pred, settings)
     return _condense(true, pred, settings) if _LARGE <= len(batch) < 2**32 else None
 
 
@@ -73,11 +76,30 @@ def _likely_span(a: Array, b: Array) -> tuple[int, int]:
 
 def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> Tally | None:
     n, width = true.matrix.shape
-    if not (n * width >= _LARGE and 32 <= n < 2**31 and width < 2**20):
+    if not (n * width >= _LARGE and 32 <= n < 2**31 and width <= _MOST_COLUMNS):
         return None
     if true.labels != pred.labels or settings.ignore:
         return None
-    (tp, truths, predictions), by_row = count_indicators(true.matrix, pred.matrix)
+    return _from_sums(*count_indicators(true.matrix, pred.matrix), true.labels, settings)
+
+
+def _sum_lists(true: Column, pred: Column, settings: Settings) -> Tally | None:
+    """For integer labels. Listed ones could hold one class twice, as True and as 1."""
+    size = len(true.values) + len(pred.values)
+    if not (size >= _LARGE and true.size < 2**31) or true.labels or pred.labels or settings.ignore:
+        return None
+    assert true.starts is not None
+    assert pred.starts is not None
+    a, b = true.values.astype(np.int64, copy=False), pred.values.astype(np.int64, copy=False)
+    width = int(max(a.max(initial=0), b.max(initial=0))) + 1
+    if width > min(size, _MOST_COLUMNS):
+        return None
+    sums = count_lists(a, true.starts, b, pred.starts, width)
+    return None if sums is None else _from_sums(*sums, None, settings)
+
+
+def _from_sums(by_column: Array, by_row: Array, names: list[Label] | None, settings: Settings) -> Tally:
+    (tp, truths, predictions), n = by_column, by_row.shape[1]
     dims = tuple(by_row.max(axis=1) + 1)
     keys = (by_row[0].astype(np.int64) * dims[1] + by_row[1]) * dims[2] + by_row[2]
     if np.prod(dims, dtype=np.int64) <= 8 * n:
@@ -89,7 +111,7 @@ def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> T
     both, wanted, given = np.unravel_index(found, dims)
     shapes = np.array([both, given - both, wanted - both], np.int64)
     correct = counts[~shapes[1:].any(axis=0)].sum()
-    labels = np.arange(width) if true.labels is None else true.labels
+    labels = np.arange(len(tp)) if names is None else names
     return _tally(settings, labels, n, correct, tp, predictions - tp, truths - tp, (shapes, counts))
 
 

@@ -128,30 +128,3 @@ def condense(true, pred, int64_t low, int bits, bint grid):
             repeat[counted] = times
             counted += 1
     return rows[0, :left + counted], rows[1, :left + counted], repeats[:counted]
-
-
-def count_indicators(true, pred):
-    """Of two boolean matrices, the (both, true, predicted) sums of each column and of each row."""
-    cdef Py_ssize_t i, j, n = true.shape[0], width = true.shape[1]
-    cdef View held_true = view(true, 1, n * width), held_pred = view(pred, 1, n * width)
-    by_column, by_row = np.zeros((3, width), np.int32), np.empty((3, n), np.int32)
-    cdef int32_t* columns = <int32_t*>memory(by_column)
-    cdef int32_t* rows = <int32_t*>memory(by_row)
-    cdef uint8_t* a = <uint8_t*>held_true.data
-    cdef uint8_t* b = <uint8_t*>held_pred.data
-    cdef int32_t x, y, both, truths, predictions
-    with nogil:
-        for i in range(n):
-            both = truths = predictions = 0
-            for j in range(width):
-                x, y = a[j] != 0, b[j] != 0
-                columns[j] += x & y
-                columns[width + j] += x
-                columns[2 * width + j] += y
-                both += x & y
-                truths += x
-                predictions += y
-            rows[i], rows[n + i], rows[2 * n + i] = both, truths, predictions
-            a += width
-            b += width
-    return by_column, by_row

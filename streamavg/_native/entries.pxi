@@ -77,7 +77,7 @@ cdef class Reader:
 
     cdef Index index
     cdef View held, held_starts
-    cdef int64_t* values
+    cdef int64_t* values  # NULL where `labels` is the column itself
     cdef int64_t* starts
     cdef list labels  # None where the values are the labels
     cdef Py_ssize_t count  # of labels
@@ -86,11 +86,16 @@ cdef class Reader:
     def __dealloc__(self):
         PyMem_Free(self.known)
 
+    cdef inline Py_ssize_t size(self) except -1:
+        return len(self.labels) if self.values == NULL else self.held.size
+
     cdef inline Cache cache(self, bint listed) noexcept:
         cdef uint64_t size = self.count if listed else self.index.memo_size
         return Cache(self.values, self.known, self.index.memo, size)
 
     cdef inline int32_t code(self, Py_ssize_t i) except -2:
+        if self.values == NULL:
+            return self.index.code(self.labels[i])
         cdef int64_t value = self.values[i]
         if self.labels is None:
             return self.index.integer(value)

@@ -23,22 +23,24 @@ cdef class Front:
         finally:
             self._lock.depth -= 1
 
-    def _count_small(self, y_true, y_pred):
-        """Count two short int64 arrays, if that is what they are and the window needs no times."""
-        cdef Reader true = short_column(y_true), pred = short_column(y_pred)
-        if true is None or pred is None or true.held.size != pred.held.size:
-            return False
-        self._lock.acquire(True)
-        try:
-            if self._table is None or self._state is not self._table:
-                return False
-            if self._table.multilabel or self._table.timed:
-                return False
-            true.index = pred.index = self._table.begin()
-            self._table.plan_rows(new_entries(true.held.size, False), true, pred, None).run()
-            return True
-        finally:
-            self._lock.depth -= 1
+    def update_many(self, y_true, y_pred, w=None, *, t=None):
+        """Count a batch: lists, arrays, tensors, or pandas, polars or Arrow columns.
+
+        Rows pair by position. `w` and `t` are one value, or one for each row.
+        """
+        cdef Py_ssize_t n = short_length(y_true)
+        if n > 0 and t is None and short_length(y_pred) == n and (w is None or short_length(w) == n):
+            self._lock.acquire(True)
+            try:
+                if self._state is self._table and count_short(self._table, y_true, y_pred, w, n):
+                    return
+            except (TypeError, ValueError) as error:
+                if type(error) not in (TypeError, ValueError):
+                    raise
+                # The long way knows more shapes, and words its refusals for a batch.
+            finally:
+                self._lock.depth -= 1
+        self._update_many(y_true, y_pred, w, t)
 
     def _average(self, ratio, average, labels, pos_label, zero_division):
         """A macro average costs only the classes that changed since the last one."""
@@ -54,18 +56,3 @@ cdef class Front:
             if value is not None:
                 return value
         return self._other_average(ratio, average, labels, pos_label, zero_division)
-
-
-cdef object int64 = np.dtype(np.int64)
-
-
-cdef Reader short_column(array):
-    if type(array) is not ndarray or array.dtype is not int64 or array.ndim != 1 or len(array) > 8191:
-        return None
-    cdef Reader result = Reader.__new__(Reader)
-    try:
-        result.held = view(array, 8)
-    except ValueError:  # strided
-        return None
-    result.values = <int64_t*>result.held.data
-    return None if <size_t>result.values % 8 else result

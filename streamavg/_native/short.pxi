@@ -1,0 +1,52 @@
+# The quick way for a short batch in plain lists or arrays, where reading it in Python would cost more
+# than counting it.
+
+cdef enum:
+    SHORT = 8191  # rows; _bulk.py takes over above this
+
+cdef object int64 = np.dtype(np.int64), float64 = np.dtype(np.float64)
+cdef frozenset narrow_ints = frozenset(map(np.dtype, "i1 u1 i2 u2 i4 u4".split()))
+
+
+cdef inline Py_ssize_t short_length(column) except -1:
+    """0 for anything but a short list, tuple or one-dimensional array."""
+    if type(column) is list or type(column) is tuple or (type(column) is ndarray and column.ndim == 1):
+        return len(column) if len(column) <= SHORT else 0
+    return 0
+
+
+cdef Reader short_reader(Index index, column):
+    cdef Reader result = Reader.__new__(Reader)
+    result.index = index
+    if type(column) is not ndarray:
+        result.labels = list(column)
+        return result
+    if column.dtype is not int64:
+        if column.dtype not in narrow_ints:
+            return None
+        column = column.astype(int64)
+    result.held = view(column, 8)
+    result.values = <int64_t*>result.held.data
+    return None if <size_t>result.values % 8 else result
+
+
+cdef bint count_short(Table table, y_true, y_pred, w, Py_ssize_t n) except -1:
+    """Count `n` rows, or return False and change nothing."""
+    if table is None or table.multilabel or table.timed:
+        return False
+    if n == 1 and (w is None or w[0] is not None):
+        table.count_one(y_true[0], y_pred[0], ONE if w is None else w[0], None)
+        return True
+    cdef Entries entries = new_entries(n, False)
+    if w is not None:
+        if type(w) is not ndarray:
+            w = list(w)
+        elif w.dtype is not float64 or not w.flags.aligned:
+            return False
+        entries.weights = view(exact_weights(w), sizeof(Count), n)
+    cdef Index index = table.begin()
+    cdef Reader true = short_reader(index, y_true), pred = short_reader(index, y_pred)
+    if true is None or pred is None or not true.size() == pred.size() == n:
+        return False
+    table.plan_rows(entries, true, pred, None).run()
+    return True
