@@ -8,7 +8,7 @@ INSTALL := $(RUN) -m pip install --quiet
 CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/_native/*.pxi)
 HEAVY := tests/heavy
 
-.PHONY: demo test test-all lint sanitize bench clean
+.PHONY: demo test test-all lint sanitize wheels bench clean
 
 demo: .venv/with-core .venv/with-demo
 	$(RUN) examples/demo.py
@@ -39,6 +39,11 @@ sanitize: .venv/with-test
 	cd build/sanitize && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	  LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	  ../../$(RUN) -m pytest --capture=sys tests/library
+
+# Build a wheel from the sdist for each of these Pythons and test it; then the oldest numpy and extras.
+PYTHONS ?= python3.11 python3.12 python3.13
+wheels:
+	TORCH="$(TORCH)" tests/check_wheels.sh $(PYTHONS)
 
 clean:
 	rm -rf .venv build dist *.egg-info streamavg/*.so

@@ -8,7 +8,15 @@ import numpy as np
 from streamavg._arrays import Array, Ints, Words
 from streamavg._batch import Batch
 from streamavg._columns import Column
-from streamavg._core import Plan, Table, Tally, condense, count_indicators, count_lists, count_margins
+from streamavg._core import (
+    Plan,
+    Table,
+    Tally,
+    condense,
+    count_indicators,
+    count_lists,
+    count_margins,
+)
 from streamavg._label_sets import Indicators
 from streamavg._labels import Label
 from streamavg._settings import Settings
@@ -98,7 +106,9 @@ def _sum_lists(true: Column, pred: Column, settings: Settings) -> Tally | None:
     return None if sums is None else _from_sums(*sums, None, settings)
 
 
-def _from_sums(by_column: Array, by_row: Array, names: list[Label] | None, settings: Settings) -> Tally:
+def _from_sums(
+    by_column: Array, by_row: Array, names: list[Label] | None, settings: Settings
+) -> Tally:
     (tp, truths, predictions), n = by_column, by_row.shape[1]
     dims = tuple(by_row.max(axis=1) + 1)
     keys = (by_row[0].astype(np.int64) * dims[1] + by_row[1]) * dims[2] + by_row[2]

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -181,3 +182,18 @@ def test_indicator_matrices(n, width, density, settings):
     for form in (np.asarray, np.asfortranarray, np.int64, np.float32, sparse.csr_array):
         assert_same(batch(form(y), form(p), **settings), plain)
     assert_same(batch(y, sets[1], **settings), plain)
+
+
+@pytest.mark.parametrize("last", [[], [-1], [10**9], [2, 2]], ids=str)
+def test_lists_of_integers(last):
+    random = np.random.default_rng(4)
+    y, p = ([random.permutation(9)[: i % k].tolist() for i in range(4_000)] for k in (5, 7))
+    p[-1] = last
+    columns = [pa.array(side, pa.list_(pa.int64())) for side in (y, p)]
+    acc = Accumulator(multilabel=True)
+    if last == [2, 2]:
+        with refused(acc, "row 3999: the label 2 is repeated"):
+            acc.update_many(*columns)
+    else:
+        acc.update_many(*columns)
+        assert_same(acc, one_by_one(zip(map(set, y), map(set, p), strict=True), multilabel=True))

@@ -151,9 +151,13 @@ def test_a_weight_that_changes_the_state():
 
 @pytest.mark.parametrize("change", [list.clear, lambda values: values.extend(range(99))])
 def test_a_list_that_changes_while_it_is_read(change):
-    acc, values = Accumulator(), [1, Label("a"), 2, 3]
+    acc, values = Accumulator(), [1, Label("a"), 2, 3] * 5_000
     with refused(acc, "length"), hooked(lambda: change(values), 0):
+        acc.update_many(values, [1] * 20_000)
+    values = [1, Label("a"), 2, 3]
+    with hooked(lambda: change(values), 0):  # a short one is copied first
         acc.update_many(values, [1, 1, 1, 1])
+    assert (acc.n, acc.accuracy()) == (4, 0.25)
 
 
 @pytest.mark.parametrize("error", [BoomError, KeyboardInterrupt])

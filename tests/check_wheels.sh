@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Usage: tests/check_wheels.sh PYTHON...  (`make wheels` calls it from the top of a clone)
+# Everything runs outside the checkout, so only what was packaged can be imported.
+set -euo pipefail
+top=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+fresh() {  # a clean environment of the Python $1, with the rest installed
+  "$1" -m venv --clear env
+  env/bin/python -m pip install --quiet "pip>=25.1"
+  env/bin/python -m pip install --quiet "${@:2}"
+}
+
+fresh "$1" build
+rm -rf "$top/dist"
+env/bin/python -m build --sdist --outdir "$top/dist" "$top" >/dev/null
+tar -xzf "$top"/dist/*.tar.gz --strip-components=1 --wildcards '*/tests'
+awk '/^```python/ {on = 1; next} on && /^```/ {exit} on' "$top/README.md" >first_example.py
+tests=(--group "$top/pyproject.toml:library-test")
+
+for python in "$@"; do
+  echo "== the wheel for $python"
+  fresh "$python" wheel
+  env/bin/python -m pip wheel --quiet --no-deps --no-cache-dir -w "$top/dist" "$top"/dist/*.tar.gz
+  built=$(ls -t "$top"/dist/*.whl | head -1)
+  first=${first:-$built}
+  env/bin/python -m pip install --quiet "$built"
+  env/bin/python first_example.py >/dev/null
+  env/bin/python -m pip install --quiet "${tests[@]}"
+  env/bin/python -m pytest -q tests/library | tail -n 15
+done
+
+oldest=$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/\1/p' "$top/pyproject.toml")
+echo "== numpy $oldest"
+fresh "$1" "$first" "numpy==$oldest.0" "${tests[@]}"
+env/bin/python -m pytest -q tests/library | tail -n 15
+
+echo "== an install from git"
+fresh "$1" "git+file://$top"
+env/bin/python first_example.py >/dev/null
+
+python=$1
+alone() {  # a clean environment with only the extra $1
+  echo "== the extra [$1] alone"
+  fresh "$python" "$first[$1]" "${@:2}"
+}
+printf 'y_true,y_pred\ncat,cat\ndog,cat\n' >pets.csv
+alone cli
+env/bin/streamavg score pets.csv
+alone plot
+env/bin/python -c "import first_example as e, streamavg.plot as p; p.classes(e.total).figure.savefig('a.png')"
+alone river
+env/bin/python "$top/examples/online_learning.py"
+alone dask
+env/bin/python "$top/examples/dask_parquet.py"
+alone spark
+env/bin/python "$top/examples/spark_streaming.py"
+alone torch "$TORCH"
+env/bin/python "$top/examples/torch_distributed.py"
