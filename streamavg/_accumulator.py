@@ -19,6 +19,7 @@ from streamavg._settings import MAX_CLASSES, Settings, read_settings
 from streamavg._sheet import Sheet, Totals, pools_exactly
 from streamavg._state_codec import load_state, write_state
 from streamavg._states import State
+from streamavg._text import counted
 from streamavg._windows import Window
 
 
@@ -149,7 +150,9 @@ class Accumulator(Front, Reads, Mergeable):
             tally, columns = self._table.snapshot(cells), self._columns
         return Sheet(tally, columns)
 
-    def _totals(self, read: str) -> Totals:
+    def _totals(self, read: str, multilabel: bool = True) -> Totals:
+        if self._settings.multilabel and not multilabel:
+            return super()._totals(read, multilabel)
         with self._lock:
             return Totals(*self._table.totals())
 
@@ -171,7 +174,8 @@ class Accumulator(Front, Reads, Mergeable):
 
     def __repr__(self) -> str:
         sheet = self._sheet()
-        size = f"{sheet.stream('repr').n:,} samples, {len(sheet.members.labels):,} classes"
+        n, classes = sheet.stream("repr").n, len(sheet.members.labels)
+        size = f"{counted(n, 'sample')}, {counted(classes, 'class')}"
         return f"<Accumulator({', '.join(self._settings.changed())}): {size}>"
 
     # Merging and storing

@@ -10,7 +10,7 @@ from libc.math cimport exp2, fabs, floor, fma, frexp, isnan, ldexp, rint
 from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from datetime import UTC
+from datetime import timezone
 from operator import index as whole_number
 from time import sleep
 

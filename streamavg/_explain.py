@@ -37,10 +37,10 @@ class Explanation(Printed):
     micro: float
     gap: float
     shares: dict[Label, float]
-    page: InitVar[Page]
+    _layout: InitVar[Page]
 
-    def __post_init__(self, page: Page) -> None:
-        vars(self)["_shown"] = page
+    def __post_init__(self, _layout: Page) -> None:
+        vars(self)["_shown"] = _layout
 
     def _page(self) -> Page:
         page: Page = vars(self)["_shown"]

@@ -44,9 +44,9 @@ class Reads:
         """The counts now. With `cells` they include pairs or, in multilabel, samples' shapes."""
         raise NotImplementedError
 
-    def _totals(self, read: str) -> Totals:
+    def _totals(self, read: str, multilabel: bool = True) -> Totals:
         sheet = self._sheet()
-        sheet.stream(read)
+        sheet.stream(read, multilabel)
         return sheet.totals
 
     def _average(
@@ -159,9 +159,8 @@ class Reads:
 
     def balanced_accuracy(self) -> float:
         """The mean recall of the classes that occur as truth."""
-        sheet = self._sheet()
-        sheet.stream("balanced_accuracy", multilabel=False)
-        value = sheet.average(formulas.RECALL, "macro", None, math.nan)
+        self._totals("balanced_accuracy", multilabel=False)  # for its refusals
+        value: float = self._average(formulas.RECALL, "macro", None, 1, math.nan)
         return 0.0 if math.isnan(value) else value
 
     def mcc(self) -> float:

@@ -2,7 +2,7 @@
 
 cdef int64_t earliest = _times.EARLIEST, latest = _times.LATEST
 cdef double earliest_seconds = earliest / 1e6, latest_seconds = latest / 1e6
-cdef object aware_epoch = datetime(1970, 1, 1, tzinfo=UTC), naive_epoch = datetime(1970, 1, 1)
+cdef object aware_epoch = datetime(1970, 1, 1, tzinfo=timezone.utc), naive_epoch = datetime(1970, 1, 1)
 
 
 cdef inline int64_t total_micros(timedelta span) noexcept:
