@@ -26,6 +26,7 @@ from streamavg._sheet import Sheet
 from streamavg._state_codec import load_instant, load_state, write_state
 from streamavg._states import Commit, State
 from streamavg._times import Instant
+from streamavg._text import counted
 from streamavg._windows import positive_int
 
 
@@ -246,7 +247,7 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
         return Counts(snapshots, *np.array(tasks)[:, :, 0].T)
 
     def __repr__(self) -> str:
-        return f"<Grouped({', '.join(self._settings.changed())}): {len(self):,} groups>"
+        return f"<Grouped({', '.join(self._settings.changed())}): {counted(len(self), 'group')}>"
 
     # Merging and storing
 

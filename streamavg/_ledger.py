@@ -11,6 +11,7 @@ from streamavg._grouped import Grouped
 from streamavg._labels import Label, in_order, plain, without_bools
 from streamavg._merge import merge
 from streamavg._mergeable import Mergeable
+from streamavg._text import counted
 
 
 class _Entry(NamedTuple):
@@ -90,7 +91,7 @@ class Ledger(Mergeable):
         self._trial = trial
 
     def __repr__(self) -> str:
-        return f"<Ledger: {len(self._entries):,} sources>"
+        return f"<Ledger: {counted(len(self._entries), 'source')}>"
 
     # Merging and storing
 

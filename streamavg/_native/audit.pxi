@@ -108,15 +108,22 @@ cdef bint multilabel_sums_agree(Tally tally) except -1:
     return agree(tally, weight, zero) and agree(tally, correct, zero) and is_zero(tally.rows[0].fp)
 
 
-cdef str full_audit(Tally tally):
+cdef str audit_fractions(Tally tally):
     cdef Py_ssize_t slot
     cdef Row* row
+    if not (tally.is_real or tally.weighted):
+        for slot in range(1, tally.slots):
+            row = tally.rows + slot
+            if row.tp.frac | row.fp.frac | row.fn.frac:
+                return "unweighted counts are not whole"
+    return None
+
+
+cdef str full_audit(Tally tally):
+    cdef Py_ssize_t slot
     for slot in range(1, tally.slots):
-        row = tally.rows + slot
-        if not has_weight(row):
+        if not has_weight(tally.rows + slot):
             return "a class has no counts"
-        if not (tally.is_real or tally.weighted) and row.tp.frac | row.fp.frac | row.fn.frac:
-            return "unweighted counts are not whole"
     if not (multilabel_sums_agree(tally) if tally.multilabel else single_label_sums_agree(tally)):
         return "the counts do not add up to their totals"
-    return audit_totals(tally) or audit_classes(tally)
+    return audit_totals(tally) or audit_fractions(tally) or audit_classes(tally)

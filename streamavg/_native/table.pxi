@@ -151,6 +151,8 @@ cdef class Table(Tally):
         for i in range(entries.size):
             self.add(entries.items[i], undone(mass), False)
         fault = audit_totals(self) or (None if self.has_pairs else audit_classes(self))
+        if fault is None and mass.weighted:
+            fault = audit_fractions(self)
         if fault is not None:
             for i in range(entries.size):
                 self.add(self.spelled(entries.items[i]), mass, False)
