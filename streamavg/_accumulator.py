@@ -7,6 +7,7 @@ from streamavg import _states
 from streamavg._batch import Batch, joined, read_batch
 from streamavg._buckets import Buckets
 from streamavg._bulk import shorten
+from streamavg._columns import is_short_arrow
 from streamavg._core import Front
 from streamavg._counts import Counts
 from streamavg._document import Document, Style, field, load_settings, require, write_settings
@@ -68,7 +69,10 @@ class Accumulator(Front, Reads, Mergeable):
     # Counting. `update` and `update_many` are compiled: see Front.
 
     def _update_many(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        self._count(read_batch(self._settings, y_true, y_pred, w, t))
+        if is_short_arrow(y_true) and is_short_arrow(y_pred) and not self._settings.multilabel:
+            Front.update_many(self, y_true.to_pylist(), y_pred.to_pylist(), w, t=t)
+        else:
+            self._count(read_batch(self._settings, y_true, y_pred, w, t))
 
     def update_scores(
         self,

@@ -1,6 +1,7 @@
 """Users' numeric containers as numpy arrays. No library is imported to know its types."""
 
 from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,7 +18,13 @@ Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the la
 
 def library(value: object) -> str:
     """The package that defines the value's type or, for a subclass, the type it extends."""
-    for kind in type(value).__mro__:
+    kind: Any = type(value)
+    return _package_of(kind)
+
+
+@lru_cache(maxsize=64)
+def _package_of(subclass: type) -> str:
+    for kind in subclass.__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("numpy", "pandas", "polars", "pyarrow", "torch", "scipy"):
             return package

@@ -1,6 +1,7 @@
 """A column of labels, from any container, as integers that the core can read."""
 
-from collections.abc import Set
+from collections import deque
+from collections.abc import Callable, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from streamavg._arrays import (
 )
 from streamavg._core import factorize
 from streamavg._labels import Label, plain
+
+_FEW_CATEGORIES = 2048
+_recent: deque[tuple[Any, list[Label]]] = deque(maxlen=4)
 
 
 class Column(NamedTuple):
@@ -116,12 +120,28 @@ def _from_numpy(array: Array, name: str, vocabulary: Vocabulary) -> Column:
     return vocabulary.column(array.tolist())
 
 
-def _coded(codes: Array, categories: Any, listed: Any) -> Column:
+def _coded(codes: Array, categories: Any, listed: Callable[[Any], list[Label]]) -> Column:
     """A categorical column. A short one costs its length, not the number of categories."""
-    if len(categories) <= len(codes):
+    if len(categories) <= max(len(codes), _FEW_CATEGORIES):
         return Column(np.ascontiguousarray(codes), listed(categories))
     used, positions = np.unique(np.append(codes, -1), return_inverse=True)
     return Column(positions[:-1] - 1, listed(categories.take(used[1:])))
+
+
+def _listed_pandas(categories: Any) -> list[Label]:
+    """The batches of a stream share their categories, and pandas is slow to list them."""
+    for known, labels in tuple(_recent):
+        if known is categories:
+            return labels
+    listed: list[Label] = categories.tolist()
+    if len(listed) <= _FEW_CATEGORIES:
+        _recent.appendleft((categories, listed))
+    return listed
+
+
+def is_short_arrow(values: Any) -> bool:
+    """Whether this is an Arrow column that is quicker to read as a list."""
+    return hasattr(values, "null_count") and hasattr(values, "to_pylist") and len(values) < 256
 
 
 def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:
@@ -133,7 +153,7 @@ def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     codes, categories = (
         (array.codes, array.categories) if hasattr(array, "codes") else array.factorize()
     )
-    return _coded(codes, categories, lambda labels: labels.tolist())
+    return _coded(codes, categories, _listed_pandas)
 
 
 def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
@@ -157,7 +177,7 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     kind = values.type
     if (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not values.null_count:
         return _from_numpy(values.to_numpy(), name, vocabulary)
-    if pa.types.is_nested(kind) or pa.types.is_null(kind) or len(values) < 256:
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or is_short_arrow(values):
         return read_column(values.to_pylist(), name, vocabulary)
     values = one_chunk(values if pa.types.is_dictionary(kind) else values.dictionary_encode())
     codes = values.indices

@@ -25,8 +25,8 @@ from streamavg._settings import Settings
 from streamavg._sheet import Sheet
 from streamavg._state_codec import load_instant, load_state, write_state
 from streamavg._states import Commit, State
-from streamavg._times import Instant
 from streamavg._text import counted
+from streamavg._times import Instant
 from streamavg._windows import positive_int
 
 

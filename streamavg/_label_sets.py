@@ -67,6 +67,9 @@ def read_sets(
         return Indicators(_zeros_and_ones(as_array(values), name), labels)
     if source == "pandas" and hasattr(values.dtype, "pyarrow_dtype"):
         values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
+    if source == "pyarrow" and hasattr(values.type, "key_field"):  # a map, {label: bool}
+        maps = [None if pairs is None else dict(pairs) for pairs in values.to_pylist()]
+        return _from_samples(maps, vocabulary)
     if source == "pyarrow" and hasattr(values.type, "value_field") and not values.null_count:
         lists = one_chunk(values)
         flat = read_column(lists.flatten(), name, vocabulary)

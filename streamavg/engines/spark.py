@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from streamavg import _states
 from streamavg._accumulator import Accumulator
 from streamavg._batch import read_batch
@@ -144,8 +142,6 @@ def _columns(table: Any, job: Job) -> Columns:
 def _readable(column: Any) -> Any:
     if getattr(column.type, "tz", None):  # the session's zone, whose name Python may not know
         return column.cast(pa.timestamp(column.type.unit, "UTC"))
-    if pa.types.is_map(column.type):  # {label: bool}
-        return np.array([pairs if pairs is None else dict(pairs) for pairs in column.tolist()])
     return column
 
 

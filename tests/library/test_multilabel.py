@@ -149,3 +149,14 @@ def test_one_sample_that_could_be_indicators(make):
             acc.update(make(y), make(p))
     acc.update({1, 0}, {0: True, 1: True, 2: False})
     assert (acc.accuracy(), acc.classes) == (1, [0, 1])
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda a: a, lambda a: pd.Series(pd.arrays.ArrowExtensionArray(a))]
+)
+def test_an_arrow_map_is_a_dict_of_bools(wrap):
+    kind = pa.map_(pa.string(), pa.bool_())
+    y = pa.array([[("a", True), ("b", False)], [("a", False), ("b", True)]], kind)
+    p = pa.array([[("a", True), ("b", True)], None], kind)
+    wanted = batch([{"a"}, {"b"}], [{"a", "b"}, None], multilabel=True)
+    assert batch(wrap(y), wrap(p), multilabel=True) == wanted
