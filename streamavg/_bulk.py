@@ -54,6 +54,11 @@ def plan_batch(table: Table, batch: Batch, short: Batch | Tally | None) -> Plan:
     return table.plan(batch)
 
 
+def _are_classes(true: Column, pred: Column, settings: Settings) -> bool:
+    """Whether each value is a class of its own. A listed one may be missing or spelled twice."""
+    return true.labels is None and pred.labels is None and not settings.ignore
+
+
 def _condense(true: Column, pred: Column, settings: Settings) -> Batch | Tally | None:
     a, b, n = true.values, pred.values, true.size
     low, bits = _likely_span(a, b)
@@ -62,7 +67,7 @@ def _condense(true: Column, pred: Column, settings: Settings) -> Batch | Tally |
     if a.dtype != b.dtype or a.dtype not in _SMALL_TYPES:
         a, b = a.astype(np.int64, copy=False), b.astype(np.int64, copy=False)
     grid = bits <= _GRID_BITS and 8 * 4**bits <= n
-    if not (grid or settings.confusion or settings.ignore or true.labels or pred.labels):
+    if not (grid or settings.confusion) and _are_classes(true, pred, settings):
         margins = count_margins(a, b, low, bits)
         if margins is not None:
             tp, fp, support = margins
@@ -92,9 +97,8 @@ def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> T
 
 
 def _sum_lists(true: Column, pred: Column, settings: Settings) -> Tally | None:
-    """For integer labels. Listed ones could hold one class twice, as True and as 1."""
     size = len(true.values) + len(pred.values)
-    if not (size >= _LARGE and true.size < 2**31) or true.labels or pred.labels or settings.ignore:
+    if not (size >= _LARGE and true.size < 2**31 and _are_classes(true, pred, settings)):
         return None
     assert true.starts is not None
     assert pred.starts is not None

@@ -197,3 +197,13 @@ def test_lists_of_integers(last):
     else:
         acc.update_many(*columns)
         assert_same(acc, one_by_one(zip(map(set, y), map(set, p), strict=True), multilabel=True))
+
+
+@pytest.mark.parametrize("confusion", [True, False])
+@pytest.mark.parametrize("make", [list, lambda nones: pa.array(nones, pa.int64())])
+def test_a_column_that_is_all_missing(make, confusion):
+    labels, missing = np.arange(10_000) % 100, make([None] * 10_000)
+    acc = batch(labels, missing, confusion=confusion)
+    assert (acc.abstained, acc.classes) == (10_000, list(range(100)))
+    with refused(acc, "row 0: the true label is missing"):
+        acc.update_many(missing, labels)
