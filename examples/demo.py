@@ -29,9 +29,11 @@ def count(shard):
 
 if __name__ == "__main__":
     acc, log = learn()
-    print(f"\n{acc.report()}\n\n{acc.explain()}\n")
+    print(f"\n{acc.report()}\n")
 
-    log.sort(key=lambda sample: sample[0])  # so that each process meets different classes
+    print("The same predictions, sorted by class and counted in three processes.")
+    print("Each meets other classes, so no mean of their scores would be right.")
+    log.sort(key=lambda sample: sample[0])
     shards = [log[:100], log[100:1000], log[1000:]]
     with ProcessPoolExecutor(len(shards)) as pool:
         states = list(pool.map(count, shards))

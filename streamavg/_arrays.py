@@ -102,6 +102,8 @@ def check_length(name: str, length: int, n: int) -> None:
 
 def _one_per_row(values: Any, name: str, n: int) -> Array | list[Any]:
     result = as_array(sole_column(values)) if is_array(values) else list(as_sequence(values, name))
+    if isinstance(result, list) and result and type(result[0]) is list:
+        result = np.array(result, object)
     if isinstance(result, np.ndarray):
         if result.shape[1:] not in ((), (1,)):
             raise ValueError(f"{name} has shape {result.shape}, but needs one value for each row")

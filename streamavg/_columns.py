@@ -124,8 +124,9 @@ def _coded(codes: Array, categories: Any, listed: Callable[[Any], list[Label]]) 
     """A categorical column. A short one costs its length, not the number of categories."""
     if len(categories) <= max(len(codes), _FEW_CATEGORIES):
         return Column(np.ascontiguousarray(codes), listed(categories))
+    take = categories.take if hasattr(categories, "take") else categories.gather  # polars
     used, positions = np.unique(np.append(codes, -1), return_inverse=True)
-    return Column(positions[:-1] - 1, listed(categories.take(used[1:])))
+    return Column(positions[:-1] - 1, listed(take(used[1:])))
 
 
 def _listed_pandas(categories: Any) -> list[Label]:
@@ -163,7 +164,7 @@ def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
         if values.dtype != pl.Enum:
             values = values.cast(pl.Enum(values.drop_nulls().unique().cast(pl.String)))
         codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Column(codes, values.dtype.categories.to_list())
+        return _coded(codes, values.dtype.categories, lambda labels: labels.to_list())
     if values.dtype.is_numeric() and not values.null_count() and fits_numpy(values):
         return _from_numpy(values.to_numpy(), name, vocabulary)
     return read_column(values.to_list(), name, vocabulary)
@@ -177,7 +178,10 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     kind = values.type
     if (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not values.null_count:
         return _from_numpy(values.to_numpy(), name, vocabulary)
-    if pa.types.is_nested(kind) or pa.types.is_null(kind) or is_short_arrow(values):
+    unusual = pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
+    if pa.types.is_dictionary(kind):  # Arrow cannot join dictionaries that hold a null
+        unusual = any(chunk.dictionary.null_count for chunk in getattr(values, "chunks", ()))
+    if unusual or pa.types.is_null(kind) or is_short_arrow(values):
         return read_column(values.to_pylist(), name, vocabulary)
     values = one_chunk(values if pa.types.is_dictionary(kind) else values.dictionary_encode())
     codes = values.indices

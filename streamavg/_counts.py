@@ -87,35 +87,43 @@ class Counts(Reads):
     def _shown_as(self) -> type:
         return np.int64 if self._view.is_whole() else np.float64
 
-    def _shown(self, values: Floats) -> Array:
-        result: Array = values.astype(self._shown_as)
-        result.flags.writeable = False
-        return result
+    @cached_property
+    def _arrays(self) -> dict[str, Array]:
+        return {}
+
+    def _shown(self, name: str) -> Array:
+        if name not in self._arrays:
+            tasks = self._view.ordered
+            values = tasks.support() if name == "support" else tasks.need(name, "this read")
+            self._arrays[name] = np.frombuffer(
+                values.astype(self._shown_as).tobytes(), self._shown_as
+            )
+        return self._arrays[name]
 
     @property
     def tp(self) -> Array:
         """Each class's true positives, in the order of `classes`."""
-        return self._shown(self._view.ordered.tp)
+        return self._shown("tp")
 
     @property
     def fp(self) -> Array:
         """Each class's false positives."""
-        return self._shown(self._view.ordered.fp)
+        return self._shown("fp")
 
     @property
     def fn(self) -> Array:
         """Each class's false negatives."""
-        return self._shown(self._view.ordered.need("fn", "this read"))
+        return self._shown("fn")
 
     @property
     def tn(self) -> Array:
         """Each class's true negatives."""
-        return self._shown(self._view.ordered.need("tn", "this read"))
+        return self._shown("tn")
 
     @property
     def support(self) -> Array:
         """The weight of each class as truth."""
-        return self._shown(self._view.ordered.support())
+        return self._shown("support")
 
     @property
     def n(self) -> int:

@@ -89,8 +89,9 @@ class _Story:
         distance = (parts.micro - parts.values[leaders]) * np.sign(parts.gap)
         leaders = leaders[distance >= _NEGLIGIBLE / 2]
         weak = leaders if parts.gap > 0 else self._burdens()
+        shown_gap = abs(round(parts.micro, 3) - round(parts.macro, 3))  # so that the three add up
         intro = [
-            f"Micro {self.metric} ({parts.micro:.3f}) is {abs(parts.gap):.3f} "
+            f"Micro {self.metric} ({parts.micro:.3f}) is {shown_gap:.3f} "
             f"{'above' if parts.gap > 0 else 'below'} macro {self.metric} ({parts.macro:.3f}).",
             self._reason(),
             *self._culprits(leaders, weak),

@@ -43,7 +43,7 @@ def matrix_width(values: Any) -> int | None:
 
 
 def frame_columns(values: Any) -> list[Label] | None:
-    names = getattr(values, "column_names", None) or getattr(values, "columns", None)
+    names = getattr(values, "column_names" if library(values) == "pyarrow" else "columns", None)
     return None if names is None or not matrix_width(values) else distinct(names, "the frame")
 
 
@@ -76,11 +76,13 @@ def read_sets(
         return flat._replace(starts=starts_of(lists.value_lengths().to_numpy()))
     if source in ("pyarrow", "polars"):
         samples = values.to_pylist() if source == "pyarrow" else values.to_list()
+        doubtful = hasattr(getattr(values, "dtype", None), "size")  # polars' arrays of one length
     else:
         samples = as_sequence(as_array(values) if is_array(values) else values, name)
-        # A column of arrays is how pandas reads lists of labels from Parquet.
-        if look_like_indicators(samples, (list,) if is_array(values) else (list, np.ndarray)):
-            refuse_indicator_lists(f"the lists in {name} are of one length and hold only 0 and 1")
+        doubtful = True
+    # A column of arrays is how pandas reads lists of labels from Parquet.
+    if doubtful and look_like_indicators(samples, arrays=not is_array(values)):
+        refuse_indicator_lists(f"the lists in {name} are of one length and hold only 0 and 1")
     return _from_samples(samples, vocabulary)
 
 

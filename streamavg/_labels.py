@@ -1,7 +1,7 @@
 """What a label is: its plain spelling, its place in results, and a sample's set of them."""
 
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, KeysView, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from numbers import Number, Real
 from typing import Any, NoReturn, TypeAlias
@@ -54,6 +54,12 @@ def _plain_number(number: Any) -> Label:
 
 def unhashable(label: object, row: int | None = None) -> TypeError:
     where = "" if row is None else f"row {row}: "
+    if isinstance(label, dict):
+        return TypeError(
+            f"{where}a label must be one hashable value, not a dict. For probabilities, give update "
+            "or update_many the likeliest label, as river's predict_one does. A {label: bool} "
+            "needs multilabel=True"
+        )
     return TypeError(
         f"{where}a label must be one hashable value, not a {type(label).__name__}. A batch goes to "
         "update_many, scores go to update_scores, and sets of labels need multilabel=True"
@@ -141,7 +147,7 @@ def brief(labels: Collection[Label], most: int = 6) -> str:
 
 def label_set(sample: Any) -> list[Label]:
     """The labels of one multilabel sample. A missing sample is `[None]`."""
-    if isinstance(sample, set | list | frozenset | tuple):
+    if isinstance(sample, set | list | frozenset | tuple | KeysView):
         return list(sample)
     if isinstance(sample, Mapping):
         for label, present in sample.items():
@@ -161,10 +167,10 @@ def label_set(sample: Any) -> list[Label]:
     )
 
 
-def look_like_indicators(samples: Sequence[Any], kinds: tuple[type[Any], ...]) -> bool:
-    """Whether all samples are of these types, of one length above 1, and hold only 0 and 1."""
+def look_like_indicators(samples: Sequence[Any], arrays: bool = True) -> bool:
+    """Whether all are lists or `arrays` of one length above 1 that hold only 0 and 1."""
     return len(samples) > 0 and all(
-        isinstance(sample, kinds)
+        (isinstance(sample, list) or (arrays and getattr(sample, "ndim", None) == 1))
         and len(sample) == len(samples[0]) > 1
         and all(plain(label) in (0, 1) for label in sample)
         for sample in samples

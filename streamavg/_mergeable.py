@@ -30,7 +30,7 @@ class Mergeable:
         if not self._is_like(other):
             raise TypeError(
                 f"cannot merge {type(self).__name__} with {type(other).__name__}: merge states "
-                "of one kind, or add snapshots, as in a.counts() + b.counts()"
+                "of one kind, or add snapshots, which come from counts() or a Grouped's total()"
             )
         self._absorb(other)
         return self

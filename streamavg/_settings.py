@@ -63,7 +63,8 @@ class Settings:
     def check_same(self, other: "Settings", names: tuple[str, ...] | None = None) -> None:
         if other is not self:
             for name in names or [field.name for field in fields(self)]:
-                if getattr(self, name) != getattr(other, name):
+                mine, theirs = getattr(self, name), getattr(other, name)
+                if mine != theirs or (name == "classes" and _bools(mine) != _bools(theirs)):
                     raise ValueError(
                         f"cannot merge {self._shown(name)} with {other._shown(name)}: "
                         f"count every part with the same {name}"
@@ -86,6 +87,11 @@ class Settings:
     def changed(self) -> list[str]:
         """`name=value` for each setting that is not the default."""
         return [self._shown(f.name) for f in fields(self) if getattr(self, f.name) != f.default]
+
+
+def _bools(classes: tuple[Label, ...] | None) -> list[str]:
+    """How the classes that can hold a bool are spelled. Results keep that spelling."""
+    return [repr(label) for label in classes or () if type(label) in (bool, tuple)]
 
 
 def read_settings(

@@ -17,8 +17,8 @@ def dumps(x: Storable) -> str:
     """The state as strict JSON. Equal streams give equal text, however they were cut."""
     if not isinstance(x, Storable):
         raise TypeError(
-            f"cannot store a {type(x).__name__}: store the Accumulator, Grouped or Ledger, "
-            "or use pickle"
+            f"cannot store a {type(x).__name__}: store the Accumulator, Grouped or Ledger (of a "
+            "river metric, its .accumulator), as in save(state, path), or use pickle"
         )
     return json.dumps(x._document(JSON), allow_nan=False, separators=(",", ":"))
 

@@ -21,7 +21,7 @@ LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - _EPOCH) // MICROSECOND
 def needless_time() -> ValueError:
     return ValueError(
         "t was given, but no time window uses it: leave it out, "
-        "or set window=Within(period) or Fading(timedelta)"
+        "or set window=Within(period) or Fading(timedelta). Fading(number) counts samples"
     )
 
 

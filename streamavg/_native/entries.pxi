@@ -277,7 +277,7 @@ cdef Entries new_entries(Py_ssize_t capacity, bint multilabel):
 
 cdef Entries sample_of_sets(Index index, y_true, y_pred):
     cdef list true = label_set(y_true), pred = label_set(y_pred)
-    if len(true) == len(pred) > 1 and look_like_indicators([y_true, y_pred], (list, ndarray)):
+    if len(true) == len(pred) > 1 and look_like_indicators([y_true, y_pred]):
         refuse_indicator_lists("both lists hold only 0 and 1")
     cdef Entries entries = new_entries(len(true) + len(pred) + 1, True)
     for label in true + pred:

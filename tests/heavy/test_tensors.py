@@ -95,3 +95,14 @@ def test_bad_tensors_are_refused(dtype):
     with pytest.raises(ValueError, match="one sample goes to update"):
         acc.update_many(y_true[0], y_true[0])
     assert acc == Accumulator()
+
+
+def test_the_threshold_is_not_rounded_to_bfloat16():
+    assert dumps(scored([0], torch.tensor([0.8984375]).bfloat16(), 0.9)) == counted([0], [0])
+
+
+def test_a_list_of_rows():
+    rows = list(torch.eye(2, requires_grad=True))
+    assert dumps(scored([0, 1], rows)) == counted([0, 1], [0, 1])
+    with pytest.raises(ValueError, match="indicators"):
+        counted(rows, rows[::-1], multilabel=True)

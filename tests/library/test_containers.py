@@ -313,3 +313,22 @@ def test_times(make, window):
 def test_masked_times_are_not_taken_for_integers(dtype):
     values = np.array([10**9, 2 * 10**9], dtype)
     assert batch(values, np.ma.array(values, mask=[False, True])).accuracy() == 0.5
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.chunked_array(
+            [pa.array([name, None] * 100).dictionary_encode("encode") for name in "ab"]
+        ),
+        pa.ExtensionArray.from_storage(pa.bool8(), pa.array([0, 1] * 200, pa.int8())),
+        pl.Series(["7", None], dtype=pl.Enum([f"{i}" for i in range(5_000)])),
+    ],
+    ids=["null in a dictionary", "extension", "many categories"],
+)
+def test_unusual_columns(column):
+    values = column.to_list() if isinstance(column, pl.Series) else column.to_pylist()
+    acc, wanted = Accumulator(), Accumulator()
+    acc.update_many(["x"] * len(values), column, w=[[2]] * len(values))
+    wanted.update_many(["x"] * len(values), values, w=2)
+    assert dumps(acc) == dumps(wanted)

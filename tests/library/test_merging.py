@@ -107,3 +107,8 @@ def test_different_streams_are_unequal():
 def test_labels_that_cannot_be_sorted_compare_by_equality():
     a, b = object(), object()
     assert batch([a, b], [a, a]) == batch([b], [a]) + batch([a], [a]) != batch([a, b], [b, b])
+
+
+def test_declared_classes_that_are_spelled_differently():
+    with pytest.raises(ValueError, match=r"classes=\[False, True\] with classes=\[0, 1\]"):
+        Accumulator([False, True]) + Accumulator([0, 1])

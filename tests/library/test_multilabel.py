@@ -160,3 +160,13 @@ def test_an_arrow_map_is_a_dict_of_bools(wrap):
     p = pa.array([[("a", True), ("b", True)], None], kind)
     wanted = batch([{"a"}, {"b"}], [{"a", "b"}, None], multilabel=True)
     assert batch(wrap(y), wrap(p), multilabel=True) == wanted
+
+
+def test_indicator_rows_in_other_containers():
+    acc, rows = Accumulator(multilabel=True), np.eye(2, dtype=int)
+    with refused(acc, "indicators"):
+        acc.update_many(pl.Series(rows), pl.Series(1 - rows))
+    with refused(acc, "indicators"):
+        acc.update(pd.Series({"a": True, "b": False}), pd.Series({"a": False, "b": True}))
+    acc.update({"a": 0.9}.keys(), {"a"})
+    assert acc.recall(None) == {"a": 1.0}

@@ -119,3 +119,34 @@ def test_multilabel_refusals():
         acc.update_scores(np.eye(2), [0.1, 0.2], threshold=0)
     with refused(acc, "one column for each class"):
         acc.update_scores(np.eye(2), np.ones((2, 3)), threshold=0)
+
+
+@pytest.mark.parametrize(
+    ("y", "scores", "options", "message"),
+    [
+        ([0, 1], np.eye(2), {"classes": ["cat", "dog"]}, "such as 0.*named 'cat'"),
+        (np.arange(2), np.eye(2), {"classes": ["cat", "dog"]}, "such as 0.*named 'cat'"),
+        (["cat", "dog"], np.eye(2), {}, "such as 'cat'.*classes="),
+        (["ham", "spam"], [0.1, 0.9], {"threshold": 0.5}, "such as 'ham'.*classes="),
+        (np.eye(2), np.arange(2), {}, "truth comes first"),
+        ([0, 1], [0.1, 0.9], {"threshold": [0.5, 0.5]}, "one number"),
+        (["a", "b"], np.eye(2), {"classes": {"a": 1, "b": 0}}, "order of the columns"),
+        (["a", "b"], np.eye(2), {"classes": {"a", "b"}}, "order of the columns"),
+    ],
+)
+def test_scores_that_could_only_be_misread(y, scores, options, message):
+    acc = Accumulator()
+    with refused(acc, message, (TypeError, ValueError)):
+        acc.update_scores(y, scores, **options)
+
+
+def test_the_threshold_is_not_rounded_to_16_bits():
+    acc = Accumulator()
+    acc.update_scores([0], np.zeros(1, np.float16), threshold=1e-8)
+    assert acc.accuracy() == 1
+
+
+def test_a_column_may_be_named_like_an_attribute():
+    acc = Accumulator()
+    acc.update_scores(["b"], pd.DataFrame({"column_names": [0.0], "b": [1.0]}))
+    assert acc.recall(None) == {"b": 1.0}
