@@ -1,5 +1,6 @@
 """Warnings about counts that are valid, but probably not what was meant."""
 
+import itertools
 import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -9,6 +10,7 @@ from streamavg._labels import Label
 from streamavg.cli._messages import say, some
 
 _MOST_NAMED = 5
+_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "."}
 
 
 def advise(counts: Counts, keys: Iterable[Label] = ()) -> None:
@@ -20,6 +22,15 @@ def advise(counts: Counts, keys: Iterable[Label] = ()) -> None:
 def _about_classes(counts: Counts) -> Iterator[str]:
     classes = counts.classes
     yield from _lookalikes(classes, "labels")
+    yield from _misdecoded(classes, "labels")
+    texts = [label for label in classes if isinstance(label, str)]
+    missing = [text for text in texts if text.lower() in _MISSING]
+    if missing and len(texts) < len(classes):
+        yield (
+            "these labels look like missing values, but are counted as classes: "
+            f"{some(missing, 10)}. Leave such a prediction empty, to abstain, and leave out such "
+            "a truth with --ignore"
+        )
     in_truth, predicted = counts.support > 0, counts.tp + counts.fp > 0
     if in_truth.any() and predicted.any() and not (in_truth & predicted).any():
         true, pred = ([classes[i] for i in side.nonzero()[0]] for side in (in_truth, predicted))
@@ -36,8 +47,22 @@ def _about_classes(counts: Counts) -> Iterator[str]:
 
 def _about_keys(keys: set[Label]) -> Iterator[str]:
     yield from _lookalikes(keys, "groups")
+    yield from _misdecoded(keys, "groups")
     if {key.year for key in keys if isinstance(key, datetime)} in ({1970}, {1969}, {1969, 1970}):
         yield "every period is in 1970: a time that is a number is read as seconds since then"
+
+
+def _misdecoded(labels: Iterable[Label], noun: str) -> Iterator[str]:
+    texts = {label for label in labels if isinstance(label, str) and not label.isascii()}
+    for text, encoding in itertools.product(sorted(texts), ("cp1252", "latin-1")):
+        twin = text.encode(errors="replace").decode(encoding, "replace").strip()
+        if twin != text and twin in texts:
+            yield (
+                f"the {noun} {some([text, twin])} are counted apart, but the second looks like "
+                "the first in UTF-8, read in another encoding. --encoding applies to every file: "
+                "score each encoding's files apart with --save, then merge"
+            )
+            return
 
 
 def _lookalikes(labels: Iterable[Label], noun: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from streamavg.cli._lines import LONGEST_LINE, TOO_LONG
+from streamavg.cli._lines import FROM_PANDAS, LONGEST_LINE, TOO_LONG
 from streamavg.cli._messages import InputError
 
 BLOCK = 2**20  # characters
@@ -24,7 +24,8 @@ def read_blocks(file: IO[bytes], path: str, encoding: str) -> Iterator[Block]:
     def undecodable(line: int, sign: str = "") -> InputError:
         return InputError(
             f"{path}, line {line}: this is not {encoding} text{sign}. Name the file's encoding "
-            "with --encoding, such as cp1252 or utf-16"
+            "with --encoding, such as cp1252 or utf-16. That applies to every file: if they "
+            "differ, score each encoding's files apart with --save, then merge"
         )
 
     # An undecodable byte becomes a surrogate, which fails to encode at a known place.
@@ -39,7 +40,8 @@ def read_blocks(file: IO[bytes], path: str, encoding: str) -> Iterator[Block]:
                 raise undecodable(block.line_at(nul), " (it holds a NUL)")
             last = data.rfind(b"\n", 0, -1) + 1
             if len(data) - last - 1 > LONGEST_LINE:
-                raise InputError(f"{path}, line {block.line_at(last)}: {TOO_LONG}")
+                way = FROM_PANDAS if block.line_at(last) == 1 and data[0] in b"{[" else ""
+                raise InputError(f"{path}, line {block.line_at(last)}: {TOO_LONG}{way}")
             yield block
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
     except UnicodeEncodeError as error:

@@ -15,6 +15,18 @@ from streamavg.cli._options import Output, Reading
 Command = Callable[..., int]
 
 
+class _Command(click.Command):
+    """Refuses a second value for an option, where click would keep the last in silence."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in self.params:
+            single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if single and given.count(option) > 1:
+                raise click.UsageError(f"{option.opts[0]} takes one value: give it once", ctx)
+        return super().parse_args(ctx, args)
+
+
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
@@ -57,7 +69,7 @@ _output_options = _together(
     click.option(
         "--plot",
         metavar="FILE",
-        help="Draw F1 by class, or over time, to a .png, .svg or .pdf file.",
+        help="Draw F1 by class, or over time, to a picture such as f1.png, f1.svg or f1.pdf.",
     ),
     click.option(
         "--fail-under",
@@ -88,6 +100,9 @@ def streamavg() -> None:
     """
 
 
+streamavg.command_class = _Command
+
+
 @streamavg.command(
     epilog=_examples(
         "streamavg score logs/*.csv.gz --true label --pred guess",
@@ -115,7 +130,7 @@ def streamavg() -> None:
     metavar="NAME",
     type=_options.encoding,
     default="utf-8",
-    help="The files' text encoding. [utf-8]",
+    help="The text encoding of every file. [utf-8]",
 )
 @click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
 @_output_options
@@ -146,10 +161,10 @@ def merge(states: tuple[str, ...], save: str) -> int:
 
     A STATE comes from --save, or from streamavg.save in Python.
     """
-    from streamavg.cli._paths import check_target
+    from streamavg.cli._paths import check_save
     from streamavg.cli._states import load_sum, store
 
-    check_target("--save", save)
+    check_save(save)
     store(load_sum(states), save)
     return 0
 

@@ -16,6 +16,7 @@ from streamavg.cli._delimited import read_delimited
 from streamavg.cli._json_lines import read_json_lines
 from streamavg.cli._messages import InputError, about
 from streamavg.cli._options import Reading
+from streamavg.cli._paths import starts_like_state
 
 _GZIP_CHECKED = 64 * BLOCK
 _UNREADABLE = {
@@ -71,12 +72,15 @@ def _text_chunks(
     file: Any, path: str, reading: Reading, advance: Callable[[], None]
 ) -> Iterator[Chunk]:
     blocks = read_blocks(file, path, reading.encoding)
-    for first in blocks:
-        if start := first.data.lstrip():
-            read = read_json_lines if _is_json(path, start) else read_delimited
-            for chunk in read(itertools.chain([first], blocks), path, reading.columns):
-                yield chunk
-                advance()
+    first = next((block for block in blocks if block.data.strip()), None)
+    if first is None:
+        raise InputError(f"{path}: the file is empty: leave it out")
+    if starts_like_state(first.data):
+        raise InputError(f"{path}: this is a saved state: give it to streamavg report or merge")
+    read = read_json_lines if _is_json(path, first.data.lstrip()) else read_delimited
+    for chunk in read(itertools.chain([first], blocks), path, reading.columns):
+        yield chunk
+        advance()
 
 
 def _is_json(path: str, start: bytes) -> bool:

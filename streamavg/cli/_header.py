@@ -40,7 +40,8 @@ def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header
     try:
         places = find_columns(best.cells, wanted)
     except ValueError as error:
-        raise InputError(f"{path}, line {block.line + best.start}: {error}") from None
+        way = "" if best_score[0] else ". If the file has no header, add a line of column names"
+        raise InputError(f"{path}, line {block.line + best.start}: {error}{way}") from None
     like_rows = sum(
         (line.separator, len(line.cells)) == (best.separator, len(best.cells))
         and all(line.cells[place] for place in places.values())

@@ -5,7 +5,7 @@ from functools import partial
 
 from streamavg.cli._blocks import Block
 from streamavg.cli._chunk import Chunk
-from streamavg.cli._lines import Records
+from streamavg.cli._lines import FROM_PANDAS, Records
 from streamavg.cli._messages import InputError
 
 
@@ -17,7 +17,10 @@ def read_json_lines(blocks: Iterator[Block], path: str, wanted: dict[str, str]) 
         try:
             rows.extend(map(read, lines))
         except ValueError as error:
-            raise InputError(f"{path}, line {block.line + len(rows)}: {error}") from None
+            line = block.line + len(rows)
+            one_document = line == 1 and (len(lines) == 1 or lines[0] in ("{", "["))
+            way = FROM_PANDAS if one_document else ""
+            raise InputError(f"{path}, line {line}: {error}{way}") from None
         if samples := [row for row in rows if row]:
             columns = {role: [row[i] for row in samples] for i, role in enumerate(wanted)}
             yield Chunk(columns, partial(_place, block.line, rows))

@@ -10,6 +10,7 @@ from typing import Any
 
 from streamavg import Accumulator
 from streamavg._labels import Label
+from streamavg.cli._lines import FROM_PANDAS
 from streamavg.cli._messages import InputError, quoted
 from streamavg.cli._options import Reading
 
@@ -28,7 +29,10 @@ def as_text(cell: Any) -> str:
     if type(cell) is str:
         return cell.strip()
     if isinstance(cell, list | dict | tuple):
-        raise ValueError("holds a list or an object, not one value. For lists, use --multilabel")
+        way = FROM_PANDAS if isinstance(cell, dict) else ""
+        raise ValueError(
+            f"holds a list or an object, not one value. For lists, use --multilabel{way}"
+        )
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
     if cell is None or cell != cell:
@@ -114,9 +118,11 @@ class Labels:
                 return None
             cell = self._split(text)
         if isinstance(cell, dict):
-            flags = {label: typed(as_text(flag)) for label, flag in cell.items()}
+            flags = {label: typed(str(flag).strip()) for label, flag in cell.items()}
             if not set(flags.values()) <= {0, 1}:
-                raise ValueError("maps a label to neither true nor false: is it a score?")
+                raise ValueError(
+                    f"maps a label to neither true nor false, as scores do{FROM_PANDAS}"
+                )
             cell = [label for label, flag in flags.items() if flag]
         try:
             labels = frozenset(map(self._item, cell))

@@ -8,6 +8,7 @@ from streamavg.cli._names import find_columns
 
 LONGEST_LINE = 16 * 2**20
 TOO_LONG = "the line is over 16 MiB long, and a line should hold one sample"
+FROM_PANDAS = '. From pandas, write JSON Lines with to_json(orient="records", lines=True)'
 
 # Numbers stay as they were written, so that the one rule for labels reads them as it reads CSV.
 _AS_TEXT: dict[str, Any] = {"parse_int": str, "parse_float": str}

@@ -12,6 +12,11 @@ _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _AVERAGED = ("precision", "recall", "f1", "jaccard", "specificity", "ovr_accuracy")
 _AVERAGES = ("macro", "micro", "weighted", "binary", "samples")
 _WHOLE = ("accuracy", "balanced_accuracy", "mcc", "kappa", "f1_of_averages")
+_NEEDS = {
+    "binary": "binary scores the class 1 (or true), which is not among these classes. "
+    "Choose macro, micro or weighted, or read one class's scores from --json",
+    "samples": "samples needs counts made with --multilabel. Choose macro, micro or weighted",
+}
 
 
 class Gate(NamedTuple):
@@ -30,7 +35,8 @@ class Gate(NamedTuple):
         try:
             return float(read(self.average) if self.average else read())
         except ValueError as error:
-            raise InputError(f"--fail-under {self.name}: {error}") from None
+            reason = _NEEDS.get(self.average or "", error)  # the library's way out is for Python
+            raise InputError(f"--fail-under {self.name}: {reason}") from None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from streamavg._text import amount, name
 from streamavg.cli._advice import advise
 from streamavg.cli._messages import InputError, about, say, write
 from streamavg.cli._options import Output
-from streamavg.cli._paths import check_target
+from streamavg.cli._paths import check_save, check_target
 from streamavg.cli._states import store
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
@@ -24,11 +24,13 @@ _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
 def check_targets(output: Output, inputs: Sequence[str]) -> None:
     """Refuse now what would otherwise fail after a long read."""
     if output.save is not None:
-        check_target("--save", output.save, inputs)
+        check_save(output.save, inputs)
     if output.plot is not None:
         check_target("--plot", output.plot, inputs)
         if _format(output.plot) not in _PICTURES:
-            raise InputError(f"--plot {output.plot}: end the name in .png, .svg or .pdf")
+            raise InputError(
+                f"--plot {output.plot}: end the name in one of .{', .'.join(_PICTURES)}"
+            )
         if output.save and os.path.realpath(output.save) == os.path.realpath(output.plot):
             raise InputError(f"--save and --plot both name {output.plot}")
         _plotting()

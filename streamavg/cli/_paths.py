@@ -1,15 +1,18 @@
 """Checks on the files that a command is given, before any is read or written."""
 
 import os
+import re
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
 from streamavg.cli._messages import InputError, about
 
+_STATE = re.compile(rb'\s*\{\s*"format"\s*:\s*"streamavg"\s*,\s*"version"')
 
-def named_like_predictions(path: str) -> bool:
-    return path.lower().endswith((".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".gz"))
+
+def starts_like_state(content: bytes) -> bool:
+    return _STATE.match(content) is not None
 
 
 def _status(path: str) -> os.stat_result:
@@ -45,10 +48,16 @@ def check_target(option: str, target: str, inputs: Sequence[str] = ()) -> None:
                     f"{option} {target} would overwrite a file that is being read: "
                     "choose another name"
                 )
-    if os.path.exists(target) and named_like_predictions(target):  # as from --save *.csv
+
+
+def check_save(target: str, inputs: Sequence[str] = ()) -> None:
+    """`--save` replaces only a state: in `--save *.json` the shell makes a shard its target."""
+    check_target("--save", target, inputs)
+    if os.path.exists(target):
         with about(target), open(target, "rb") as file:
-            if b'"streamavg"' not in file.read(32):
-                raise InputError(
-                    f"{option} {target} would overwrite what looks like a prediction file: "
-                    "choose another name"
-                )
+            start = file.read(256)
+        if start and not starts_like_state(start):
+            raise InputError(
+                f"--save {target} would overwrite a file that is not a saved state: "
+                "put a new name after --save"
+            )

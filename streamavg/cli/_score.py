@@ -12,7 +12,7 @@ from streamavg._labels import Label
 from streamavg.cli._chunk import Chunk, Coded, coded
 from streamavg.cli._files import open_chunks
 from streamavg.cli._labels import Labels
-from streamavg.cli._messages import InputError, RowError, quoted, say
+from streamavg.cli._messages import InputError, RowError, quoted, say, some
 from streamavg.cli._options import Reading
 from streamavg.cli._paths import check_inputs
 from streamavg.cli._periods import periods
@@ -25,10 +25,13 @@ _FEWEST_IDS = 100  # rows; fewer say too little
 def score_files(paths: Sequence[str], reading: Reading, pairs: bool) -> Accumulator | Grouped:
     scorer = _Scorer(reading, pairs)
     with Progress(check_inputs(paths)) as progress:
-        for path in paths:
-            scorer.count_file(path, progress)
+        rowless = [path for path in paths if not scorer.count_file(path, progress)]
+    if len(rowless) == len(paths):
+        raise InputError(f"there are no rows to score under the header of {some(rowless)}")
     if reading.multilabel:
         _check_lists(scorer.state, paths[0])
+    if rowless:
+        say(f"Warning: there are no rows under the header of {some(rowless)}")
     return scorer.state
 
 
@@ -84,7 +87,8 @@ class _Scorer:
         self._true, self._pred = _Column(labels.true, single), _Column(labels.pred, single)
         self._by = _Column(labels.key)
 
-    def count_file(self, path: str, progress: Progress) -> None:
+    def count_file(self, path: str, progress: Progress) -> int:
+        """Returns how many rows the file has."""
         before, name = self._rows, self._reading.weight
         weights = None if name is None else Weights(name)
         with open_chunks(path, self._reading, progress.start(path)) as chunks:
@@ -99,10 +103,9 @@ class _Scorer:
                     place = f", {chunk.place(int(match[1]))}" if match else ""
                     raise InputError(f"{path}{place}: {match[2] if match else error}") from None
                 progress.rows = self._rows
-        if self._rows == before:
-            raise InputError(f"{path}: the file is empty: it has no rows to score")
         if weights:
             weights.finish(path)
+        return self._rows - before
 
     def _count(self, chunk: Chunk, weights: Weights | None) -> None:
         true, pred = self._true.read(chunk.columns["true"]), self._pred.read(chunk.columns["pred"])

@@ -2,21 +2,22 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from streamavg import load, loads, save
+from streamavg import loads, save
 from streamavg.cli._messages import InputError, about
-from streamavg.cli._paths import check_inputs, named_like_predictions
+from streamavg.cli._paths import check_inputs, starts_like_state
 
 
 def load_state(path: str) -> Any:
+    with about(path):
+        content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     try:
-        with about(path):
-            return loads(sys.stdin.buffer.read()) if path == "-" else load(path)
+        return loads(content)
     except ValueError as error:
-        reason = str(error).removeprefix(f"{path}: ")
-        way = ". Predictions go to streamavg score" if named_like_predictions(path) else ""
-        raise InputError(f"{path}: {reason}{way}") from None
+        way = "" if starts_like_state(content) else ". Predictions go to streamavg score"
+        raise InputError(f"{path}: {error}{way}") from None
 
 
 def load_sum(paths: Sequence[str]) -> Any:
@@ -32,7 +33,9 @@ def load_sum(paths: Sequence[str]) -> Any:
         try:
             total += state
         except ValueError as error:
-            raise InputError(f"{path}: {error}") from None
+            reason, for_python, _ = str(error).partition(" Pool snapshots")
+            way = " Report each alone, or count with watch --within" if for_python else ""
+            raise InputError(f"{path}: {reason}{way}") from None
     return total
 
 

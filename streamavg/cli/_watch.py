@@ -16,7 +16,7 @@ from streamavg.cli._labels import Labels
 from streamavg.cli._lines import TOO_LONG, Records
 from streamavg.cli._messages import InputError, say
 from streamavg.cli._options import Reading
-from streamavg.cli._paths import check_target
+from streamavg.cli._paths import check_save
 from streamavg.cli._states import load_state, store
 from streamavg.cli._times import EPOCH, MICROSECOND, read_time
 
@@ -54,7 +54,7 @@ def follow(reading: Reading, window: Last | Within | None, save: str | None, jso
 def _resumed(new: Accumulator, path: str | None) -> Accumulator:
     if path is None:
         return new
-    check_target("--save", path, ["-"])
+    check_save(path, ["-"])
     if not os.path.exists(path):
         store(new, path)  # if this cannot be done, the time to say so is now
         return new

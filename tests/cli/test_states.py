@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from streamavg import Accumulator, Grouped, Last, Ledger, dumps, load, save
-from tests.cli.support import as_csv, assert_matches, put, sample
+from tests.cli.support import as_csv, as_json_lines, assert_matches, put, sample
 
 ROWS = sample(90)
 
@@ -96,11 +96,12 @@ def test_states_that_are_refused(run, command):
     run(*command, "a", "same").refused("same is given twice (also as a)")
     run(*command, "a", "ignoring").refused("ignoring: ", "ignore=")
     run(*command, "a", "groups").refused("groups (Grouped)", "a (Accumulator)")
-    run(*command, "last", "last2").refused("last2: ", "cannot merge")
+    run(*command, "last", "last2").refused("last2: ", "cannot merge", "Report each alone")
+    assert "counts()" not in run(*command, "last", "last2").err
     run(*command, "a", "absent").refused("absent: No such file")
     run(*command, "a", put("cut", text[:-9])).refused("cut: ", "cut short")
     run(*command, put("new", text.replace('"version":1', '"version":9'))).refused("new: ", "newer")
-    run(*command, put("f.csv", as_csv(ROWS))).refused("f.csv: ", "streamavg score")
+    run(*command, put("part-0", as_csv(ROWS))).refused("part-0: ", "streamavg score")
     assert not os.path.exists("out")
 
 
@@ -113,11 +114,37 @@ def test_save_never_overwrites_predictions(run, target):
     assert Path(target).read_text() == as_csv(ROWS)
 
 
+@pytest.mark.parametrize("name", ["a.json", "k.txt", "part-00000"])
+@pytest.mark.parametrize(
+    "content", [as_csv(ROWS), as_json_lines(ROWS), '{"streamavg": 1}'], ids=len
+)
+def test_save_replaces_nothing_but_a_state(run, name, content):
+    save(counted(ROWS), "state")
+    put(name, content)
+    for command, source in (("score", put("b.csv", as_csv(ROWS))), ("merge", "state")):
+        run(command, "--save", name, source).refused(name, "not a saved state")
+        assert Path(name).read_text() == content
+
+
+@pytest.mark.parametrize("old", ["", dumps(Grouped()), dumps(Ledger())], ids=len)
+def test_save_replaces_a_state_or_an_empty_file_of_any_name(run, old):
+    put("f", as_csv(ROWS))
+    assert run("score", "f", "--weight", "w", "--save", put("s.csv", old)).status == 0
+    assert load("s.csv") == counted(ROWS)
+
+
+def test_plot_never_overwrites_predictions(run):
+    os.symlink(put("a.csv", as_csv(ROWS)), "link.png")
+    run("score", "--plot", "a.csv", put("b.csv", as_csv(ROWS))).refused("end the name")
+    run("score", "a.csv", "--plot", "link.png").refused("would overwrite")
+    assert Path("a.csv").read_text() == as_csv(ROWS)
+
+
 def test_targets_are_checked_before_reading(run):
     os.mkfifo("pipe")
     put("f.png", "not read")
     run("score", "f.png", "--save", "absent/s").refused("no such folder")
     run("score", "f.png", "--save", "pipe").refused("needs the name of a file")
     run("score", "f.png", "--plot", "f.png").refused("would overwrite")
-    run("score", "f.png", "--plot", "p.txt").refused(".png, .svg or .pdf")
+    run("score", "f.png", "--plot", "p.txt").refused(".png, .svg, .pdf, .jpg")
     run("score", "f.png", "--plot", "p.png", "--save", "p.png").refused("both name")

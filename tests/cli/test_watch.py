@@ -125,13 +125,14 @@ def test_resuming(watch):
 def test_refusals(watch):
     save(Accumulator(window=Last(20)), "s")
     watch(LINES, "--last", 5, "--save", "s").refused("s holds", "Last(20)", "Last(5)")
-    watch(LINES, "--save", put("broken", "{")).refused("broken: ", "cut short")
+    watch(LINES, "--save", put("broken", cut := Path("s").read_text()[:-9])).refused("cut short")
+    watch(LINES, "--save", put("log", "{}")).refused("not a saved state")
     watch(LINES, "--save", "stdin").refused("would overwrite")
     watch(LINES, "--last", 0).refused("--last")
     watch(LINES, "--within", "1m").refused("--time")
     watch(LINES, "--last", 5, "--within", "1m", "--time", "t").refused("not both")
     watch(LINES, "--pred", "y_true").refused("--true and --pred")
-    assert (Path("broken").read_text(), load("s").n) == ("{", 0)
+    assert (Path("broken").read_text(), load("s").n) == (cut, 0)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)

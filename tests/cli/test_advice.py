@@ -1,0 +1,95 @@
+"""Warnings, and errors whose way out is one that the command offers."""
+
+import gzip
+
+import pandas as pd
+import pytest
+
+from tests.cli.support import as_csv, assert_matches, put, sample
+
+ROWS = [row[:2] for row in sample()]
+FRAME = pd.DataFrame(ROWS, columns=["y_true", "y_pred"])
+CSV = FRAME.to_csv(index=False)
+PANDAS = 'orient="records", lines=True'
+
+
+def test_the_advice_for_mixed_encodings_gives_the_right_answer(run):
+    files = put("new", CSV), put("old", CSV.encode("cp1252"))
+    run("score", *files).refused("old, line ", "every file", "--save", "merge")
+    assert run("score", "new", "--save", "a").err == ""
+    assert run("score", "old", "--encoding", "cp1252", "--save", "b").err == ""
+    assert_matches(run("report", "a", "b", "--json").report(), ROWS * 2)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "latin-1"])
+@pytest.mark.parametrize("word", ["café", "voilà", "Été"])
+def test_a_misdecoded_twin_is_named(run, word, encoding):
+    text = as_csv([(word, word, word)])
+    files = put("new", text), put("old", text.encode(encoding))
+    result = run("score", *files, "--encoding", encoding, "--by", "w")
+    assert result.status == 0
+    assert f"the labels {word!r}, " in result.err
+    assert f"the groups {word!r}, " in result.err
+
+
+@pytest.mark.parametrize("mark", ["NA", "nan", "NULL", "\\N", "#N/A", "None", "<NA>"])
+def test_a_missing_value_among_integers_is_a_class_and_is_named(run, mark):
+    result = run("score", put("f", as_csv([(1, 1, 1), (0, mark, 1)])), "--json")
+    assert mark in result.report()
+    assert f"missing values, but are counted as classes: {mark!r}." in result.err
+    assert run("score", put("f", as_csv([("EU", "EU", 1), ("EU", mark, 1)]))).err == ""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "y_true,y_pred",
+        "y_true,y_pred\n,\n",
+        gzip.compress(b"y_true,y_pred\n"),
+        FRAME[:0].to_parquet(),
+    ],
+    ids=["header", "empty rows", "gzip", "parquet"],
+)
+def test_a_shard_without_rows_counts_as_none(run, content):
+    result = run("score", put("a", content), put("b", CSV), put("c", content), "--json")
+    assert_matches(result.report(), ROWS)
+    assert result.err == "Warning: there are no rows under the header of 'a', 'c'\n"
+    run("score", "a", "c").refused("no rows", "'a', 'c'")
+    run("score", "b", put("zero", "")).refused("zero: the file is empty")
+    run("score", "b", put("other", "x,y\n")).refused("other", "no column")
+
+
+@pytest.mark.parametrize("gate", ["f1:binary", "recall:samples"])
+@pytest.mark.parametrize("labels", ["ab", "023"])
+def test_a_gate_that_does_not_apply_names_those_that_do(run, gate, labels):
+    put("f", as_csv(sample(labels=labels)))
+    result = run("score", "f", "--fail-under", f"{gate}=0.5")
+    result.refused(gate, "Choose macro")
+    assert "pos_label" not in result.err
+
+
+@pytest.mark.parametrize("option", ["--by", "--true", "--weight", "--save", "--plot"])
+def test_a_second_value_is_refused(run, option):
+    run("score", put("f", CSV), option, "a", f"{option}=b").refused(option, "give it once")
+
+
+def test_a_state_is_sent_to_report(run):
+    assert run("score", put("f", CSV), "--save", "st.json").status == 0
+    run("score", "st.json").refused("st.json: this is a saved state", "streamavg report")
+
+
+def test_a_file_without_a_header_is_told_to_add_one(run):
+    run("score", put("f", FRAME.to_csv(index=False, header=False))).refused("has no header")
+    assert "has no header" not in run("score", put("f", CSV), "--true", "label").err
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+@pytest.mark.parametrize("orient", [None, "records", "index", "split", "table", "values"])
+def test_json_from_pandas_is_told_how_to_be_lines(run, orient, indent):
+    put("f.json", FRAME.to_json(orient=orient, indent=indent))
+    run("score", "f.json").refused(PANDAS)
+    run("score", "f.json", "--multilabel").refused(PANDAS)
+
+
+def test_long_json_from_pandas_is_told_the_same(run):
+    run("score", put("f.json", FRAME.assign(x="x" * 2**19).to_json())).refused("16 MiB", PANDAS)
