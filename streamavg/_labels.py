@@ -56,9 +56,9 @@ def unhashable(label: object, row: int | None = None) -> TypeError:
     where = "" if row is None else f"row {row}: "
     if isinstance(label, dict):
         return TypeError(
-            f"{where}a label must be one hashable value, not a dict. For probabilities, give update "
-            "or update_many the likeliest label, as river's predict_one does. A {label: bool} "
-            "needs multilabel=True"
+            f"{where}a label must be one hashable value, not a dict. For probabilities, give "
+            "update or update_many the likeliest label, as river's predict_one does. "
+            "A {label: bool} needs multilabel=True"
         )
     return TypeError(
         f"{where}a label must be one hashable value, not a {type(label).__name__}. A batch goes to "

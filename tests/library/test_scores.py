@@ -129,7 +129,7 @@ def test_multilabel_refusals():
         (["cat", "dog"], np.eye(2), {}, "such as 'cat'.*classes="),
         (["ham", "spam"], [0.1, 0.9], {"threshold": 0.5}, "such as 'ham'.*classes="),
         (np.eye(2), np.arange(2), {}, "truth comes first"),
-        ([0, 1], [0.1, 0.9], {"threshold": [0.5, 0.5]}, "one number"),
+        ([0, 1], [0.1, 0.9], {"threshold": [0.5, 0.5]}, "one for all classes"),
         (["a", "b"], np.eye(2), {"classes": {"a": 1, "b": 0}}, "order of the columns"),
         (["a", "b"], np.eye(2), {"classes": {"a", "b"}}, "order of the columns"),
     ],
