@@ -54,10 +54,11 @@ cdef inline Py_ssize_t count_row(
 
 
 cdef inline Py_ssize_t count_rows(
-    Job job, Method method, const Small* true, const Small* pred
+    Job job, Method method, uint64_t low, const Small* true, const Small* pred
 ) noexcept nogil:
     cdef Py_ssize_t i = 0, left = 0
     cdef int k
+    job.low = low
     while i + LINE <= job.n:
         prefetch(<const void*>(<size_t>(true + i) + 2048))
         prefetch(<const void*>(<size_t>(pred + i) + 2048))
@@ -71,12 +72,14 @@ cdef inline Py_ssize_t count_rows(
 
 
 cdef Py_ssize_t run_job(Job job, const Small* true, const Small* pred) noexcept nogil:
-    """A constant method lets the compiler make a loop for each."""
+    """Constant arguments let the compiler make a shorter loop for each usual case."""
+    if job.low:
+        return count_rows(job, job.method, job.low, true, pred)
     if job.method == GRID:
-        return count_rows(job, GRID, true, pred)
+        return count_rows(job, GRID, 0, true, pred)
     if job.method == DIAGONAL:
-        return count_rows(job, DIAGONAL, true, pred)
-    return count_rows(job, MARGINS, true, pred)
+        return count_rows(job, DIAGONAL, 0, true, pred)
+    return count_rows(job, MARGINS, 0, true, pred)
 
 
 cdef Py_ssize_t run(Job job, true, pred) except -2:

@@ -108,6 +108,7 @@ cdef inline Count rounded(double value) noexcept nogil:
 cdef inline double to_double(Count count, bint is_real) noexcept nogil:
     """The nearest double. Bits that are shifted out leave a last 1, so it is rounded only once."""
     cdef int bits
+    cdef int64_t top
     if is_real:
         return count.value + count.error
     if count.frac == 0:
@@ -116,11 +117,9 @@ cdef inline double to_double(Count count, bint is_real) noexcept nogil:
         return <double>count.frac / TWO_64
     if count.whole >> 55:
         return <double>(count.whole | 1)
-    frexp(<double>count.whole, &bits)
-    return ldexp(
-        <double>(count.whole << (64 - bits) | count.frac >> bits | (count.frac << (64 - bits) != 0)),
-        bits - 64,
-    )
+    bits = (real(<double>count.whole).whole >> 52) - 1021  # the whole part's length, and one more
+    top = count.whole << (64 - bits) | count.frac >> bits | (count.frac << (64 - bits) != 0)
+    return <double>top * (<double>(<int64_t>1 << bits) / TWO_64)
 
 
 cdef inline int grow_total(Count* total, Count by) except -1:

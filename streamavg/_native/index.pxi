@@ -15,6 +15,7 @@ BLANK = object()  # the label whose code is WEIGHTLESS
 ctypedef struct Memo:
     int64_t value
     int32_t code  # 0 while it is empty
+    int32_t text_code  # of the last text whose hash led here
 
 
 cdef inline uint64_t memo_place(uint64_t value, uint64_t size) noexcept nogil:
@@ -40,7 +41,7 @@ cdef class Index:
     cdef bint closed
     cdef bint saw_bools  # until then no code has the bool bit, and no row is a bool
     cdef Py_ssize_t max_classes
-    cdef Memo* memo  # recent integers, so that an array needs no Python object per row
+    cdef Memo* memo  # recent labels: quicker than a dict, and an array needs no object per row
     cdef Py_ssize_t memo_size, memo_misses
     cdef int64_t* marks  # where each slot came in the multilabel sample that is being read
     cdef int64_t marks_size, marks_used
@@ -112,20 +113,33 @@ cdef class Index:
 
     cdef int32_t remember(self, int64_t value) except -2:
         cdef int32_t code = self.look_up(value)
+        cdef Memo* memo = self.missed(value)
+        memo.value, memo.code = value, code
+        return code
+
+    cdef inline int32_t text(self, str label) except -2:
+        cdef uint64_t key = hash(label)
+        cdef int32_t code = self.memo[memo_place(key, self.memo_size)].text_code
+        if code <= MISSING or <str>self.labels[code >> 1] != label:
+            code = self.look_up(label)
+            self.missed(key).text_code = code
+        return code
+
+    cdef Memo* missed(self, uint64_t key) except NULL:
+        """The key's place in the memo, which grows while it keeps missing."""
         cdef Memo* larger
         self.memo_misses += 1
         if self.memo_misses > self.memo_size and self.memo_size < 8 * len(self.labels) + 2048:
             larger = <Memo*>zeroed(2 * self.memo_size, sizeof(Memo))
             PyMem_Free(self.memo)
             self.memo, self.memo_size, self.memo_misses = larger, 2 * self.memo_size, 0
-        self.memo[memo_place(value, self.memo_size)] = Memo(value, code)
-        return code
+        return self.memo + memo_place(key, self.memo_size)
 
     cdef inline int32_t code(self, label) except -2:
         cdef int overflow = 0
         cdef int64_t value
         if type(label) is str:
-            return self.look_up(label)
+            return self.text(label)
         if type(label) is int:
             value = PyLong_AsLongLongAndOverflow(label, &overflow)
             if not overflow:

@@ -9,7 +9,7 @@ cdef extern from *:
 
 cdef enum:
     BLOCK = 1024
-    AHEAD = 16  # entries between a prefetch and its use
+    AHEAD = 24  # entries between a prefetch and its use
 
 ctypedef struct Row:
     Count tp
@@ -81,8 +81,9 @@ cdef class Tally:
     cdef inline void expect(self, uint64_t entry) noexcept:
         """Start to fetch what a single-label entry will change."""
         if entry != SKIPPED:
-            prefetch(self.rows + (entry >> 33))
-            prefetch(self.rows + ((entry & LOW_HALF) >> 1))
+            if self.slots > 4096:
+                prefetch(self.rows + (entry >> 33))
+                prefetch(self.rows + ((entry & LOW_HALF) >> 1))
             self.cells.expect(entry)
 
     @cython.final
