@@ -17,6 +17,7 @@ core = Extension(
     "streamavg._core",
     ["streamavg/_core.pyx"],
     depends=sorted(glob("streamavg/_native/*.pxi")),
+    libraries=["m"] if sys.platform == "linux" else [],  # or exp2 binds to a slower, older version
     extra_compile_args=[] if sys.platform == "win32" else FLAGS,
 )
 setup(ext_modules=cythonize([core], build_dir="build"))

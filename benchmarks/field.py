@@ -103,6 +103,8 @@ def contest(work, batches, entrants):
         if trial[name] < 0.1:  # then the first call's set-up may be most of that
             (trial[name],) = race(calls[name], rounds=1, least=0.003)
     agree(*values, tolerance=1e-4)  # torch's metrics are float32
+    for _ in range(2 * len(batches)):  # to meet the classes, which the others are told up front
+        calls["streamavg"]()
     libraries = [name for name in calls if name not in ("streamavg", "numpy")]
     close = [name for name in libraries if trial[name] < 3 * min(map(trial.get, libraries))]
     names = [name for name in calls if name in close or name not in libraries]
@@ -123,9 +125,9 @@ def cut(columns, n):
     return [[column[i : i + n] for column in columns] for i in range(0, columns[0].shape[0], n)]
 
 
-def labels(n, classes, form="int64", **shape):
+def labels(n, classes, form="int64", confusion=True, **shape):
     columns = stream(n * batch_count(n), classes, **shape)
-    acc, numpy = Accumulator(), Bincounts(classes)
+    acc, numpy = Accumulator(confusion=confusion), Bincounts(classes)
     entrants = {
         "streamavg": Entrant(acc.update_many, lambda: acc.f1("macro")),
         "river": river_entrant(),
@@ -157,6 +159,8 @@ def labels(n, classes, form="int64", **shape):
         for word, on in zip(("Zipf", "sorted"), map(shape.get, ("zipf", "ordered")), strict=True)
         if on
     ]
+    if not confusion:
+        order.append("`confusion=False`")
     return contest(", ".join([f"{n:,} × {classes:,} classes", form, *order]), batches, entrants)
 
 
@@ -208,6 +212,8 @@ def rows():
     for n, classes in product(SIZES[2:], CLASSES[1:]):
         yield labels(n, classes, zipf=True)
         yield labels(n, classes, ordered=True)
+    for n, classes in product(SIZES[2:], CLASSES[2:]):
+        yield labels(n, classes, confusion=False)
     for form in ("int32", "uint8", "weights", "strings", "categoricals", "Arrow strings"):
         for n, classes in product(SIZES, [10] if form == "uint8" else [10, 1000]):
             yield labels(n, classes, form)

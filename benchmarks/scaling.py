@@ -48,7 +48,12 @@ def rows():
         base, ours = race(job(size), job(10 * size))
         yield within(f"{10 * size:,} {work}", ours, "a tenth of them", base, ABOUT_TEN)
 
-    batches = [stream(10**6, 10, seed) for seed in range(16)]
+    yield two_threads(10**6, 16)
+    yield two_threads(10**7, 4)
+
+
+def two_threads(n, count):
+    batches = [stream(n, 10, seed) for seed in range(count)]
     one, two = Accumulator(), Accumulator()
     with ThreadPoolExecutor(1) as single, ThreadPoolExecutor(2) as double:
         base, ours = race(
@@ -57,4 +62,5 @@ def rows():
             rounds=25,
         )
     agree(one.f1("macro"), two.f1("macro"))
-    yield faster("Two threads, one accumulator, 16 million rows", ours, "one thread", base, 1.6)
+    work = f"Two threads, one accumulator, {count} batches of {n:,} rows"
+    return faster(work, ours, "one thread", base, 1.6)

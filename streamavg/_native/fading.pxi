@@ -59,31 +59,46 @@ cdef class FadingTable(Table):
         return 0
 
     cdef int put(self, uint64_t entry, Mass mass, Instant at) except -1:
-        return self.fade_in(entry, mass, at)
+        if entry == SKIPPED:
+            if self.timed:
+                self.reach(at)
+            return 0
+        if not self.timed:
+            at = Instant(self.n, 0)
+        if self.is_beyond(at):
+            self.move_landmark(at.micros)
+        return self.fade_in(entry, mass, at, exp2(self.half_lives(at)))
+
+    cdef inline bint is_beyond(self, Instant at) noexcept:
+        return self.landmark == NEVER or self.half_lives(at) > HEADROOM
 
     cdef int commit(self, Entries entries) except -1:
-        cdef Py_ssize_t i, row = 0
-        for i in range(entries.size):
-            if i + AHEAD < entries.size and self.slots > 256 and not self.multilabel:
-                self.expect(entries.items[i + AHEAD])
-            self.fade_in(entries.items[i], entries.mass(row), entries.time(row))
-            row += entries.closes(i)
+        """Work out a run's factors first, or each mispredicted branch would wait for an exp2."""
+        if self.multilabel or entries.skipped:
+            return self.put_each(entries, 0, 0)
+        cdef Instant times[64]
+        cdef double factors[64]
+        cdef Py_ssize_t i, run, done = 0
+        while done < entries.size:
+            run = 0
+            while run < min(64, entries.size - done):
+                times[run] = entries.time(done + run) if self.timed else Instant(self.n + run, 0)
+                if self.is_beyond(times[run]):
+                    break
+                factors[run] = exp2(self.half_lives(times[run]))
+                self.expect(entries.items[done + run])
+                run += 1
+            for i in range(run):
+                self.fade_in(entries.items[done + i], entries.mass(done + i), times[i], factors[i])
+            if run == 0:
+                self.put(entries.items[done], entries.mass(done), entries.time(done))
+            done += max(run, 1)
         return 0
 
-    cdef inline int fade_in(self, uint64_t entry, Mass mass, Instant at) except -1:
-        if not self.timed:
-            if entry == SKIPPED:
-                return 0
-            at = Instant(self.n, 0)
+    cdef inline int fade_in(self, uint64_t entry, Mass mass, Instant at, double factor) except -1:
         self.reach(at)
-        if entry == SKIPPED:
-            return 0
-        cdef double age = self.half_lives(at)
-        if age > HEADROOM or self.landmark == NEVER:
-            self.move_landmark(at.micros)
-            age = self.half_lives(at)
         self.newest = max(self.newest, at.micros)
-        mass.weight = real(exp2(age) * (to_double(mass.weight, False) if mass.weighted else 1))
+        mass.weight = real(factor * (to_double(mass.weight, False) if mass.weighted else 1))
         cdef Row* row
         if not entry & CLOSING and not is_zero(mass.weight):
             row = self.rows + (entry >> 33)

@@ -128,9 +128,14 @@ cdef class Index:
     cdef Memo* missed(self, uint64_t key) except NULL:
         """The key's place in the memo, which grows while it keeps missing."""
         cdef Memo* larger
+        cdef Py_ssize_t i
         self.memo_misses += 1
-        if self.memo_misses > self.memo_size and self.memo_size < 8 * len(self.labels) + 2048:
+        if len(self.labels) > self.memo_size or (
+            self.memo_misses > self.memo_size and self.memo_size < 8 * len(self.labels) + 2048
+        ):
             larger = <Memo*>zeroed(2 * self.memo_size, sizeof(Memo))
+            for i in range(self.memo_size):  # an entry in the wrong half only misses
+                larger[i] = larger[self.memo_size + i] = self.memo[i]
             PyMem_Free(self.memo)
             self.memo, self.memo_size, self.memo_misses = larger, 2 * self.memo_size, 0
         return self.memo + memo_place(key, self.memo_size)

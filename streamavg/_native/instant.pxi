@@ -10,9 +10,10 @@ cdef inline int64_t total_micros(timedelta span) noexcept:
 
 
 cdef inline Instant from_seconds(double seconds) noexcept nogil:
-    cdef double whole = floor(seconds), part = (seconds - whole) * 1e6
+    cdef int64_t whole = <int64_t>seconds - (seconds < <int64_t>seconds)
+    cdef double part = (seconds - whole) * 1e6
     cdef int64_t micros = <int64_t>(part + 0.5)
-    return Instant(<int64_t>whole * 1_000_000 + micros, part - micros)
+    return Instant(whole * 1_000_000 + micros, part - micros)
 
 
 def split_seconds(seconds):
