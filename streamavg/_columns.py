@@ -178,12 +178,15 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     kind = values.type
     if (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not values.null_count:
         return _from_numpy(values.to_numpy(), name, vocabulary)
-    unusual = pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
+    unusual = pa.types.is_nested(kind)
     if pa.types.is_dictionary(kind):  # Arrow cannot join dictionaries that hold a null
         unusual = any(chunk.dictionary.null_count for chunk in getattr(values, "chunks", ()))
     if unusual or pa.types.is_null(kind) or is_short_arrow(values):
         return read_column(values.to_pylist(), name, vocabulary)
-    values = one_chunk(values if pa.types.is_dictionary(kind) else values.dictionary_encode())
+    try:
+        values = one_chunk(values if pa.types.is_dictionary(kind) else values.dictionary_encode())
+    except pa.ArrowNotImplementedError:  # which types it can encode depends on its version
+        return read_column(values.to_pylist(), name, vocabulary)
     codes = values.indices
     if codes.null_count or not pa.types.is_signed_integer(codes.type):
         codes = codes.cast(pa.int64()).fill_null(-1)
