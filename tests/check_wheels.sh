@@ -54,8 +54,21 @@ env/bin/python -c "import first_example as e, streamavg.plot as p; p.classes(e.t
 alone river
 env/bin/python "$top/examples/online_learning.py"
 alone dask
-env/bin/python "$top/examples/dask_parquet.py"
+env/bin/python -c "
+import doctest, streamavg.engines.dask as engine
+result = doctest.testmod(engine)
+assert result.attempted and not result.failed"
 alone spark
-env/bin/python "$top/examples/spark_streaming.py"
+cp "$top/benchmarks/clusters.py" .
+env/bin/python -c "
+from clusters import local_spark
+from streamavg.engines.spark import accumulate
+with local_spark() as spark:
+    frame = spark.createDataFrame([(1, 1, 3), (1, 0, 1)], ['y_true', 'y_pred', 'w'])
+    assert accumulate(frame, w='w').accuracy() == 0.75"
 alone torch "$TORCH"
-env/bin/python "$top/examples/torch_distributed.py"
+env/bin/python -c "
+import first_example, torch
+from streamavg.engines.torch import all_merge
+first_example.acc.update_many(torch.tensor([1, 2]), torch.tensor([1, 2]))
+assert all_merge(first_example.acc).n == 5"
