@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from statistics import NormalDist
 
 import numpy as np
 
@@ -48,6 +47,8 @@ def interval(sheet: Sheet, metric: str, average: str, level: float) -> Interval:
     if not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
     _refuse_other_counts(sheet)
+    from statistics import NormalDist  # here, since it is slow to import
+
     z = -NormalDist().inv_cdf((1 - float(level)) / 2)
     value = sheet.average(ratio, average, None, 0.0)
     low, high, reliable = 0.0, 1.0, False

@@ -1,6 +1,5 @@
 """Sentences and a table, laid out for a terminal or as HTML."""
 
-import html
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,6 +39,8 @@ class Page(NamedTuple):
         return body and f"{line(self.header)}\n{body}"
 
     def html(self) -> str:
+        import html  # here, since it is slow to import
+
         def line(row: Sequence[str], tag: str) -> str:
             cells = (
                 f'<{tag} style="text-align:{"left" if self._is_left(i) else "right"}">'

@@ -17,6 +17,7 @@ print(*imported)
 print(*set(sys.modules) - before)
 """
 SLOW = {"asyncio", "concurrent", "email", "logging", "multiprocessing", "subprocess", "tempfile"}
+SLOW |= {"html", "statistics"}
 
 
 def test_nothing_else_is_pulled_in():
