@@ -7,10 +7,21 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from streamavg import Accumulator, Grouped, Last, dumps
+from streamavg import Accumulator, Grouped, Last, _bulk, dumps
 from tests.library.reference import WINDOWS, at, batch, one_by_one, refused
 
-N = 6_000
+LARGE = _bulk._LARGE  # the fewest rows, or cells of a matrix, that are preaggregated
+N = LARGE + 808
+
+
+@pytest.fixture
+def loops(monkeypatch):
+    """The names of the compiled loops that ran, so that a test can show that it reached one."""
+    ran = []
+    for name in ("condense", "count_margins", "count_indicators", "count_lists"):
+        loop = getattr(_bulk, name)
+        monkeypatch.setattr(_bulk, name, lambda *a, n=name, f=loop: (ran.append(n), f(*a))[1])
+    return ran
 
 
 def noisy(values, n=N, dtype=np.int64, seed=0):
@@ -62,10 +73,11 @@ def test_spans(values, settings):
 @every_setting
 @pytest.mark.parametrize("classes", [10, 500])
 @pytest.mark.parametrize("outlier", [-1, -100, 16, 512, 10**6, 2**32 + 1, -(2**63), 2**63 - 1])
-def test_a_few_outliers(classes, outlier, settings):
+def test_a_few_outliers(classes, outlier, settings, loops):
     y, p = noisy(range(classes))
-    y[[1, 2, 4001]] = p[[2, 3, N - 1]] = outlier
+    y[[1, 2, 4001]] = p[[2, 3, N - 2]] = outlier
     assert_same(batch(y, p, **settings), singly(y, p, **settings))
+    assert loops
 
 
 @pytest.mark.parametrize("confusion", [True, False])
@@ -73,17 +85,40 @@ def test_a_few_outliers(classes, outlier, settings):
 def test_the_ends_of_each_integer_type(dtype, confusion):
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     for values in (range(low, low + 100), range(high - 99, high + 1), [low, 1, high]):
-        y, p = noisy(values, 3_000, dtype)
+        y, p = noisy(values, N, dtype)
         assert_same(batch(y, p, confusion=confusion), singly(y, p, confusion=confusion))
 
 
 @pytest.mark.parametrize(("a", "b"), [("i1", "u1"), ("u1", "i8"), ("u8", "i4"), ("f4", "i2")])
-def test_columns_of_two_types(a, b):
+def test_columns_of_two_types(a, b, loops):
     y, p = noisy(range(100))
     assert_same(batch(y.astype(a), p.astype(b)), singly(y, p))
+    assert loops == ["condense"]
 
 
-@pytest.mark.parametrize("n", [1, 63, 64, 2047, 2048, 2049, 4096, 4097, 70_001])
+@pytest.mark.parametrize(
+    ("classes", "confusion", "loop"),
+    [(10, True, "condense"), (500, True, "condense"), (500, False, "count_margins")],
+)
+@pytest.mark.parametrize("n", [LARGE - 1, LARGE, LARGE + 1])
+def test_both_sides_of_the_threshold(n, classes, confusion, loop, loops):
+    y, p = noisy(range(classes), n)
+    assert_same(batch(y, p, confusion=confusion), singly(y, p, confusion=confusion))
+    assert loops == [loop] * (n >= LARGE)
+
+
+@pytest.mark.parametrize("n", [LARGE // 8 - 1, LARGE // 8])
+def test_both_sides_of_the_threshold_in_multilabel(n, loops):
+    y = np.arange(8 * n).reshape(n, 8) % 2 == np.arange(n)[:, None] % 2
+    p = y[:, [0, 1, 2, 3, 5, 4, 7, 6]]
+    lists = [[np.flatnonzero(row).tolist() for row in side] for side in (y, p)]
+    plain = one_by_one(zip(*(map(set, side) for side in lists), strict=True), multilabel=True)
+    assert_same(batch(y, p, multilabel=True), plain)
+    assert_same(batch(*map(pa.array, lists), multilabel=True), plain)
+    assert loops == ["count_indicators", "count_lists"] * (8 * n >= LARGE)
+
+
+@pytest.mark.parametrize("n", [1, 63, 64, 2048, LARGE - 1, LARGE, LARGE + 1, 9 * LARGE + 1])
 @pytest.mark.parametrize("classes", [3, 256, 1000])
 def test_pairs_at_every_size(n, classes):
     y, p = noisy(range(classes), n)
@@ -107,10 +142,11 @@ def test_batches_on_top_of_each_other(settings):
 
 @every_setting
 @pytest.mark.parametrize("classes", [4, 700])
-def test_text_with_abstentions(classes, settings):
+def test_text_with_abstentions(classes, settings, loops):
     y, p = noisy([f"c{i}" for i in range(classes)] + [1], dtype=object)
     p[::17] = None
     assert_same(batch(y.tolist(), p.tolist(), **settings), singly(y, p, **settings))
+    assert loops == ["condense"]
 
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
@@ -131,7 +167,7 @@ def test_windows_and_weights(window, weighted, settings):
         assert_same(acc, plain)
 
 
-@pytest.mark.parametrize("size", [100, 5_000, 6_000, 10_000, 50_000])
+@pytest.mark.parametrize("size", [100, N - 1, N, N + 4_000, 5 * N])
 def test_batches_into_a_large_last_window(size):
     y, p = noisy(range(30), 4 * N)
     acc = Accumulator(window=Last(size))
@@ -142,14 +178,15 @@ def test_batches_into_a_large_last_window(size):
 
 @every_setting
 @pytest.mark.parametrize("keys", [[3], range(2), range(-40, 40), [0, 10**14], ["x", "y", "z"]])
-def test_groups(keys, settings):
-    y, p = noisy(range(8))
-    column = np.random.default_rng(2).choice(list(keys), N)
+def test_groups(keys, settings, loops):
+    y, p = noisy(range(8), 4 * N)
+    column = np.random.default_rng(2).choice(list(keys), 4 * N)
     grouped = Grouped(Accumulator(**settings))
     grouped.update_many(column, y, p)
     assert dict(grouped) == {
         key: singly(y[column == key], p[column == key], **settings).counts() for key in keys
     }
+    assert len(loops) == (len(keys) if len(keys) <= 3 else 0)
 
 
 @pytest.mark.parametrize("confusion", [True, False])
@@ -202,8 +239,8 @@ def test_lists_of_integers(last):
 @pytest.mark.parametrize("confusion", [True, False])
 @pytest.mark.parametrize("make", [list, lambda nones: pa.array(nones, pa.int64())])
 def test_a_column_that_is_all_missing(make, confusion):
-    labels, missing = np.arange(10_000) % 100, make([None] * 10_000)
+    labels, missing = np.arange(N) % 100, make([None] * N)
     acc = batch(labels, missing, confusion=confusion)
-    assert (acc.abstained, acc.classes) == (10_000, list(range(100)))
+    assert (acc.abstained, acc.classes) == (N, list(range(100)))
     with refused(acc, "row 0: the true label is missing"):
         acc.update_many(missing, labels)
