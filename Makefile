@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 
 RUN := .venv/bin/python
 INSTALL := $(RUN) -m pip install --quiet
-CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/_native/*.pxi)
+CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/_native/*.p[xy][dix])
 HEAVY := tests/heavy
 
 .PHONY: demo test test-all lint sanitize wheels bench clean
@@ -33,7 +33,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 sanitize: .venv/with-test
 	rm -rf build/sanitize && mkdir -p build/sanitize
 	cp -r streamavg tests setup.py pyproject.toml README.md LICENSE build/sanitize
-	rm -f build/sanitize/streamavg/*.so
+	find build/sanitize -name '*.so' -delete
 	cd build/sanitize && CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
 	  ../../$(RUN) setup.py --quiet build_ext --inplace
 	cd build/sanitize && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
@@ -46,7 +46,7 @@ wheels:
 	TORCH="$(TORCH)" tests/check_wheels.sh $(PYTHONS)
 
 clean:
-	rm -rf .venv build dist *.egg-info streamavg/*.so
+	rm -rf .venv build dist *.egg-info streamavg/*.so streamavg/*/*.so
 
 .venv/with-pip:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,7 @@
-"""Builds the compiled core. The rest of the metadata is in pyproject.toml."""
+"""Builds the compiled modules. The rest of the metadata is in pyproject.toml."""
 
 import sys
-from glob import glob
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -9,15 +9,18 @@ from setuptools import Extension, setup
 FLAGS = [
     "-O3",
     "-g1",
+    "-Wno-unused-function",  # a module need not use all of a file that it includes
     "-ffp-contract=off",  # a fused multiply-add rounds unlike numpy; reads must agree to the bit
     "-fno-tree-slp-vectorize",  # loading a count's two words as one stalls after storing them apart
 ]
 
-core = Extension(
-    "streamavg._core",
-    ["streamavg/_core.pyx"],
-    depends=sorted(glob("streamavg/_native/*.pxi")),
-    libraries=["m"] if sys.platform == "linux" else [],  # or exp2 binds to a slower, older version
-    extra_compile_args=[] if sys.platform == "win32" else FLAGS,
-)
-setup(ext_modules=cythonize([core], build_dir="build"))
+modules = [
+    Extension(
+        source.with_suffix("").as_posix().replace("/", "."),
+        [source.as_posix()],
+        libraries=["m"] if sys.platform == "linux" else [],  # or exp2 binds to a slower version
+        extra_compile_args=[] if sys.platform == "win32" else FLAGS,
+    )
+    for source in sorted(Path("streamavg").rglob("*.pyx"))
+]
+setup(ext_modules=cythonize(modules, build_dir="build"))

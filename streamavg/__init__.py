@@ -1,13 +1,14 @@
 """Streaming classification metrics: scikit-learn's answers, however the stream was cut."""
 
+from streamavg import _aliases  # noqa: F401
 from streamavg._accumulator import Accumulator
+from streamavg._confusion.explain import Explanation
+from streamavg._confusion.intervals import Interval
+from streamavg._confusion.report import GroupReport, Report
 from streamavg._counts import Counts
-from streamavg._explain import Explanation
 from streamavg._grouped import Grouped
-from streamavg._intervals import Interval
 from streamavg._ledger import Ledger
 from streamavg._merge import merge
-from streamavg._report import GroupReport, Report
 from streamavg._storage import dumps, load, loads, save
 from streamavg._windows import Fading, Last, Within
 

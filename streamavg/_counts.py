@@ -1,16 +1,25 @@
 """Counts: an immutable snapshot, or counts that a user already has."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from streamavg._arrays import Array, Floats, as_array, read_weights
-from streamavg._batch import Batch
-from streamavg._columns import Column
-from streamavg._core import Table, Tally
-from streamavg._document import (
+from streamavg._cached import cached_property
+from streamavg._confusion.codec import load_counts, write_counts
+from streamavg._confusion.formulas import BinaryCounts
+from streamavg._confusion.pooling import pool_views
+from streamavg._confusion.reads import Reads
+from streamavg._confusion.view import CountsView
+from streamavg._core import CountStore, LabelledStore
+from streamavg._display.text import counted
+from streamavg._inputs.arrays import Array, Floats, as_array, read_weights
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.columns import Column
+from streamavg._inputs.labels import Label, distinct
+from streamavg._inputs.settings import MAX_CLASSES, read_settings
+from streamavg._native.commit import commit
+from streamavg._state.document import (
     PICKLE,
     Document,
     Style,
@@ -22,17 +31,10 @@ from streamavg._document import (
     load_settings,
     write_settings,
 )
-from streamavg._formulas import Tasks
-from streamavg._labels import Label, distinct
-from streamavg._pooling import pool_sheets
-from streamavg._reads import Reads
-from streamavg._settings import MAX_CLASSES, read_settings
-from streamavg._sheet import Sheet
-from streamavg._state_codec import load_tally, write_tally
-from streamavg._text import counted
+from streamavg._state.mergeable import Snapshot
 
 
-class Counts(Reads):
+class Counts(Reads, Snapshot):
     """One binary task for each class, with every read that an `Accumulator` has.
 
     >>> counts = Counts(["a", "b"], tp=[1, 10], fp=[1, 90])
@@ -40,13 +42,15 @@ class Counts(Reads):
     (0.3, 0.108)
     """
 
+    _kind = "counts"
+
     def __init__(
         self, classes: Iterable[Label], tp: Any, fp: Any, fn: Any = None, tn: Any = None
     ) -> None:
         labels = distinct(classes, "classes")
         shape = (len(labels),)
-        self._view = Sheet(
-            Tasks(
+        self._frozen = CountsView(
+            BinaryCounts(
                 labels,
                 _read_counts(tp, "tp", shape),
                 _read_counts(fp, "fp", shape),
@@ -56,9 +60,9 @@ class Counts(Reads):
         )
 
     @classmethod
-    def _of(cls, sheet: Sheet) -> Self:
+    def _of(cls, view: CountsView) -> Self:
         counts = cls.__new__(cls)
-        counts._view = sheet
+        counts._frozen = view
         return counts
 
     @classmethod
@@ -72,20 +76,20 @@ class Counts(Reads):
             batch.repeats = values.astype(np.int64)
         else:
             batch.weights = read_weights(values, len(values))
-        table = Table(read_settings(labels or None, None, False, True, None, MAX_CLASSES))
-        table.plan(batch)()
-        return cls._of(Sheet(table.snapshot()))
+        table = LabelledStore(read_settings(labels or None, None, False, True, None, MAX_CLASSES))
+        commit(table.plan_columns(batch))
+        return cls._of(CountsView(table.snapshot()))
 
-    def _sheet(self, cells: bool = False) -> Sheet:
-        return self._view
+    def _view(self, cells: bool = False) -> CountsView:
+        return self._frozen
 
-    def counts(self) -> Self:
-        """This snapshot itself, so that code can take an `Accumulator` or a `Counts`."""
-        return self
+    @classmethod
+    def _pool(cls, snapshots: list[Self]) -> Self:
+        return cls._of(pool_views([counts._frozen for counts in snapshots]))
 
     @cached_property
     def _shown_as(self) -> type:
-        return np.int64 if self._view.is_whole() else np.float64
+        return np.int64 if self._frozen.is_whole() else np.float64
 
     @cached_property
     def _arrays(self) -> dict[str, Array]:
@@ -93,7 +97,7 @@ class Counts(Reads):
 
     def _shown(self, name: str) -> Array:
         if name not in self._arrays:
-            tasks = self._view.ordered
+            tasks = self._frozen.ordered
             values = tasks.support() if name == "support" else tasks.need(name, "this read")
             self._arrays[name] = np.frombuffer(
                 values.astype(self._shown_as).tobytes(), self._shown_as
@@ -128,23 +132,17 @@ class Counts(Reads):
     @property
     def n(self) -> int:
         """The number of samples."""
-        return self._view.stream("n").n
+        return self._frozen.require_samples("n").n
 
     @property
     def total_weight(self) -> float:
         """The samples' weight."""
-        return self._view.stream("total_weight").total_weight()
+        return self._frozen.require_samples("total_weight").total_weight()
 
     @property
     def abstained(self) -> int:
         """The number of samples with no prediction."""
-        return self._view.stream("abstained").abstained
-
-    def __add__(self, other: "Counts") -> "Counts":
-        return pool([self, other]) if isinstance(other, Counts) else NotImplemented
-
-    def __radd__(self, other: int) -> "Counts":
-        return self if type(other) is int and other == 0 else NotImplemented
+        return self._frozen.require_samples("abstained").abstained
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Counts):
@@ -153,42 +151,42 @@ class Counts(Reads):
         return self._content(style) == other._content(style)
 
     def _content(self, style: Style) -> Document:
-        sheet, tally = self._view, self._view.tally
-        if tally is None:
-            order = style.order(sheet.all.labels)
-            counts = [None if c is None else c[order].tolist() for c in sheet.all[1:]]
-            return {"classes": style.written(sheet.all.labels), "tasks": counts}
-        if tally.is_real:  # in today's units, without the clock
-            table = Table(tally.settings, True)
-            table.plan_merge(tally)()
-            tally = table.snapshot()  # less the classes that have faded to nothing
-        idle = style.written(sheet.columns.difference(sheet.all.labels))
-        return {"columns": idle, "state": write_tally(tally, style, with_seen=tally.is_real)}
+        view, store = self._frozen, self._frozen.store
+        if store is None:
+            order = style.order(view.all.labels)
+            counts = [None if c is None else c[order].tolist() for c in view.all[1:]]
+            return {"classes": style.written(view.all.labels), "tasks": counts}
+        if store.is_faded:  # in today's units, without the clock
+            table = LabelledStore(store.settings, True)
+            commit(table.plan_merge(store))
+            store = table.snapshot()  # less the classes that have faded to nothing
+        idle = style.written(view.columns.difference(view.all.labels))
+        return {"columns": idle, "state": write_counts(store, style, with_seen=store.is_faded)}
 
     def __getstate__(self) -> Document:
-        tally = self._view.tally
-        if tally is None:
-            labels, *counts = self._view.all
+        store = self._frozen.store
+        if store is None:
+            labels, *counts = self._frozen.all
             tasks = [None if array is None else array.tolist() for array in counts]
-            return frame("counts", {"classes": labels, "tasks": tasks})
-        settings = write_settings(tally.settings, PICKLE)
-        return frame("counts", {"settings": settings, **self._content(PICKLE)})
+            return frame(self._kind, {"classes": labels, "tasks": tasks})
+        settings = write_settings(store.settings, PICKLE)
+        return frame(self._kind, {"settings": settings, **self._content(PICKLE)})
 
     def __setstate__(self, document: Document) -> None:
         kind_of(document)
         with checking():
             if "tasks" in document:
-                self._view = Counts(document["classes"], *document["tasks"])._view
+                self._frozen = Counts(document["classes"], *document["tasks"])._frozen
                 return
             state = field(document, "state", dict)
             seen = np.array(state["seen"], np.int64) if "seen" in state else None
-            tally = Tally(load_settings(document, PICKLE), seen is not None)
-            load_tally(tally, state, PICKLE, seen)
-            self._view = Sheet(tally, frozenset(PICKLE.labels(document, "columns")))
+            store = CountStore(load_settings(document, PICKLE), seen is not None)
+            load_counts(store, state, PICKLE, seen)
+            self._frozen = CountsView(store, frozenset(PICKLE.labels(document, "columns")))
 
     def __repr__(self) -> str:
-        samples = "hand-built" if self._view.tally is None else counted(self.n, "sample")
-        return f"<Counts: {samples}, {counted(len(self._view.members.labels), 'class')}>"
+        samples = "hand-built" if self._frozen.store is None else counted(self.n, "sample")
+        return f"<Counts: {samples}, {counted(len(self._frozen.members.labels), 'class')}>"
 
 
 def _read_counts(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
@@ -202,8 +200,3 @@ def _read_counts(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
     if bad.any():
         raise ValueError(f"{name} holds {counts[bad][0]}, but counts run from 0 to 2**63")
     return counts.reshape(shape)
-
-
-def pool(snapshots: list[Counts]) -> Counts:
-    """The sum of one or more snapshots, by label."""
-    return Counts._of(pool_sheets([counts._view for counts in snapshots]))

@@ -1,37 +1,25 @@
 """One state for each key, on a shared clock."""
 
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
-from typing import Any, Self
+from typing import Any, Self, cast
 
-import numpy as np
-
-from streamavg import _states
 from streamavg._accumulator import Accumulator
-from streamavg._batch import Batch, joined, read_batch
-from streamavg._buckets import Buckets, sift, would_count
-from streamavg._bulk import shorten
-from streamavg._clock import SharedClock
-from streamavg._columns import Column
-from streamavg._core import Lock, Table
-from streamavg._counts import Counts, pool
-from streamavg._document import Document, Style, field, load_settings, require, write_settings
-from streamavg._formulas import read_zero_division
-from streamavg._keys import Keys, read_key, read_keys, spelling
-from streamavg._labels import Label, in_order, plain
-from streamavg._mergeable import Mergeable
-from streamavg._report import GroupReport
-from streamavg._scores import read_scores
-from streamavg._settings import Settings
-from streamavg._sheet import Sheet
-from streamavg._state_codec import load_instant, load_state, write_state
-from streamavg._states import Commit, State
-from streamavg._text import counted
-from streamavg._times import Instant
+from streamavg._display.text import counted
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.keys import read_key, read_keys
+from streamavg._inputs.labels import Label, in_order, plain
+from streamavg._inputs.times import latest
+from streamavg._state.document import Document, Style, field, load_instant, require
+from streamavg._state.groups import Groups
+from streamavg._state.mergeable import KINDS
+from streamavg._state.stream import LiveState, Stream
 from streamavg._windows import positive_int
 
 
-class Grouped(Mergeable, Mapping[Label, Counts]):
-    """A read-only mapping from a key, such as a country or a fold, to that group's `Counts`.
+class Grouped(LiveState, Mapping[Label, Any]):
+    """A read-only mapping from a key, such as a country or a fold, to that group's snapshot.
+
+    All the groups share one clock. A group is listed while it has samples.
 
     Args:
         template: An accumulator whose settings every group takes. Its counts are not used.
@@ -44,44 +32,52 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
     """
 
     _kind = "grouped"
+    _state: Groups
 
-    def __init__(self, template: Accumulator | None = None, *, max_groups: int = 1_000_000) -> None:
-        if template is not None and not isinstance(template, Accumulator):
+    def __init__(self, template: Stream | None = None, *, max_groups: int = 1_000_000) -> None:
+        template = Accumulator() if template is None else template
+        if not isinstance(template, Stream):
             raise TypeError(f"template must be an Accumulator with the settings, not {template!r}")
-        settings = Settings() if template is None else template._settings
-        self._start(settings, positive_int(max_groups, "max_groups"))
+        self._family, self._max_groups = template._family, positive_int(max_groups, "max_groups")
+        self._start(template._settings)
 
-    def _start(self, settings: Settings, max_groups: int) -> None:
-        self._settings, self._max_groups, self._lock = settings, max_groups, Lock()
-        self._groups: dict[Label, tuple[Label, State]] = {}  # each with its key as it is spelled
-        self._columns: frozenset[Label] = frozenset()
-        self._clock, self._late = SharedClock(settings), 0
+    def _new_state(self) -> Groups:
+        return Groups(self._family, self._settings, self._max_groups)
+
+    def _twin(self, state: Any = None, columns: frozenset[Label] = frozenset()) -> Self:
+        result = type(self).__new__(type(self))
+        result._family, result._max_groups = self._family, self._max_groups
+        result._start(self._settings, state, columns)
+        return result
 
     # Counting
 
-    def update(self, key: Label, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
-        """Count one sample in the group `key`."""
-        key = read_key(key)
-        now = _states.clock_time(self._settings, t) if self._settings.timed else None
-        with self._lock.writing():
-            if now is not None and self._clock.is_late(now):
-                self._late += would_count(self._settings, y_true, y_pred, w)
-                return
-            state = self._state(key)
-            state.update(y_true, y_pred, w, t)
-            if key not in self._groups:  # then `state` is new, and a refusal discards it
-                self._check_room([key] if _states.table_of(state).n else [], now)
-            self._keep(key, state)
-            self._reach(now)
+    def update(self, key: Label, *args: Any, **kwargs: Any) -> None:
+        """Count one sample in a group.
 
-    def update_many(
-        self, keys: Any, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None
-    ) -> None:
-        """Count a batch, with one key for all its rows or one for each.
+        Args:
+            key: The group: any hashable value.
+            *args, **kwargs: Those of the template's `update`, such as `y_true, y_pred, w, t=`.
 
-        A tuple is read as a column, so give a tuple key for each row: `[key] * n`.
+        >>> by_model = Grouped()
+        >>> by_model.update("v2", "cat", "cat")
+        >>> by_model["v2"].n
+        1
         """
-        self._count(keys, read_batch(self._settings, y_true, y_pred, w, t))
+        key = read_key(key)
+        y_true, y_pred, w, t = self._family.read_sample(*args, **kwargs)
+        with self._lock.writing():
+            self._state.update(key, y_true, y_pred, w, t)
+
+    def update_many(self, keys: Any, *args: Any, **kwargs: Any) -> None:
+        """Count a batch, in all of its groups or in none.
+
+        Args:
+            keys: One key for all the rows, or a column with one for each. A tuple is read as a
+                column, so give a tuple key for each row: `[key] * n`.
+            *args, **kwargs: Those of the template's `update_many`.
+        """
+        self._count(self._family.read_batch(self._settings, *args, **kwargs), keys)
 
     def update_scores(
         self,
@@ -94,114 +90,39 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
         threshold: float | None = None,
         t: Any = None,
     ) -> None:
-        """Count a batch of scores, as `Accumulator.update_scores` does."""
-        self._count(keys, read_scores(self._settings, y_true, scores, w, classes, threshold, t))
+        """Count the decisions that a batch of scores gives.
 
-    def _count(self, given: Any, batch: Batch) -> None:
-        keys = read_keys(given, len(batch))
-        if not len(batch):
-            return
-        columns, late, now = batch.columns, 0, None
-        if batch.times is not None:
-            micros, rest = batch.times
-            now = int(micros.max()), float(rest[micros == micros.max()].max())
-        with self._lock.writing():
-            window = self._clock.within
-            if window is not None:
-                rows, _, late, _ = sift(self._settings, window, self._clock.bucket, batch)
-                if rows is not None:
-                    batch, keys = batch.take(rows), keys.take(rows)
-            if len(self._groups) + keys.at_most() > self._max_groups:
-                self._check_room(self._counted(keys, batch).distinct(), now)
-            plans = []
-            for group, part in batch.split(keys.groups):
-                key = keys.name(group)
-                state = self._state(key)
-                commit = _states.plan_update(state, part, shorten(part, self._settings))
-                plans.append((key, state, commit))
-            self._commit(plans, columns, late, now)
+        `keys` is as in `update_many`, and the rest as in `Accumulator.update_scores`.
+        """
+        batch = self._family.read_scores(self._settings, y_true, scores, w, classes, threshold, t)
+        self._count(batch, keys)
 
-    def _counted(self, keys: Keys, batch: Batch) -> Keys:
-        """The keys of the rows whose truth is not ignored."""
-        true, ignore = batch.true, self._settings.ignore
-        if not ignore or self._settings.multilabel or not isinstance(true, Column):
-            return keys
-        return keys.take(np.flatnonzero(~true.is_in(ignore)))
+    def _count(self, batch: Batch, keys: Any = None) -> None:
+        groups = read_keys(keys, len(batch))
+        if len(batch):
+            with self._lock.writing():
+                self._commit(self._state.plan(groups, batch), batch.columns)
 
     def advance(self, t: Any) -> None:
-        """Move every group's clock to `t` without a sample. It never moves back."""
-        now = _states.clock_time(self._settings, t)
+        """Move every group's clock without a sample, so that old samples leave or fade.
+
+        Args:
+            t: A datetime, or seconds since the epoch. The clock never moves back.
+        """
+        now = self._read_time(t)
         with self._lock.writing():
-            self._reach(now)
-
-    @property
-    def late(self) -> int:
-        """The number of samples left out for being older than a `Within` window when they came."""
-        return self._late
-
-    def _state(self, key: Label) -> State:
-        """The group's state, or a new one, at the shared time."""
-        state = self._groups[key][1] if key in self._groups else _states.new_state(self._settings)
-        _states.advance(state, self._clock.now)
-        return state
-
-    def _commit(
-        self,
-        plans: list[tuple[Label, State, Commit]],
-        columns: frozenset[Label],
-        late: int,
-        now: Instant | None,
-    ) -> None:
-        for key, state, commit in plans:
-            commit()
-            self._keep(key, state)
-        self._columns = joined(self._columns, columns)
-        self._late += late
-        self._reach(now)
-
-    def _keep(self, key: Label, state: State) -> None:
-        held = self._groups.get(key)
-        if held is not None:
-            if held[0] is not key and type(held[0]) in (bool, tuple):
-                self._groups[key] = spelling(held[0], key), state
-        elif _states.table_of(state).n:
-            self._groups[key] = key, state
-            self._clock.watch(key, state)
-
-    def _check_room(self, keys: list[Label], now: Instant | None) -> None:
-        """Refuse these distinct keys if too many groups would be left at the time `now`."""
-        excess = len(self._groups) + sum(key not in self._groups for key in keys) - self._max_groups
-        if excess > 0 and now is not None:
-            coming = set(keys)
-            excess -= sum(
-                isinstance(state, Buckets) and key not in coming and state.is_over_at(now[0])
-                for key, state in self._groups.values()
-            )
-        if excess > 0:
-            raise ValueError(
-                f"more than max_groups={self._max_groups:,} groups: is the key a column of ids? "
-                "If not, raise max_groups"
-            )
-
-    def _reach(self, now: Instant | None) -> None:
-        if now is not None:
-            for key in self._clock.reach(now):
-                state = self._state(key)
-                if _states.table_of(state).n:
-                    self._clock.watch(key, state)
-                else:
-                    del self._groups[key]
+            self._state.now = latest(self._state.now, now)
 
     # Reading
 
-    def _snapshot(self, key: Label) -> Counts:
-        return Counts._of(Sheet(_states.table_of(self._state(key)).snapshot(), self._columns))
+    def _snapshot(self, key: Label) -> Any:
+        return self._family.snapshot(self._state.state(key).store, self._columns)
 
-    def _snapshots(self) -> dict[Label, Counts]:
+    def _snapshots(self) -> dict[Label, Any]:
         with self._lock:
             return {key: self._snapshot(key) for key in self}
 
-    def __getitem__(self, key: Label) -> Counts:
+    def __getitem__(self, key: Label) -> Any:
         with self._lock:
             if key not in self:
                 raise KeyError(key)
@@ -209,102 +130,95 @@ class Grouped(Mergeable, Mapping[Label, Counts]):
 
     def __contains__(self, key: object) -> bool:
         with self._lock:
-            return plain(key) in self._groups
+            return plain(key) in self._state.live()
 
     def __iter__(self) -> Iterator[Label]:
         with self._lock:
-            return iter(in_order([key for key, _ in self._groups.values()]))
+            return iter(in_order([group.key for group in self._state.live().values()]))
 
     def __len__(self) -> int:
         with self._lock:
-            return len(self._groups)
+            return len(self._state.live())
 
-    def items(self) -> ItemsView[Label, Counts]:
-        """Every key and its counts, all of one moment."""
+    def items(self) -> ItemsView[Label, Any]:
+        """Return every key with its group's snapshot, all taken at one moment."""
         return self._snapshots().items()
 
-    def values(self) -> ValuesView[Counts]:
-        """Every group's counts, all of one moment."""
+    def values(self) -> ValuesView[Any]:
+        """Return every group's snapshot, all taken at one moment."""
         return self._snapshots().values()
 
-    def total(self) -> Counts:
-        """The groups' pooled counts."""
+    def total(self) -> Any:
+        """Return one snapshot of all the groups' samples together."""
         snapshots = list(self.values())
-        return pool(snapshots) if snapshots else Counts._of(Sheet(Table(self._settings).snapshot()))
-
-    def report(self, *, zero_division: float = 0.0) -> GroupReport:
-        """A row for each group, lowest macro-F1 first."""
-        sheets = {key: counts._sheet() for key, counts in self.items()}
-        return GroupReport(sheets, read_zero_division(zero_division))
-
-    def tasks(self, pos_label: Label) -> Counts:
-        """One binary task for each group, `pos_label` against the rest, named by its key."""
-        snapshots = self._snapshots()
         if not snapshots:
-            return Counts([], [], [], [], [])
-        pool(list(snapshots.values()))._sheet().positive(pos_label)  # refuses a wrong pos_label
-        tasks = [counts._sheet().select([pos_label])[1:] for counts in snapshots.values()]
-        return Counts(snapshots, *np.array(tasks)[:, :, 0].T)
+            return self._family.snapshot(self._family.new_store(self._settings), frozenset())
+        return snapshots[0]._pool(snapshots)
+
+    def report(self, *, zero_division: float = 0.0) -> Any:
+        """Return a `GroupReport`, which prints a row for each group, lowest macro-F1 first.
+
+        Args:
+            zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
+        """
+        return self._family.report_groups(self._snapshots(), zero_division)
+
+    def tasks(self, pos_label: Label) -> Any:
+        """Return a `Counts` with one binary task for each group, named by its key.
+
+        Its macro average weighs every group alike, and its micro average pools them.
+
+        Args:
+            pos_label: The class that is scored against the rest.
+        """
+        return self._family.tasks(self.items(), pos_label)
 
     def __repr__(self) -> str:
         return f"<Grouped({', '.join(self._settings.changed())}): {counted(len(self), 'group')}>"
 
     # Merging and storing
 
-    def copy(self) -> Self:
-        """An independent `Grouped` with the same settings and counts."""
-        result = type(self).__new__(type(self))
-        result._start(self._settings, self._max_groups)
-        with self._lock:
-            for key, _ in self._groups.values():
-                result._keep(key, self._state(key).copy())
-            result._columns, result._late = self._columns, self._late
-            result._clock.now = self._clock.now
-        return result
-
-    def _absorb(self, other: Self) -> None:
-        self._settings.check_same(other._settings)
-        self._settings.check_mergeable()
+    def _check_like(self, other: Self) -> None:
+        if self._family.kind != other._family.kind:
+            names = [KINDS[grouped._family.kind].__name__ for grouped in (self, other)]
+            raise ValueError(f"cannot merge groups of {' with '.join(names)}: use one template")
+        super()._check_like(other)
         if self._max_groups != other._max_groups:
             raise ValueError(
                 f"cannot merge max_groups={self._max_groups} with max_groups={other._max_groups}: "
                 "count every part with the same max_groups"
             )
-        source = other.copy()
-        with self._lock.writing():
-            source._reach(self._clock.now)
-            self._check_room(list(source._groups), source._clock.now)
-            plans = []
-            for key, _ in source._groups.values():
-                state = self._state(key)
-                plans.append((key, state, _states.plan_merge(state, source._state(key))))
-            self._commit(plans, source._columns, source._late, source._clock.now)
 
     def _write(self, style: Style) -> Document:
-        frozen = self.copy()
-        groups, now = list(frozen._groups.values()), frozen._clock.stored()
-        order = style.order([key for key, _ in groups])
-        return {
-            "settings": write_settings(self._settings, style),
+        frozen, kind = self.copy(), self._family.kind
+        groups, now = list(frozen._state.live().values()), frozen._state.now
+        groups = [groups[i] for i in style.order([group.key for group in groups])]
+        return ({} if kind == Accumulator._kind else {"template": kind}) | {
+            "settings": self._family.write_settings(self._settings, style),
             "max_groups": self._max_groups,
             "columns": style.written(frozen._columns),
-            "now": None if now is None else list(now),
-            "keys": [style.write(groups[i][0]) for i in order],
-            "states": [write_state(groups[i][1], style) for i in order],
+            "now": None if now is None else list(self._settings.time_window._rounded(now)),
+            "keys": [style.write(group.key) for group in groups],
+            "states": [group.state.write(style) for group in groups],
         }
 
     def _load(self, document: Document, style: Style) -> None:
-        limit = positive_int(field(document, "max_groups", int), "max_groups")
-        self._start(load_settings(document, style), limit)
+        template = KINDS.get(document.get("template", Accumulator._kind))
+        if template is None or not issubclass(template, Stream):
+            raise ValueError(f"the template {document['template']!r} is unknown")
+        self._family = cast(Any, template)._family
+        self._max_groups = positive_int(field(document, "max_groups", int), "max_groups")
+        self._start(self._family.load_settings(document, style))
+        self._load_columns(document, style)
         keys, parts = style.labels(document, "keys"), field(document, "states", list)
-        self._columns = frozenset(style.labels(document, "columns"))
-        self._clock.now = now = load_instant(document, "now")
-        require(len(keys) == len(parts) <= limit, "the keys do not match the states")
+        self._state.now = now = load_instant(document, "now")
+        require(len(keys) == len(parts) <= self._max_groups, "the keys do not match the states")
         require(self._settings.timed or now is None, "there is a clock but no time window")
-        require(self._settings.multilabel or not self._columns, "only multilabel has columns")
+        shared = now and self._settings.time_window._rounded(now)
         for key, part in zip(keys, parts, strict=True):
             require(type(part) is dict, "a group is not a state")
-            state = load_state(part, self._settings, style)
-            require(self._clock.agrees_with(state), "a group has its own clock")
-            require(_states.table_of(state).n, "a group is empty")
-            self._keep(key, state)
+            state = self._family.new_state(self._settings)
+            state.load(part, style)
+            require(state.now == shared, "a group has its own clock")
+            require(state.store.n, "a group is empty")
+            self._state.add(key, state)

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
-from streamavg._accumulator import Accumulator
-from streamavg._core import Lock
-from streamavg._document import Document, Style, field, require
-from streamavg._grouped import Grouped
-from streamavg._labels import Label, in_order, plain, without_bools
+from streamavg._display.text import counted
+from streamavg._inputs.labels import Label, in_order, plain, without_bools
 from streamavg._merge import merge
-from streamavg._mergeable import Mergeable
-from streamavg._text import counted
+from streamavg._native.commit import Lock
+from streamavg._state.document import Document, Style, field, require
+from streamavg._state.mergeable import KINDS, Mergeable, load_kind
+from streamavg._state.stream import LiveState
 
 
 class _Entry(NamedTuple):
@@ -24,6 +23,7 @@ class Ledger(Mergeable):
 
     A message that is retried, repeated or overtaken changes nothing. Threads may share a ledger.
 
+    >>> from streamavg import Accumulator
     >>> worker, ledger = Accumulator(), Ledger()
     >>> worker.update("cat", "cat")
     >>> ledger.put("worker-1", worker, seq=1)
@@ -41,12 +41,18 @@ class Ledger(Mergeable):
         self._entries: dict[Label, _Entry] = {}
         self._trial: Mergeable | None = None  # the sum of the held states and some replaced ones
 
-    def put(self, source: Label, state: Accumulator | Grouped, seq: int = 0) -> None:
-        """Keep a copy of `state`, all that `source` has counted, unless a higher `seq` is held."""
+    def put(self, source: Label, state: LiveState, seq: int = 0) -> None:
+        """Keep a copy of a source's state, unless one with a higher `seq` is held.
+
+        Args:
+            source: A name for the worker, shard or batch.
+            state: All that the source has counted so far, not just what is new.
+            seq: A number that the source raises with each new state.
+        """
         name = without_bools(plain(source))
         if name is None:
             raise ValueError("source is missing (None or NaN): name the worker, shard or batch")
-        if not isinstance(state, Accumulator | Grouped):
+        if not isinstance(state, LiveState):
             raise TypeError(
                 f"state must be an Accumulator or a Grouped, not a {type(state).__name__}: "
                 "read a message with loads, and join ledgers with +"
@@ -57,7 +63,7 @@ class Ledger(Mergeable):
         self._take({name: _Entry(int(seq), state.copy())})
 
     def total(self) -> Any:
-        """A new state, the sum of those held. Of none, an empty `Accumulator`."""
+        """Return a new state, the sum of those held. Of none, an empty `Accumulator`."""
         entries = self._held()
         return merge(entries[source].state for source in in_order(entries))
 
@@ -70,7 +76,10 @@ class Ledger(Mergeable):
             news = {name: entry for name, entry in offered.items() if self._is_news(name, entry)}
             if news:
                 self._check_merge(news)
-                self._entries.update(news)
+                if len(news) == 1:
+                    self._entries.update(news)
+                else:  # in one step, since `update` can run out of memory half way
+                    self._entries = self._entries | news
 
     def _is_news(self, source: Label, entry: _Entry) -> bool:
         held = self._entries.get(source)
@@ -96,7 +105,7 @@ class Ledger(Mergeable):
     # Merging and storing
 
     def copy(self) -> Self:
-        """An independent ledger with the same states."""
+        """Return an independent ledger with the same states."""
         result = type(self)()
         with self._lock:
             result._entries = self._held()
@@ -124,13 +133,9 @@ class Ledger(Mergeable):
         require(len(sources) == len(seqs) == len(parts), "the sources do not match the states")
         for source, seq, part in zip(sources, seqs, parts, strict=True):
             name = field(part, "kind", str)
-            require(name in _HELD, f"a ledger cannot hold the kind {name!r}")
-            state = _HELD[name].__new__(_HELD[name])
-            state._load(part, style)
-            self.put(source, state, seq)
-
-
-_HELD: dict[str, type[Accumulator | Grouped]] = {k._kind: k for k in (Accumulator, Grouped)}
+            kind = KINDS.get(name, Mergeable)
+            require(issubclass(kind, LiveState), f"a ledger cannot hold the kind {name!r}")
+            self.put(source, load_kind(kind, part, style), seq)
 
 
 def _absorbs(total: Mergeable, entries: Iterable[_Entry]) -> bool:

@@ -1,17 +1,23 @@
 """The sum of many states."""
 
 from collections.abc import Iterable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from streamavg._accumulator import Accumulator
-from streamavg._counts import Counts, pool
-from streamavg._mergeable import Mergeable
+from streamavg._state.mergeable import Mergeable, Snapshot
 
-_State = TypeVar("_State", bound=Mergeable | Counts)
+_State = TypeVar("_State", bound=Mergeable | Snapshot)
 
 
 def merge(states: Iterable[_State]) -> _State:
-    """A new state that holds all of `states`, matched by label. Of none, an empty `Accumulator`.
+    """Add up states, matching their classes by label.
+
+    Args:
+        states: Accumulators, `Grouped`s, ledgers or snapshots: all of one kind, with the same
+            settings. None of them is changed.
+
+    Returns:
+        A new state that holds all their samples. Of no states, an empty `Accumulator`.
 
     >>> a, b = Accumulator(), Accumulator()
     >>> a.update("cat", "cat")
@@ -19,7 +25,7 @@ def merge(states: Iterable[_State]) -> _State:
     >>> merge([a, b]).accuracy()
     0.5
     """
-    if isinstance(states, Mergeable | Counts):
+    if isinstance(states, Mergeable | Snapshot):
         raise TypeError("merge takes a list of states, as in merge([a, b])")
     rest = iter(states)
     for first in rest:
@@ -30,10 +36,10 @@ def merge(states: Iterable[_State]) -> _State:
             return cast(_State, total)
         snapshots = [first, *rest]
         for snapshot in snapshots:
-            if not isinstance(snapshot, Counts):
+            if not (isinstance(first, Snapshot) and first._is_like(snapshot)):
                 raise TypeError(
                     f"cannot merge a {type(snapshot).__name__} here: give states of one kind "
                     "(Accumulator, Grouped, Ledger or Counts)"
                 )
-        return cast(_State, pool(cast(list[Counts], snapshots)))
+        return cast(_State, cast(Any, first)._pool(snapshots))
     return cast(_State, Accumulator())

@@ -2,20 +2,25 @@
 
 import json
 import os
-from typing import Any, TypeAlias
+from typing import Any
 
-from streamavg._accumulator import Accumulator
-from streamavg._document import JSON, checking, kind_of, require
-from streamavg._grouped import Grouped
-from streamavg._ledger import Ledger
-
-Storable: TypeAlias = Accumulator | Grouped | Ledger
-_KINDS: dict[str, type[Storable]] = {kind._kind: kind for kind in (Accumulator, Grouped, Ledger)}
+from streamavg._state.document import JSON, checking, kind_of, require
+from streamavg._state.mergeable import KINDS, Mergeable, load_kind
 
 
-def dumps(x: Storable) -> str:
-    """The state as strict JSON. Equal streams give equal text, however they were cut."""
-    if not isinstance(x, Storable):
+def dumps(x: Mergeable) -> str:
+    """Return a state as strict JSON. Equal streams give equal text, however they were split.
+
+    Args:
+        x: An `Accumulator`, a `Grouped` or a `Ledger`.
+
+    >>> from streamavg import Accumulator
+    >>> acc = Accumulator()
+    >>> acc.update("cat", "dog")
+    >>> loads(dumps(acc)) == acc
+    True
+    """
+    if not isinstance(x, Mergeable):
         raise TypeError(
             f"cannot store a {type(x).__name__}: store the Accumulator, Grouped or Ledger (of a "
             "river metric, its .accumulator), as in save(state, path), or use pickle"
@@ -24,20 +29,18 @@ def dumps(x: Storable) -> str:
 
 
 def loads(text: str | bytes) -> Any:
-    """The state that `dumps` wrote. It runs no code, and raises ValueError for a damaged text."""
+    """Return the state that `dumps` wrote. It runs no code. Damaged text raises ValueError."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"this state is cut short or is not JSON: {error}") from None
     name = kind_of(document)
     with checking():
-        require(name in _KINDS, f"its kind, {name!r}, is unknown")
-        state = _KINDS[name].__new__(_KINDS[name])
-        state._load(document, JSON)
-    return state
+        require(name in KINDS, f"its kind, {name!r}, is unknown")
+        return load_kind(KINDS[name], document, JSON)
 
 
-def save(x: Storable, path: str | os.PathLike[str]) -> None:
+def save(x: Mergeable, path: str | os.PathLike[str]) -> None:
     """Write `dumps(x)` to a file. A crash at any moment leaves the old file or the new, whole."""
     text, target = dumps(x), os.path.realpath(path)
     folder = os.path.dirname(target)
@@ -58,7 +61,7 @@ def save(x: Storable, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The state that `save` wrote."""
+    """Return the state that `save` wrote to `path`. A damaged file raises ValueError."""
     with open(path, "rb") as file:
         content = file.read()
     try:

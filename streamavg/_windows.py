@@ -4,16 +4,21 @@ import math
 from dataclasses import dataclass, field
 from datetime import timedelta
 from numbers import Integral, Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamavg._times import MICROSECOND
+from streamavg._inputs.times import EARLIEST, MICROSECOND, Instant
 
 _Micros = TypeVar("_Micros", int, NDArray[np.int64])
 _DEFAULT_BUCKETS = 60
 _LONGEST = timedelta(days=365_000)
+
+# Under `Fading`, in half-lives:
+HEADROOM = 256  # between moves of the landmark, the time that stored weights refer to
+REMEMBERED = 10  # for which a class that is no longer seen stays in the averages
+DEEPEST = 500  # of silence, after which weights stop shrinking, so that their ratios survive
 
 
 def positive_int(value: Any, name: str) -> int:
@@ -45,9 +50,20 @@ def _spelled(duration: timedelta) -> str:
 
 @dataclass(frozen=True)
 class Last:
-    """The last `n` samples, however they were batched."""
+    """A window of the last `n` samples, however they were batched.
+
+    States with this window cannot merge, since two orders of samples have no common "last".
+
+    >>> from streamavg import Accumulator
+    >>> acc = Accumulator(window=Last(2))
+    >>> acc.update_many([1, 1, 1], [0, 1, 1])
+    >>> acc.accuracy()
+    1.0
+    """
 
     n: int
+    _type: ClassVar[str] = "last"
+    _timed: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", positive_int(self.n, "Last's n"))
@@ -55,17 +71,35 @@ class Last:
     def __repr__(self) -> str:
         return f"Last({self.n})"
 
+    @property
+    def _buckets(self) -> int:
+        return self.n
+
+    def _write(self) -> dict[str, Any]:
+        return {"n": self.n}
+
 
 @dataclass(frozen=True)
 class Within:
-    """The newest `period` of event time, in buckets of `step`: by default 60 of them."""
+    """A window of the newest `period` of event time. Every update gives its time as `t`.
+
+    Args:
+        period: How far back the window reaches from the newest time seen.
+        step: Samples leave the window in buckets of this length. By default there are 60.
+
+    >>> from streamavg import Accumulator
+    >>> acc = Accumulator(window=Within(timedelta(minutes=1)))
+    >>> acc.update_many([1, 1, 1], [0, 1, 1], t=[0, 100, 110])
+    >>> acc.n
+    2
+    """
 
     period: timedelta
     step: timedelta | None = field(default=None, compare=False)
     _buckets: int = field(init=False, repr=False)
-    _rate: tuple[int, int] = field(
-        init=False, repr=False
-    )  # so many buckets in so many microseconds
+    _rate: tuple[int, int] = field(init=False, repr=False)  # buckets per so many microseconds
+    _type: ClassVar[str] = "within"
+    _timed: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         period = _duration(self.period, "period")
@@ -89,20 +123,38 @@ class Within:
         buckets, span = self._rate
         return (micros if buckets == 1 else micros * buckets) // span
 
-    def _is_over(self, bucket: Any, now: Any) -> Any:
-        """Whether `bucket` has left the window when `now` is the newest. Arrays work too."""
-        return bucket <= now - self._buckets
-
-    def _start(self, bucket: int) -> int:
+    def _start(self, bucket: _Micros) -> _Micros:
         buckets, span = self._rate
-        return -(-bucket * span // buckets)
+        return bucket * span if buckets == 1 else -(-bucket * span // buckets)
+
+    def _horizon(self, now: _Micros) -> _Micros:
+        """The earliest time that is in the window when the clock stands at `now`."""
+        return self._start(self._bucket(now) - (self._buckets - 1))
+
+    def _rounded(self, now: Instant) -> Instant:
+        """The clock as it is stored. Only its bucket matters."""
+        return self._start(self._bucket(now[0])), 0.0
+
+    def _write(self) -> dict[str, Any]:
+        return {"micros": self.period // MICROSECOND, "buckets": self._buckets}
 
 
 @dataclass(frozen=True)
 class Fading:
-    """Everything, halved each `half_life`: a number counts samples, a timedelta event time."""
+    """A window that keeps every sample, and halves its weight with each half-life that passes.
+
+    Args:
+        half_life: A number counts samples. A timedelta counts event time, given as `t`.
+
+    >>> from streamavg import Accumulator
+    >>> acc = Accumulator(window=Fading(1))
+    >>> acc.update_many([1, 1], [0, 1])
+    >>> acc.total_weight
+    1.5
+    """
 
     half_life: float | timedelta
+    _type: ClassVar[str] = "fading"
 
     def __post_init__(self) -> None:
         given: Any = self.half_life
@@ -125,6 +177,21 @@ class Fading:
         """The half-life in microseconds or in samples."""
         life = self.half_life
         return life / MICROSECOND if isinstance(life, timedelta) else life
+
+    @property
+    def _timed(self) -> bool:
+        return isinstance(self.half_life, timedelta)
+
+    def _horizon(self, now: Any) -> int:
+        return EARLIEST  # no sample is too late to count
+
+    def _rounded(self, now: Instant) -> Instant:
+        return now
+
+    def _write(self) -> dict[str, Any]:
+        if isinstance(self.half_life, timedelta):
+            return {"micros": self.half_life // MICROSECOND}
+        return {"samples": float(self.half_life)}
 
 
 Window: TypeAlias = Last | Within | Fading

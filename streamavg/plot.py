@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from streamavg._accumulator import Accumulator
-from streamavg._arrays import Floats
-from streamavg._breakdown import Breakdown, read_metric, title
-from streamavg._confusion import confusion_matrix, confusions
-from streamavg._extras import needs_extra
-from streamavg._labels import Label, plain
-from streamavg._reads import Reads
-from streamavg._sheet import Sheet
-from streamavg._text import amount, name, width
+from streamavg._confusion.breakdown import Breakdown, read_metric, title
+from streamavg._confusion.matrix import confusion_matrix, confusions
+from streamavg._confusion.reads import Reads
+from streamavg._confusion.view import CountsView
+from streamavg._display.text import amount, name, width
+from streamavg._errors import needs_extra
+from streamavg._inputs.arrays import Floats
+from streamavg._inputs.labels import Label, plain
 
 with needs_extra("plot"):
     from matplotlib import dates, pyplot, ticker
@@ -52,21 +52,21 @@ def confusion(x: Reads, *, ax: Axes | None = None) -> Axes:
 
     Above 30 classes it shows the 30 that take part in the heaviest mistakes.
     """
-    sheet = _sheet_of(x, cells=True)
-    pairs = sheet.pairs("plot.confusion")
-    everyone = sheet.ordered.labels
-    shown = everyone if len(everyone) <= _MATRIX_CLASSES else _most_confused(sheet)
+    view = _view_of(x, cells=True)
+    pairs = view.pairs("plot.confusion")
+    everyone = view.ordered.labels
+    shown = everyone if len(everyone) <= _MATRIX_CLASSES else _most_confused(view)
     side = 3.2 + 0.24 * len(shown)
     ax = _axes(ax, side + 1.4, side + 0.4)
     if not shown:
         return _blank(ax)
-    matrix = confusion_matrix(sheet, shown, None)
+    matrix = confusion_matrix(view, shown, None)
     rows = [name(label, _NAME_CELLS) for label in shown]
     columns, silent = list(rows), pairs.predicted < 0
-    unanswered = np.bincount(pairs.true[silent], pairs.weight[silent], len(sheet.all.labels))
-    if (last := unanswered[sheet.find(shown)]).any():
+    unanswered = np.bincount(pairs.true[silent], pairs.weight[silent], len(view.all.labels))
+    if (last := unanswered[view.find(shown)]).any():
         matrix, columns = np.column_stack([matrix, last]), [*rows, "(no prediction)"]
-    support = sheet.select(shown).support()[:, None]
+    support = view.select(shown).support()[:, None]
     shares = np.divide(matrix, support, out=np.zeros(matrix.shape), where=support > 0)
 
     image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="nearest")
@@ -88,11 +88,11 @@ def confusion(x: Reads, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _most_confused(sheet: Sheet) -> list[Label]:
+def _most_confused(view: CountsView) -> list[Label]:
     """Partners side by side, the heaviest mistake first. Other classes fill what room is left."""
-    heaviest = confusions(sheet, _MATRIX_CLASSES**2)
+    heaviest = confusions(view, _MATRIX_CLASSES**2)
     labels = [label for true, predicted, _ in heaviest for label in (true, predicted)]
-    return list(dict.fromkeys(labels + sheet.ordered.labels[:_MATRIX_CLASSES]))[:_MATRIX_CLASSES]
+    return list(dict.fromkeys(labels + view.ordered.labels[:_MATRIX_CLASSES]))[:_MATRIX_CLASSES]
 
 
 def _write_cells(ax: Axes, matrix: Floats, shares: Floats) -> None:
@@ -124,7 +124,7 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     The lowest classes are named where there is room. Classes that are all of one size would
     stand in one column, so they are ranked instead.
     """
-    parts = Breakdown(_sheet_of(x), metric)
+    parts = Breakdown(_view_of(x), metric)
     ax = _axes(ax, 7, 4.4)
     if not parts.tasks.labels:
         return _blank(ax)
@@ -225,8 +225,8 @@ def curve(snapshots: Mapping[Any, Reads], metric: str = "f1", *, ax: Axes | None
         items.sort(key=lambda item: dates.date2num(item[0]) if timed else item[0])  # type: ignore[no-untyped-call]
     values = np.full((len(items), 2), np.nan)
     for row, (_, state) in zip(values, items, strict=True):
-        if not (sheet := _sheet_of(state)).empty:
-            row[:] = [sheet.average(ratio, average, None, 0.0) for average in _LINES]
+        if not (view := _view_of(state)).empty:
+            row[:] = [view.average(ratio, average, None, 0.0) for average in _LINES]
     ax = _axes(ax, 7, 4)
     if np.isnan(values).all():
         return _blank(ax)
@@ -248,13 +248,13 @@ def curve(snapshots: Mapping[Any, Reads], metric: str = "f1", *, ax: Axes | None
     return ax
 
 
-def _sheet_of(state: Reads, cells: bool = False) -> Sheet:
+def _view_of(state: Reads, cells: bool = False) -> CountsView:
     if not isinstance(state, Reads):
         raise TypeError(
             f"a plot needs an Accumulator or a Counts, not a {type(state).__name__}: "
             "for a Grouped or a Ledger pass its total(), and for a river metric its accumulator"
         )
-    return state._sheet(cells)
+    return state._view(cells)
 
 
 def _axes(ax: Axes | None, *inches: float) -> Axes:

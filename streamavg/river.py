@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamavg import _formulas as formulas
 from streamavg._accumulator import Accumulator
-from streamavg._extras import needs_extra
-from streamavg._labels import Label
+from streamavg._confusion import formulas
+from streamavg._errors import needs_extra
+from streamavg._inputs.labels import Label
 from streamavg._windows import Fading, Last
 
 with needs_extra("river"):
@@ -154,12 +154,14 @@ class MCC(_Binary):
     def get(self) -> float:
         if self.pos_val is None:
             return self.accumulator.mcc()
-        sheet = self.accumulator._sheet()
-        if self.pos_val not in sheet.position:
+        view = self.accumulator._view()
+        if self.pos_val not in view.position:
             return 0.0
-        tp, fp, fn, tn = np.array(sheet.select([self.pos_val])[1:])[:, 0]
-        both = formulas.Tasks([True, False], *np.array([[tp, tn], [fp, fn], [fn, fp], [tn, tp]]))
-        return formulas.agreement(both, sheet.totals.weight, 0.0)[0]
+        tp, fp, fn, tn = np.array(view.select([self.pos_val])[1:])[:, 0]
+        both = formulas.BinaryCounts(
+            [True, False], *np.array([[tp, tn], [fp, fn], [fn, fp], [tn, tp]])
+        )
+        return formulas.agreement(both, view.totals.weight, 0.0)[0]
 
 
 class Precision(_Binary):

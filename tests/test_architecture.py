@@ -15,9 +15,9 @@ import streamavg.river
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "streamavg"
-TABLE = (ROOT / "docs" / "architecture.md").read_text("utf-8").split("## ")[1]
-ORDER = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| \w+ \| (.*?) \|", TABLE, re.MULTILINE)))
-SOURCES = sorted([*PACKAGE.rglob("*.py"), PACKAGE / "_core.pyx"])
+SOURCES = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")])
+SHARED = ("_inputs", "_display", "_native", "_state", "_windows", "_errors", "_cached")
+LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__main__")
 
 
 def module_of(path):
@@ -28,7 +28,10 @@ def imports(path):
     """The package's modules that a file imports, anywhere in it."""
     text, found = path.read_text("utf-8"), set()
     if path.suffix == ".pyx":
+        included = re.findall(r'^include "(.*)"', text, re.MULTILINE)
+        text += "".join((path.parent / name).read_text("utf-8") for name in included)
         text = "\n".join(re.findall(r"^from streamavg.*", text, re.MULTILINE))
+        text = text.replace(" cimport ", " import ")
     modules = set(map(module_of, SOURCES))
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -45,21 +48,34 @@ def imports(path):
 
 @pytest.mark.parametrize("path", SOURCES, ids=module_of)
 def test_imports_follow_the_layers(path):
+    """Shared code knows no family, and only a leaf imports a leaf."""
     own = module_of(path).split(".")[0]
-    others = {name.split(".")[0] for name in imports(path)} - {own}
-    assert others <= set(ORDER[: ORDER.index(own)])
+    others = {name.split(".")[0] for name in imports(path)}
+    if own in SHARED:
+        assert others <= set(SHARED)
+    elif own not in LEAVES:
+        assert others.isdisjoint(LEAVES)
 
 
-def test_no_import_cycle_inside_a_leaf():
+def test_the_top_folder_stays_small():
+    names = {module_of(path).split(".")[0] for path in SOURCES if path.parent == PACKAGE}
+    assert len([name for name in names if re.match("_[a-z]", name)]) <= 16
+
+
+def test_there_is_no_import_cycle():
     waiting = {module_of(path): imports(path) for path in SOURCES}
     while ready := [name for name, needs in waiting.items() if not needs & waiting.keys()]:
         waiting = {name: needs for name, needs in waiting.items() if name not in ready}
     assert waiting == {}
 
 
-def test_the_stubs_match_the_core():
+def test_the_stubs_match_the_compiled_modules(tmp_path):
+    allowed = tmp_path / "allowed.txt"  # Cython's own table, and constants that a module imports
+    allowed.write_text(r".*\.(__pyx_capi__|[A-Z_]+)")
     command = [sys.executable, "-m", "mypy.stubtest", "--mypy-config-file", "pyproject.toml"]
-    result = subprocess.run([*command, "streamavg._core"], cwd=ROOT, capture_output=True, text=True)
+    command += ["--allowlist", allowed]
+    command += [f"streamavg.{module_of(path)}" for path in SOURCES if path.suffix == ".pyx"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
 

@@ -1,5 +1,9 @@
 # Loops over a column that numpy has no quick call for.
 
+from streamavg._inputs.labels import plain, unhashable
+
+cdef object with_bools = object()
+
 
 def factorize(values, list labels, dict codes):
     """Each value's position in `labels`, which grows, or -1 for None and NaN.
@@ -19,10 +23,10 @@ def factorize(values, list labels, dict codes):
                 continue
             if type(value).__hash__ is None:
                 if getattr(value, "ndim", None) != 0:
-                    raise unhashable(value, i)
+                    raise in_row(i, unhashable(value))
                 key = value = plain(value)
             if spelled_with_bools(value):  # kept apart from 0 and 1, so that the spelling is seen
-                key = (BLANK, value)
+                key = (with_bools, value)
         code = codes.get(key)
         if code is None:
             code = codes[key] = len(labels)

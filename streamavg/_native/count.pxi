@@ -2,7 +2,12 @@
 #
 # An exact count is 64.64 fixed point. Integer addition is associative, which makes merges identical
 # in any order and leaves no residue after a subtraction. Faded counts span too many orders of
-# magnitude for that, so they are "real": the same 16 bytes hold a double and its rounding error.
+# magnitude for that, so for them the same 16 bytes hold a double and its rounding error.
+
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.math cimport fma, rint
+
+from operator import index as whole_number
 
 cdef extern from *:
     """
@@ -35,7 +40,7 @@ cdef inline Count exact(uint64_t whole, uint64_t frac) noexcept nogil:
     return result
 
 
-cdef inline Count real(double value) noexcept nogil:
+cdef inline Count faded(double value) noexcept nogil:
     cdef Count result
     result.value = value if value >= FADED_OUT else 0
     result.error = 0
@@ -44,15 +49,15 @@ cdef inline Count real(double value) noexcept nogil:
 
 cdef inline Count scaled(Count count, double factor) noexcept nogil:
     """A real count times a factor. The error is kept, since tn is a difference of counts."""
-    cdef Count result = real(count.value * factor)
+    cdef Count result = faded(count.value * factor)
     if result.value:
         result.error = fma(count.value, factor, -result.value) + count.error * factor
     return result
 
 
-cdef inline Count made_real(Count count) noexcept nogil:
-    cdef Count result = real(<double>count.whole)
-    bump(&result, real(<double>count.frac / TWO_64), True)
+cdef inline Count as_faded(Count count) noexcept nogil:
+    cdef Count result = faded(<double>count.whole)
+    bump(&result, faded(<double>count.frac / TWO_64), True)
     return result
 
 
@@ -72,9 +77,9 @@ cdef inline Count negated(Count count) noexcept nogil:
     return exact(~count.whole + (count.frac == 0), ~count.frac + 1)
 
 
-cdef inline void bump(Count* count, Count by, bint is_real) noexcept nogil:
+cdef inline void bump(Count* count, Count by, bint is_faded) noexcept nogil:
     cdef double total, kept
-    if is_real:
+    if is_faded:
         total = count.value + by.value
         kept = total - count.value
         count.error += (count.value - (total - kept)) + (by.value - kept) + by.error
@@ -84,12 +89,12 @@ cdef inline void bump(Count* count, Count by, bint is_real) noexcept nogil:
         count.whole += by.whole + (count.frac < by.frac)
 
 
-cdef inline Count minus(Count a, Count b, bint is_real) noexcept nogil:
-    if is_real:
+cdef inline Count minus(Count a, Count b, bint is_faded) noexcept nogil:
+    if is_faded:
         b.value, b.error = -b.value, -b.error
     else:
         b = negated(b)
-    bump(&a, b, is_real)
+    bump(&a, b, is_faded)
     return a
 
 
@@ -105,11 +110,11 @@ cdef inline Count rounded(double value) noexcept nogil:
     return exact(whole, <uint64_t><int64_t>(part * (TWO_64 / 4)) << 2)
 
 
-cdef inline double to_double(Count count, bint is_real) noexcept nogil:
+cdef inline double to_double(Count count, bint is_faded) noexcept nogil:
     """The nearest double. Bits that are shifted out leave a last 1, so it is rounded only once."""
     cdef int bits
     cdef int64_t top
-    if is_real:
+    if is_faded:
         return count.value + count.error
     if count.frac == 0:
         return <double>count.whole
@@ -117,7 +122,7 @@ cdef inline double to_double(Count count, bint is_real) noexcept nogil:
         return <double>count.frac / TWO_64
     if count.whole >> 55:
         return <double>(count.whole | 1)
-    bits = (real(<double>count.whole).whole >> 52) - 1021  # the whole part's length, and one more
+    bits = (faded(<double>count.whole).whole >> 52) - 1021  # the whole part's length, and one more
     top = count.whole << (64 - bits) | count.frac >> bits | (count.frac << (64 - bits) != 0)
     return <double>top * (<double>(<int64_t>1 << bits) / TWO_64)
 
@@ -129,10 +134,9 @@ cdef inline int grow_total(Count* total, Count by) except -1:
     return 0
 
 
-cdef object bad_weight(w, row=None):
-    where = "" if row is None else f"row {row}: "
+cdef object bad_weight(w):
     return ValueError(
-        f"{where}the weight is {w!r}, but weights must be finite, not negative and at most 2**63"
+        f"the weight is {w!r}, but weights must be finite, not negative and at most 2**63"
     )
 
 
@@ -160,36 +164,3 @@ cdef int read_weight(w, Count* weight) except -1:
         raise bad_weight(w)
     weight[0] = exact(MOST_WEIGHT if overflow else <uint64_t>whole, 0)
     return 0
-
-
-def exact_weights(weights):
-    """A float64 array, an int64 array or a list of weights as rows of (whole, fraction) words."""
-    cdef Py_ssize_t i, n = len(weights)
-    cdef double value
-    cdef int64_t whole
-    cdef View given
-    result = np.empty((n, 2), np.uint64)
-    cdef Count* counts = <Count*>memory(result)
-    if type(weights) is list:
-        for i in range(n):
-            try:
-                read_weight(weights[i], counts + i)
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"row {i}: {error}") from None
-            if weights[i] is None:
-                raise bad_weight(None, i)
-        return result
-    given = view(weights, 8, n)
-    if weights.dtype.kind == "f":
-        for i in range(n):
-            value = (<double*>given.data)[i]
-            if not 0 <= value <= <double>MOST_WEIGHT:
-                raise bad_weight(value, i)
-            counts[i] = rounded(value)
-    else:
-        for i in range(n):
-            whole = (<int64_t*>given.data)[i]
-            if whole < 0:
-                raise bad_weight(whole, i)
-            counts[i] = exact(whole, 0)
-    return result

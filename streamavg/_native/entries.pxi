@@ -16,14 +16,10 @@ cdef extern from *:
     const uint64_t CLOSING, ABSTAINED, BOOL_BITS, LOW_HALF, SHAPE_MASK
     const uint64_t SKIPPED  # a sample whose truth is ignored
 
-ctypedef struct Mass:  # what an entry adds; negative to take it away
+ctypedef struct Increment:  # what an entry adds; negative to take it away
     Count weight
     int64_t n
     int64_t weighted  # how many of the n weigh other than 1
-
-ctypedef struct Instant:
-    int64_t micros
-    double rest  # the part of a microsecond that is left over
 
 
 cdef inline uint64_t pair(uint64_t true, uint64_t pred) noexcept nogil:
@@ -39,23 +35,27 @@ cdef inline uint64_t shape_part(uint64_t entry, int part) noexcept nogil:
     return entry >> (40 - 20 * part) & SHAPE_MASK
 
 
+cdef inline bint is_mistake(uint64_t entry) noexcept nogil:
+    return entry >> 33 != (entry & LOW_HALF) >> 1
+
+
 cdef inline bint all_correct(uint64_t entry) noexcept nogil:
     return shape_part(entry, 1) == 0 and shape_part(entry, 2) == 0
 
 
-cdef inline Mass one_sample(Count weight) noexcept nogil:
-    return Mass(weight, 1, not is_one(weight))
+cdef inline Increment one_sample(Count weight) noexcept nogil:
+    return Increment(weight, 1, not is_one(weight))
 
 
-cdef inline Mass undone(Mass mass) noexcept nogil:
-    return Mass(negated(mass.weight), -mass.n, -mass.weighted)
+cdef inline Increment undone(Increment increment) noexcept nogil:
+    return Increment(negated(increment.weight), -increment.n, -increment.weighted)
 
 
 cdef object missing_truth():
     return ValueError("the true label is missing (None, NaN or null): drop such samples first")
 
 
-ctypedef struct Cache:  # a Reader's fields, where the compiler can keep them in registers
+ctypedef struct Cache:  # a ColumnReader's fields, where the compiler can keep them in registers
     int64_t* values
     int32_t* known
     Memo* memo
@@ -72,10 +72,10 @@ cdef inline int32_t cached(Cache cache, Py_ssize_t i, bint listed) noexcept:
 
 @cython.final
 @cython.internal
-cdef class Reader:
+cdef class ColumnReader:
     """Gives the code of each value in a column, and looks each distinct label up once."""
 
-    cdef Index index
+    cdef LabelIndex index
     cdef View held, held_starts
     cdef int64_t* values  # NULL where `labels` is the column itself
     cdef int64_t* starts
@@ -110,9 +110,9 @@ cdef class Reader:
         return self.known[value] + UNKNOWN
 
 
-cdef Reader reader(Index index, column):
+cdef ColumnReader reader(LabelIndex index, column):
     values, labels, starts = column
-    cdef Reader result = Reader.__new__(Reader)
+    cdef ColumnReader result = ColumnReader.__new__(ColumnReader)
     result.index, result.labels = index, labels
     result.held = view(np.ascontiguousarray(values, np.int64), 8)
     result.values = <int64_t*>result.held.data
@@ -128,7 +128,7 @@ cdef Reader reader(Index index, column):
 @cython.final
 @cython.internal
 cdef class Entries:
-    """A batch's entries, with each sample's mass and time."""
+    """A batch's entries, with each sample's increment and time."""
 
     cdef uint64_t* items
     cdef Py_ssize_t size, samples, skipped, capacity
@@ -143,13 +143,13 @@ cdef class Entries:
     cdef inline bint closes(self, Py_ssize_t i) noexcept:
         return not self.multilabel or self.items[i] & CLOSING != 0
 
-    cdef inline Mass mass(self, Py_ssize_t row) noexcept:
+    cdef inline Increment increment(self, Py_ssize_t row) noexcept:
         cdef int64_t times = 1
         if self.weights is not None:
             return one_sample((<Count*>self.weights.data)[row])
         if row >= self.singles:
             times = (<int64_t*>self.repeats.data)[row - self.singles]
-        return Mass(exact(times, 0), times, 0)
+        return Increment(exact(times, 0), times, 0)
 
     cdef inline Count* weights_from(self, Py_ssize_t row) noexcept:
         return NULL if self.weights is None else <Count*>self.weights.data + row
@@ -159,8 +159,38 @@ cdef class Entries:
         cdef Py_ssize_t row
         for row in range(min(self.singles, self.samples), self.samples):
             if self.items[row] != SKIPPED:
-                n += self.mass(row).n - 1
+                n += self.increment(row).n - 1
         return n
+
+    cdef Count widest_weight(self) noexcept:
+        """The weight that takes most room: one with a fraction, else one other than 1, else 1."""
+        cdef Count widest = exact(1, 0)
+        cdef Count* weights = self.weights_from(0)
+        cdef Py_ssize_t row
+        for row in range(0 if weights == NULL else self.samples):
+            if weights[row].frac:
+                return weights[row]
+            widest = widest if is_one(weights[row]) else weights[row]
+        return widest
+
+    cdef Py_ssize_t mistakes(self, Py_ssize_t most) noexcept:
+        """How many single-label entries are mistakes, counting no further than `most`."""
+        cdef Py_ssize_t i = 0, found = 0
+        while i < self.size and found < most:
+            found += is_mistake(self.items[i])
+            i += 1
+        return found
+
+    cdef Py_ssize_t most_shapes(self) noexcept:
+        """A bound on the number of different shapes among multilabel samples."""
+        cdef uint64_t parts = 0
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            parts |= self.items[i] if self.items[i] & CLOSING else 0
+        return min(
+            <uint64_t>self.samples,
+            (shape_part(parts, 0) + 1) * (shape_part(parts, 1) + 1) * (shape_part(parts, 2) + 1),
+        )
 
     cdef Count total_weight(self) except *:
         cdef Count total = exact(0, 0)
@@ -178,7 +208,7 @@ cdef class Entries:
             return Instant(0, 0)
         return Instant((<int64_t*>self.micros.data)[row], (<double*>self.rest.data)[row])
 
-    cdef int add_pairs(self, Reader true, Reader pred) except -1:
+    cdef int add_pairs(self, ColumnReader true, ColumnReader pred) except -1:
         cdef Py_ssize_t i = 0, n = self.capacity
         cdef int32_t t
         while True:
@@ -199,7 +229,7 @@ cdef class Entries:
             i += 1
 
     cdef inline Py_ssize_t add_known(
-        self, Reader true, Reader pred, Py_ssize_t i, bint true_listed, bint pred_listed
+        self, ColumnReader true, ColumnReader pred, Py_ssize_t i, bint true_listed, bint pred_listed
     ) noexcept:
         """Go on from row `i` while both labels are classes that were looked up before."""
         cdef Cache a = true.cache(true_listed), b = pred.cache(pred_listed)
@@ -214,7 +244,7 @@ cdef class Entries:
             i += 1
         return i
 
-    cdef int add_sets(self, Reader true, Reader pred) except -1:
+    cdef int add_sets(self, ColumnReader true, ColumnReader pred) except -1:
         cdef Py_ssize_t row, first, split
         for row in range(min(true.held_starts.size, pred.held_starts.size) - 1):
             first = self.size
@@ -224,7 +254,7 @@ cdef class Entries:
             self.close_set(first, split, true.index)
         return 0
 
-    cdef inline int add_codes(self, Reader side, Py_ssize_t row) except -1:
+    cdef inline int add_codes(self, ColumnReader side, Py_ssize_t row) except -1:
         cdef int64_t i, start = side.starts[row], stop = side.starts[row + 1]
         if not (0 <= start <= stop <= side.held.size and self.size + stop - start < self.capacity):
             raise ValueError("the offsets of the label lists are out of order")
@@ -233,7 +263,7 @@ cdef class Entries:
             self.size += 1
         return 0
 
-    cdef int close_set(self, Py_ssize_t first, Py_ssize_t split, Index index) except -1:
+    cdef int close_set(self, Py_ssize_t first, Py_ssize_t split, LabelIndex index) except -1:
         """Turn the true codes from `first` and the predicted ones from `split` into a sample."""
         cdef Py_ssize_t i, end = self.size, out = first
         cdef uint64_t tp = 0, fp = 0, truths = 0
@@ -275,7 +305,7 @@ cdef Entries new_entries(Py_ssize_t capacity, bint multilabel):
     return result
 
 
-cdef Entries sample_of_sets(Index index, y_true, y_pred):
+cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred):
     cdef list true = label_set(y_true), pred = label_set(y_pred)
     if len(true) == len(pred) > 1 and look_like_indicators([y_true, y_pred]):
         refuse_indicator_lists("both lists hold only 0 and 1")
@@ -292,7 +322,7 @@ cdef set slots_of(Entries entries):
     cdef set slots = set()
     cdef Py_ssize_t i, row = 0
     for i in range(entries.size):
-        if not entries.items[i] & CLOSING and not is_zero(entries.mass(row).weight):
+        if not entries.items[i] & CLOSING and not is_zero(entries.increment(row).weight):
             slots.add(entries.items[i] >> 33)
             slots.add((entries.items[i] & LOW_HALF) >> 1)
         row += entries.closes(i)

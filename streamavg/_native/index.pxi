@@ -31,7 +31,7 @@ cdef object too_many_classes(Py_ssize_t limit):
 
 @cython.final
 @cython.internal
-cdef class Index:
+cdef class LabelIndex:
     cdef object settings
     cdef list labels
     cdef dict codes
@@ -168,11 +168,3 @@ cdef class Index:
             self.labels[code >> 1] = plain(label)
         self.saw_bools = True
         return code | 1
-
-
-cdef inline bint spelled_with_bools(label) except -1:
-    if type(label) is bool or type(label) is numpy_bool:
-        return True
-    if isinstance(label, (int, float, str, numpy_scalar)):
-        return False
-    return has_bools(label)  # a tuple, or another library's scalar

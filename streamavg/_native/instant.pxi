@@ -1,6 +1,18 @@
-# Users' times as instants. What is unusual, or wrong, is left to _times.instant.
+# Users' times as instants. What is unusual, or wrong, is left to `times.instant`.
 
-cdef int64_t earliest = _times.EARLIEST, latest = _times.LATEST
+from cpython.datetime cimport datetime, import_datetime, timedelta
+
+from datetime import timezone
+
+from streamavg._inputs.times import EARLIEST, LATEST, instant
+
+import_datetime()
+
+ctypedef struct Instant:
+    int64_t micros
+    double rest  # the part of a microsecond that is left over
+
+cdef int64_t earliest = EARLIEST, latest = LATEST
 cdef double earliest_seconds = earliest / 1e6, latest_seconds = latest / 1e6
 cdef object aware_epoch = datetime(1970, 1, 1, tzinfo=timezone.utc), naive_epoch = datetime(1970, 1, 1)
 
@@ -14,20 +26,6 @@ cdef inline Instant from_seconds(double seconds) noexcept nogil:
     cdef double part = (seconds - whole) * 1e6
     cdef int64_t micros = <int64_t>(part + 0.5)
     return Instant(whole * 1_000_000 + micros, part - micros)
-
-
-def split_seconds(seconds):
-    """Checked float64 seconds as whole microseconds, and the part of one that is left over."""
-    cdef View given = view(seconds, 8)
-    micros, rest = np.empty(given.size, np.int64), np.empty(given.size)
-    cdef int64_t* out = <int64_t*>memory(micros)
-    cdef double* left = <double*>memory(rest)
-    cdef Py_ssize_t i
-    cdef Instant at
-    for i in range(given.size):
-        at = from_seconds(max(min((<double*>given.data)[i], latest_seconds), earliest_seconds))
-        out[i], left[i] = at.micros, at.rest
-    return micros, rest
 
 
 cdef int read_instant(t, Instant* at) except -1:
@@ -45,10 +43,3 @@ cdef int read_instant(t, Instant* at) except -1:
             return 0
     at[0] = from_seconds(t)
     return 0
-
-
-def split_time(t):
-    """One `t` as whole microseconds, and the part of one that is left over."""
-    cdef Instant at
-    read_instant(t, &at)
-    return at.micros, at.rest

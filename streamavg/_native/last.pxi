@@ -1,33 +1,39 @@
 # The last n samples: a table, and a ring of the entries that it will have to give back.
 
 
-@cython.final
-cdef class LastTable(Table):
-    cdef int64_t limit
+cdef class LastTable(LabelledStore):
     cdef uint64_t* ring
     cdef Count* weights  # NULL while every weight is 1
     cdef Py_ssize_t head, size, room
 
     def __init__(self, settings):
-        Table.__init__(self, settings)
+        LabelledStore.__init__(self, settings)
         self.limit = settings.window.n
 
     def __dealloc__(self):
         PyMem_Free(self.ring)
         PyMem_Free(self.weights)
 
+    @cython.final
     cdef inline Py_ssize_t place(self, Py_ssize_t i) noexcept:
         i += self.head
         return i - self.room if i >= self.room else i
 
+    @cython.final
     cdef inline Count weight_at(self, Py_ssize_t place) noexcept:
         return exact(1, 0) if self.weights == NULL else self.weights[place]
 
     cdef int lay_out(self, LastTable source, Py_ssize_t room, bint with_weights) except -1:
         """Take the source's ring, oldest entry first, into new memory."""
         cdef uint64_t* ring = <uint64_t*>resized(NULL, room, 8)
-        cdef Count* weights = <Count*>resized(NULL, room, sizeof(Count)) if with_weights else NULL
+        cdef Count* weights = NULL
         cdef Py_ssize_t i
+        try:
+            if with_weights:
+                weights = <Count*>resized(NULL, room, sizeof(Count))
+        except MemoryError:
+            PyMem_Free(ring)
+            raise
         for i in range(source.size):
             ring[i] = source.ring[source.place(i)]
             if with_weights:
@@ -37,39 +43,43 @@ cdef class LastTable(Table):
         self.ring, self.weights, self.head, self.size, self.room = ring, weights, 0, source.size, room
         return 0
 
-    cdef int put(self, uint64_t entry, Mass mass, Instant at) except -1:
+    cdef int reserve_window(self, Py_ssize_t entries, bint weighted) except -1:
+        cdef Py_ssize_t most = INT64_MAX if self.multilabel else self.limit
+        if self.size + entries > self.room and self.room < most:
+            self.lay_out(self, min(2 * self.room + max(entries, 16), most), self.weights != NULL)
+        return self.lay_out(self, self.room, True) if weighted and self.weights == NULL else 0
+
+    cdef int trim(self) except -1:
+        if self.room > 4 * self.size + 1024:
+            self.lay_out(self, 2 * self.size, self.weights != NULL)
+        return LabelledStore.trim(self)
+
+    cdef void put(self, uint64_t entry, Increment increment, Instant at) noexcept:
         if entry == SKIPPED:
-            return 0
-        if is_zero(mass.weight):  # its classes may be swept out, so the ring must not name them
+            return
+        if is_zero(increment.weight):  # its classes may be dropped, so the ring must not name them
             if not self.multilabel:
                 entry = pair(WEIGHTLESS, entry & LOW_HALF != MISSING)
             elif entry & CLOSING:
                 entry &= CLOSING | ABSTAINED
             else:
-                return 0
+                return
         while self.n == self.limit:
             self.add(self.ring[self.head], undone(one_sample(self.weight_at(self.head))), False)
             self.head = self.place(1)
             self.size -= 1
-        if self.size == self.room:
-            self.lay_out(
-                self,
-                2 * self.room + 16 if self.multilabel else min(2 * self.room + 16, self.limit),
-                self.weights != NULL,
-            )
-        if mass.weighted and self.weights == NULL:
-            self.lay_out(self, self.room, True)
         cdef Py_ssize_t place = self.place(self.size)
         self.ring[place] = entry
         if self.weights != NULL:
-            self.weights[place] = mass.weight
+            self.weights[place] = increment.weight
         self.size += 1
-        return self.add(entry, mass, False)
+        self.add(entry, increment, False)
 
-    cdef int commit(self, Entries entries) except -1:
+    cdef void put_batch(self, Entries entries) noexcept:
         cdef Py_ssize_t first = entries.size, row = entries.samples, samples = 0
         if self.index.saw_bools:  # then even a sample that is pushed out can change a spelling
-            return self.put_each(entries, 0, 0)
+            self.put_each(entries, 0, 0)
+            return
         if self.multilabel or entries.skipped or entries.weights is not None or self.weights != NULL:
             while first:  # go back to the first sample that the later ones will not push out
                 if entries.closes(first - 1):
@@ -78,18 +88,17 @@ cdef class LastTable(Table):
                     samples += entries.items[first - 1] != SKIPPED
                     row -= 1
                 first -= 1
-            return self.put_each(entries, first, row)
+            self.put_each(entries, first, row)
+            return
         samples = min(entries.size, self.limit)
         self.drop_oldest(max(self.size + samples - self.limit, 0))
-        if self.size + samples > self.room:
-            self.lay_out(self, min(2 * self.room + samples, self.limit), False)
         first = entries.size - samples
         for row in range(samples):
             self.ring[self.place(self.size + row)] = entries.items[first + row]
         self.size += samples
-        return self.add_many(entries.items + first, samples, NULL, 1)
+        self.add_many(entries.items + first, samples, NULL, 1)
 
-    cdef int drop_oldest(self, Py_ssize_t samples) except -1:
+    cdef void drop_oldest(self, Py_ssize_t samples) noexcept:
         """For unweighted single-label samples, which lie in at most two runs of the ring."""
         cdef Py_ssize_t run
         while samples:
@@ -98,7 +107,6 @@ cdef class LastTable(Table):
             self.head = self.place(run)
             self.size -= run
             samples -= run
-        return 0
 
     cdef Py_ssize_t renumber(self, int32_t* codes) noexcept:
         cdef Py_ssize_t i
@@ -109,7 +117,7 @@ cdef class LastTable(Table):
                 entry[0] = recoded(entry[0], codes) | entry[0] & BOOL_BITS
         return self.size
 
-    cdef int inherit(self, Table source, View codes) except -1:
+    cdef int copy_window(self, LabelledStore source, View codes) except -1:
         cdef LastTable other = source
         self.lay_out(other, other.size, other.weights != NULL)
         self.renumber(<int32_t*>codes.data)

@@ -1,29 +1,31 @@
 # A lock that costs a few nanoseconds when nobody else wants it. The GIL guards its fields.
 
-cdef extern from "pythread.h":
-    unsigned long PyThread_get_thread_ident()
+import os
+from time import sleep
+
+cdef unsigned long survivor  # the one thread that lived through the last fork
+
+
+def _after_fork():
+    global forks, survivor
+    forks += 1
+    survivor = PyThread_get_thread_ident()
+
+
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @cython.final
 cdef class Lock:
     """`with lock:` is for reading and may nest. `with lock.writing():` may not."""
 
-    cdef unsigned long owner
-    cdef unsigned long next  # a thread that has waited in vain, and goes before the others
-    cdef int depth
-
-    cdef inline int acquire(self, bint writing) except -1:
+    cdef int wait(self, bint writing) except -1:
         cdef unsigned long me = PyThread_get_thread_ident()
-        if self.depth and self.owner == me:
+        if is_mine(self):
             if writing:
                 raise called_back()
-        elif self.depth or self.next:
-            self.wait(me)
-        self.owner = me
-        self.depth += 1
-        return 0
-
-    cdef int wait(self, unsigned long me) except -1:
+            return 0
         try:
             while self.depth or (self.next and self.next != me):
                 sleep(5e-5)
@@ -35,15 +37,27 @@ cdef class Lock:
         return 0
 
     def writing(self):
-        if self.depth and self.owner == PyThread_get_thread_ident():
+        if self.depth and is_mine(self):
             raise called_back()
         return self
 
     def __enter__(self):
-        self.acquire(False)
+        acquire(self, False)
 
     def __exit__(self, kind, error, traceback):
-        self.depth -= 1
+        release(self)
+
+
+cdef bint is_mine(Lock lock) noexcept:
+    """Whether this thread holds the lock. One whose holder was lost in a fork is freed.
+
+    That is safe, because a fork cannot land inside a commit.
+    """
+    if lock.forks != forks:
+        lock.forks, lock.next = forks, 0
+        if lock.owner != survivor:
+            lock.depth = 0
+    return lock.depth and lock.owner == PyThread_get_thread_ident()
 
 
 cdef object called_back():

@@ -8,7 +8,7 @@ cdef enum:
 
 @cython.final
 @cython.internal
-cdef class Macro:
+cdef class MacroCache:
     cdef object ratio
     cdef double on_tp, on_fp, on_fn
     cdef double* terms
@@ -49,13 +49,3 @@ cdef class Macro:
             terms += self.undefined
             total.whole += self.undefined if zero_division else 0
         return to_double(total, False) / terms if terms else None
-
-
-def mean(values):
-    """The mean of float64 values in [0, 1], summed as a Macro sums them."""
-    cdef View given = view(values, 8)
-    cdef Count total = exact(0, 0)
-    cdef Py_ssize_t i
-    for i in range(given.size):
-        bump(&total, rounded((<double*>given.data)[i]), False)
-    return to_double(total, False) / given.size

@@ -1,5 +1,13 @@
 # Allocation, and raw views of numpy arrays. The buffer protocol keeps the build free of numpy's ABI.
 
+cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
+from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
 cdef extern from *:
     """
     #if defined(__GNUC__)

@@ -2,9 +2,11 @@
 # than counting it.
 
 cdef enum:
-    SHORT = 8191  # rows; _bulk.py takes over above this
+    SHORT = 8191  # rows
 
-cdef object int64 = np.dtype(np.int64), float64 = np.dtype(np.float64)
+BULK_ROWS = SHORT + 1  # from this size, preaggregating a batch saves more than its set-up costs
+
+cdef object ndarray = np.ndarray, int64 = np.dtype(np.int64), float64 = np.dtype(np.float64)
 cdef frozenset narrow_ints = frozenset(map(np.dtype, "i1 u1 i2 u2 i4 u4".split()))
 
 
@@ -15,8 +17,8 @@ cdef inline Py_ssize_t short_length(column) except -1:
     return 0
 
 
-cdef Reader short_reader(Index index, column):
-    cdef Reader result = Reader.__new__(Reader)
+cdef ColumnReader short_reader(LabelIndex index, column):
+    cdef ColumnReader result = ColumnReader.__new__(ColumnReader)
     result.index = index
     if type(column) is not ndarray:
         result.labels = list(column)
@@ -30,7 +32,7 @@ cdef Reader short_reader(Index index, column):
     return None if <size_t>result.values % 8 else result
 
 
-cdef bint count_short(Table table, y_true, y_pred, w, Py_ssize_t n) except -1:
+cdef bint count_short(LabelledStore table, y_true, y_pred, w, Py_ssize_t n) except -1:
     """Count `n` rows, or return False and change nothing."""
     if table is None or table.multilabel or table.timed:
         return False
@@ -44,9 +46,9 @@ cdef bint count_short(Table table, y_true, y_pred, w, Py_ssize_t n) except -1:
         elif w.dtype is not float64 or not w.flags.aligned:
             return False
         entries.weights = view(exact_weights(w), sizeof(Count), n)
-    cdef Index index = table.begin()
-    cdef Reader true = short_reader(index, y_true), pred = short_reader(index, y_pred)
+    cdef LabelIndex index = table.begin()
+    cdef ColumnReader true = short_reader(index, y_true), pred = short_reader(index, y_pred)
     if true is None or pred is None or not true.size() == pred.size() == n:
         return False
-    table.plan_rows(entries, true, pred, None).run()
+    table.plan_rows(entries, true, pred, None).commit()
     return True

@@ -4,7 +4,7 @@ import io
 import sys
 from typing import NoReturn
 
-from streamavg._extras import needs_extra
+from streamavg._errors import needs_extra
 from streamavg.cli._messages import InputError, say
 
 __all__ = ["main"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from streamavg import Counts
-from streamavg._labels import Label
+from streamavg._inputs.labels import Label
 from streamavg.cli._messages import say, some
 
 _MOST_NAMED = 5

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamavg._arrays import Array
+from streamavg._inputs.arrays import Array
 from streamavg.cli._messages import RowError
 
 

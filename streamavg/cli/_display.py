@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from streamavg import Accumulator
-from streamavg._text import amount, counted, name, printable
+from streamavg._display.text import amount, counted, name, printable
 from streamavg.cli._messages import say, write
 
 _AVERAGES = ("macro", "micro", "weighted")

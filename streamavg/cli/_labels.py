@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg import Accumulator
-from streamavg._labels import Label
+from streamavg._inputs.labels import Label
 from streamavg.cli._lines import FROM_PANDAS
 from streamavg.cli._messages import InputError, quoted
 from streamavg.cli._options import Reading

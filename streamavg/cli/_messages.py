@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
-from streamavg._text import printable
+from streamavg._display.text import printable
 
 
 class InputError(Exception):

@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Any
 
 from streamavg import Counts, Grouped, Ledger
-from streamavg._labels import Label
-from streamavg._page import Page
-from streamavg._text import amount, name
+from streamavg._display.page import Page
+from streamavg._display.text import amount, name
+from streamavg._inputs.labels import Label
 from streamavg.cli._advice import advise
 from streamavg.cli._messages import InputError, about, say, write
 from streamavg.cli._options import Output

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streamavg._arrays import Array
+from streamavg._inputs.arrays import Array
 from streamavg.cli._chunk import Coded, coded, flat
 from streamavg.cli._times import EARLIEST, LATEST, MICROSECOND, UNITS, read_time
 

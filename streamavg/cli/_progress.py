@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-from streamavg._text import name
+from streamavg._display.text import name
 
 DELAY = 0.5  # seconds
 

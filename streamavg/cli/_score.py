@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamavg import Accumulator, Grouped
-from streamavg._labels import Label
+from streamavg._inputs.labels import Label
 from streamavg.cli._chunk import Chunk, Coded, coded
 from streamavg.cli._files import open_chunks
 from streamavg.cli._labels import Labels

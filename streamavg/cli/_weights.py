@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamavg._arrays import Array
+from streamavg._inputs.arrays import Array
 from streamavg.cli._chunk import Chunk, coded, flat
 from streamavg.cli._messages import InputError, RowError, quoted
 

@@ -1,26 +1,25 @@
 """What the DataFrame engines share: the checked arguments, and counting a batch of columns."""
 
-import pickle
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from streamavg._accumulator import Accumulator
+from streamavg._errors import reason_of, row_of
 from streamavg._grouped import Grouped
-from streamavg._labels import brief
-from streamavg._times import needless_time
+from streamavg._inputs.labels import brief
+from streamavg._inputs.times import needless_time
+from streamavg._state.stream import LiveState, Stream
 
-Partial: TypeAlias = Accumulator | Grouped
 Columns: TypeAlias = Mapping[str, Any]  # by role: y_true, y_pred, w, t, by
-
-_ROW = re.compile(r"row (\d+): (.*)", re.DOTALL)
 
 
 class Job:
     """One call of `accumulate`. It holds no counts, so it is cheap to send to every task."""
 
-    def __init__(self, present: Sequence[Hashable], template: Partial | None, **roles: Any) -> None:
+    def __init__(
+        self, present: Sequence[Hashable], template: LiveState | None, **roles: Any
+    ) -> None:
         self.names = {
             role: name
             for role, name in roles.items()
@@ -29,7 +28,7 @@ class Job:
         for role, name in self.names.items():
             _check_column(role, name, present)
         self._blank = _blank(template, grouped="by" in self.names)
-        self.settings = self._blank._settings
+        self.family, self.settings = self._blank._family, self._blank._settings
         self.settings.check_mergeable()
         if self.settings.timed and "t" not in self.names:
             raise ValueError(
@@ -38,16 +37,15 @@ class Job:
         if "t" in self.names and not self.settings.timed:
             raise needless_time()
 
-    def start(self) -> Partial:
-        return self._blank.copy()
+    def start(self) -> LiveState:
+        return self._blank._twin()
 
-    def count(self, state: Partial, columns: Columns) -> None:
-        rows = columns["y_true"], columns["y_pred"], columns.get("w")
+    def count(self, state: LiveState, columns: Columns, repeats: Any = None) -> None:
+        """Count rows or, with `repeats`, distinct rows that each came so many times."""
         with self.quoting(columns):
-            if isinstance(state, Grouped):
-                state.update_many(columns["by"], *rows, t=columns.get("t"))
-            else:
-                state.update_many(*rows, t=columns.get("t"))
+            batch = self.family.read_columns(self.settings, columns)
+            batch.repeats = repeats
+            state._count(batch, columns.get("by"))
 
     @contextmanager
     def quoting(self, columns: Columns) -> Iterator[None]:
@@ -55,17 +53,18 @@ class Job:
         try:
             yield
         except (TypeError, ValueError) as error:
-            match = _ROW.fullmatch(str(error))
-            if match is None:
+            if (at := row_of(error)) is None:
                 raise
-            at = [int(match[1])]
-            row = {name: columns[role].take(at).tolist()[0] for role, name in self.names.items()}
-            raise type(error)(f"in the row {row!r}: {match[2]}") from None
+            row = {name: columns[role].take([at]).tolist()[0] for role, name in self.names.items()}
+            raise type(error)(f"in the row {row!r}: {reason_of(error)}") from None
 
 
-def without_late(state: Partial) -> Partial:
+def without_late(state: LiveState) -> LiveState:
     """A frame's rows have no order of arrival, so none is late, wherever the tasks ran."""
-    return pickle.loads(pickle.dumps(state)) if state.late else state
+    if state.late:
+        state = state.copy()  # the engine may have cached the original
+        state._state.late = 0
+    return state
 
 
 def _check_column(role: str, name: Any, present: Sequence[Hashable]) -> None:
@@ -82,18 +81,13 @@ def _check_column(role: str, name: Any, present: Sequence[Hashable]) -> None:
         raise ValueError(f"the frame has several columns named {name!r}: rename or drop the others")
 
 
-def _blank(template: Partial | None, grouped: bool) -> Partial:
+def _blank(template: LiveState | None, grouped: bool) -> LiveState:
     """A state with the template's settings and none of its counts."""
-    if isinstance(template, Grouped):
-        if not grouped:
-            raise ValueError("the template is a Grouped: name the column of keys with by=")
-        groups = Grouped()
-        groups._start(template._settings, template._max_groups)
-        return groups
-    if not isinstance(template, Accumulator | None):
+    template = Accumulator() if template is None else template
+    if isinstance(template, Stream):
+        return Grouped(template) if grouped else template._twin()
+    if not isinstance(template, LiveState):
         raise TypeError(f"template must be an Accumulator with the settings, not {template!r}")
-    if grouped:
-        return Grouped(template)
-    blank = Accumulator() if template is None else template.copy()
-    blank.reset()
-    return blank
+    if not grouped:
+        raise ValueError("the template is a Grouped: name the column of keys with by=")
+    return template._twin()

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from streamavg._extras import needs_extra
+from streamavg._errors import needs_extra
 from streamavg._merge import merge
-from streamavg.engines._job import Job, Partial, without_late
+from streamavg._state.stream import LiveState
+from streamavg.engines._job import Job, without_late
 from streamavg.engines._parcel import Parcel
 
 with needs_extra("dask"):
@@ -28,7 +29,7 @@ def accumulate(
     w: Hashable = None,
     t: Hashable = None,
     by: Hashable = None,
-    template: Partial | None = None,
+    template: LiveState | None = None,
 ) -> Any:
     """The frame's `Accumulator` or, with `by`, its `Grouped`, computed on the current scheduler.
 
@@ -83,6 +84,6 @@ def _merge(*boxes: Any) -> Any:
     return _boxed(merge(box.iloc[0].state for box in boxes))
 
 
-def _boxed(state: Partial) -> Any:
+def _boxed(state: LiveState) -> Any:
     """As a partition, which lets Dask read and count in one task, so that no rows are moved."""
     return pd.Series([Parcel(state)], dtype=object)

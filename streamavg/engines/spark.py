@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, TypeAlias
 
-from streamavg import _states
-from streamavg._accumulator import Accumulator
-from streamavg._batch import read_batch
-from streamavg._extras import needs_extra
-from streamavg.engines._job import Columns, Job, Partial
+from streamavg._errors import needs_extra
+from streamavg._state.stream import LiveState
+from streamavg.engines._job import Columns, Job
 
 with needs_extra("spark"):
     import pyarrow as pa
@@ -18,7 +16,7 @@ with needs_extra("spark"):
 __all__ = ["accumulate"]
 
 # A refusal travels as a value. Raised in a task, it would be retried, then wrapped in a Java error.
-_Outcome: TypeAlias = Partial | TypeError | ValueError
+_Outcome: TypeAlias = LiveState | TypeError | ValueError
 
 _MOST_PAIRS = 2_000_000  # that the driver takes from Spark's own grouping
 _BATCH_ROWS = 250_000  # Spark's batches are smaller, and each costs a step for every group in it
@@ -42,7 +40,7 @@ def accumulate(
     w: str | None = None,
     t: str | None = None,
     by: str | None = None,
-    template: Partial | None = None,
+    template: LiveState | None = None,
 ) -> Any:
     """The frame's `Accumulator` or, with `by`, its `Grouped`.
 
@@ -79,27 +77,25 @@ def _select(frame: Any, job: Job) -> Any:
 def _pairs_suffice(frame: Any, job: Job) -> bool:
     """Spark sums weights as doubles, which is not exact, so only plain counting is left to it."""
     plain = all(field.dataType in _PLAIN_TYPES for field in frame.schema)
-    return plain and len(job.names) == 2 and not job.settings.multilabel
+    return (
+        plain and job.family.takes_repeats and len(job.names) == 2 and not job.settings.multilabel
+    )
 
 
-def _from_pairs(frame: Any, job: Job) -> Accumulator | None:
+def _from_pairs(frame: Any, job: Job) -> LiveState | None:
     """None if there are too many pairs to bring to the driver."""
     table = frame.groupBy(*job.names).count().limit(_MOST_PAIRS + 1).toArrow()
     if len(table) > _MOST_PAIRS:
         return None
-    total, columns = job.start(), _columns(table, job)
-    assert isinstance(total, Accumulator)
-    with job.quoting(columns):
-        batch = read_batch(job.settings, columns["y_true"], columns["y_pred"], None, None)
-        batch.repeats = table["count"].to_numpy()
-        _states.plan_update(total._state, batch, None)()
+    total = job.start()
+    job.count(total, _columns(table, job), table["count"].to_numpy())
     return total
 
 
 # Python counts the rows
 
 
-def _from_rows(frame: Any, job: Job) -> Partial:
+def _from_rows(frame: Any, job: Job) -> LiveState:
     states = frame.mapInArrow(partial(_count_partition, job), "state binary")
     start: _Outcome = job.start()
     total: _Outcome = states.rdd.treeAggregate(start, _add_row, _add)
@@ -129,10 +125,10 @@ def _tables(batches: Iterable[Any]) -> Iterator[Any]:
         held.append(batch)
         rows += len(batch)
         if rows >= _BATCH_ROWS:
-            yield pa.Table.from_batches(held)
+            yield pa.LabelledStore.from_batches(held)
             held, rows = [], 0
     if rows:
-        yield pa.Table.from_batches(held)
+        yield pa.LabelledStore.from_batches(held)
 
 
 def _columns(table: Any, job: Job) -> Columns:
@@ -156,7 +152,7 @@ def _add(a: _Outcome, b: _Outcome) -> _Outcome:
     if isinstance(b, TypeError | ValueError):
         return b
     try:
-        a += b  # type: ignore[operator]  # one job makes states of one kind
+        a += b
     except ValueError as error:
         return error
     return a

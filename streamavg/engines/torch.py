@@ -4,17 +4,16 @@ import os
 import pickle
 from typing import Any, TypeVar
 
-from streamavg._accumulator import Accumulator
-from streamavg._extras import needs_extra
-from streamavg._grouped import Grouped
+from streamavg._errors import needs_extra
 from streamavg._merge import merge
+from streamavg._state.stream import LiveState
 
 with needs_extra("torch"):
     import torch.distributed as dist
 
 __all__ = ["all_merge"]
 
-_State = TypeVar("_State", Accumulator, Grouped)
+_State = TypeVar("_State", bound=LiveState)
 
 
 def all_merge(acc: _State, group: Any = None) -> _State:
@@ -47,7 +46,7 @@ def all_merge(acc: _State, group: Any = None) -> _State:
 
 
 def _checked(acc: _State) -> _State:
-    if not isinstance(acc, Accumulator | Grouped):
+    if not isinstance(acc, LiveState):
         raise TypeError(f"all_merge takes an Accumulator or a Grouped, not a {type(acc).__name__}")
     acc._settings.check_mergeable()
     return acc

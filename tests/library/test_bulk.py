@@ -7,10 +7,11 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from streamavg import Accumulator, Grouped, Last, _bulk, dumps
+from streamavg import Accumulator, Grouped, Last, dumps
+from streamavg._confusion import bulk
 from tests.library.reference import WINDOWS, at, batch, one_by_one, refused
 
-LARGE = _bulk._LARGE  # the fewest rows, or cells of a matrix, that are preaggregated
+LARGE = bulk.BULK_ROWS  # the fewest rows, or cells of a matrix, that are preaggregated
 N = LARGE + 808
 
 
@@ -19,8 +20,8 @@ def loops(monkeypatch):
     """The names of the compiled loops that ran, so that a test can show that it reached one."""
     ran = []
     for name in ("condense", "count_margins", "count_indicators", "count_lists"):
-        loop = getattr(_bulk, name)
-        monkeypatch.setattr(_bulk, name, lambda *a, n=name, f=loop: (ran.append(n), f(*a))[1])
+        loop = getattr(bulk, name)
+        monkeypatch.setattr(bulk, name, lambda *a, n=name, f=loop: (ran.append(n), f(*a))[1])
     return ran
 
 

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from sklearn.metrics import classification_report
 
 from streamavg import Accumulator, Counts, Fading, Grouped, Last, Within
-from streamavg._text import printable
+from streamavg._display.text import printable
 
 HOSTILE = ["<script>", "$x^$", "_hidden", "a\nb", "\x1b[2J", "\x9b1m", "\u202eab", "\udc80", "&lt;"]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from streamavg import Accumulator, Fading, Grouped, Last, Within, dumps, loads
-from streamavg._bulk import _LARGE
+from streamavg._confusion.bulk import BULK_ROWS
 from tests.library.reference import SECOND, at, batch
 
 
@@ -53,7 +53,7 @@ def test_four_threads_update_while_one_reads(window):
 
 
 @pytest.mark.parametrize("confusion", [True, False])
-@pytest.mark.parametrize("size", [64, _LARGE])
+@pytest.mark.parametrize("size", [64, BULK_ROWS])
 def test_a_read_sees_whole_batches(size, confusion):
     acc, y = Accumulator(confusion=confusion), np.arange(size) % 8
     p = np.where(np.arange(size) < size // 2, y, y + 1)
@@ -92,7 +92,7 @@ def test_two_states_merge_into_each_other_without_deadlock():
 
 
 @pytest.mark.parametrize("confusion", [True, False])
-@pytest.mark.parametrize("size", [_LARGE - 1, 6 * _LARGE])
+@pytest.mark.parametrize("size", [BULK_ROWS - 1, 6 * BULK_ROWS])
 def test_an_array_that_another_thread_writes_to(size, confusion):
     acc, y = Accumulator(confusion=confusion), np.zeros(size, np.int64)
     fillings = [np.arange(size) % 500, np.full(size, -(2**40)), np.arange(size) % 4]

@@ -1,0 +1,1 @@
+"""The family behind `Accumulator`: confusion counts, and the metrics of hard labels."""

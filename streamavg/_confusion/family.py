@@ -1,0 +1,60 @@
+"""Confusion counts as a `Family`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from streamavg._confusion.formulas import read_zero_division
+from streamavg._confusion.report import GroupReport
+from streamavg._confusion.states import ConfusionStore, FadingState, LastState
+from streamavg._confusion.view import CountsView
+from streamavg._counts import Counts
+from streamavg._inputs.batch import Batch, read_batch
+from streamavg._inputs.decisions import read_scores
+from streamavg._inputs.labels import Label
+from streamavg._inputs.settings import Settings
+from streamavg._state.general import general_state
+from streamavg._state.protocols import Family, State
+
+_COMPILED: dict[str | None, Any] = {None: ConfusionStore, "last": LastState, "fading": FadingState}
+
+
+class Confusion(Family):
+    kind = "accumulator"
+    takes_repeats = True
+
+    def read_sample(
+        self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None
+    ) -> tuple[Any, Any, Any, Any]:
+        return y_true, y_pred, w, t
+
+    def read_batch(
+        self, settings: Settings, /, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None
+    ) -> Batch:
+        return read_batch(settings, y_true, y_pred, w, t)
+
+    def read_scores(self, settings: Settings, /, *args: Any, **kwargs: Any) -> Batch:
+        return read_scores(settings, *args, **kwargs)
+
+    def new_store(self, settings: Settings) -> ConfusionStore:
+        return ConfusionStore(settings)
+
+    def new_state(self, settings: Settings) -> State:
+        compiled = _COMPILED.get(settings.window_type)
+        return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
+        return Counts._of(CountsView(store.snapshot(), columns))
+
+    def report_groups(self, groups: Mapping[Label, Counts], zero_division: float) -> GroupReport:
+        views = {key: counts._view() for key, counts in groups.items()}
+        return GroupReport(views, read_zero_division(zero_division))
+
+    def tasks(self, groups: Iterable[tuple[Label, Counts]], pos_label: Label) -> Counts:
+        snapshots = dict(groups)
+        if not snapshots:
+            return Counts([], [], [], [], [])
+        Counts._pool(list(snapshots.values()))._view().positive(pos_label)  # refuses a wrong one
+        tasks = [counts._view().select([pos_label])[1:] for counts in snapshots.values()]
+        return Counts(snapshots, *np.array(tasks)[:, :, 0].T)

@@ -1,0 +1,76 @@
+"""The sum of snapshots. Unlike a merge it asks for no common window, classes or limit."""
+
+from dataclasses import replace
+from functools import reduce
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from streamavg._confusion.formulas import BinaryCounts
+from streamavg._confusion.view import CountsView
+from streamavg._core import CountStore, LabelledStore
+from streamavg._inputs.batch import joined
+from streamavg._inputs.labels import in_order, refuse_twins
+from streamavg._inputs.settings import Settings
+from streamavg._native.commit import commit
+
+
+def pool_views(views: list[CountsView]) -> CountsView:
+    stores = [view.store for view in views if view.store is not None]
+    if not stores:
+        return CountsView(_pool_tasks([view.all for view in views]))
+    if len(stores) < len(views):
+        raise ValueError(
+            "hand-built counts add only to hand-built counts, since they have no samples: "
+            "build both with Counts(...), or use Counts.from_matrix"
+        )
+    settings = reduce(_common, (store.settings for store in stores))
+    columns = reduce(joined, (view.columns for view in views))
+    if settings.classes is None:
+        if settings.multilabel:  # declared classes count in the width
+            columns = columns.union(*(store.settings.classes or () for store in stores))
+        settings = _admitting(settings, stores)
+    table = LabelledStore(settings, any(store.is_faded for store in stores))
+    for store in stores:
+        commit(table.plan_merge(store))
+    return CountsView(table.snapshot(), columns)
+
+
+def _common(a: Settings, b: Settings) -> Settings:
+    """What both sides know."""
+    if a == b:
+        return a
+    a.check_same(b, ("multilabel", "ignore"))
+    return replace(
+        a.unwindowed,
+        classes=a.classes if a.classes == b.classes else None,
+        confusion=a.confusion and b.confusion,
+        max_classes=max(a.max_classes, b.max_classes),
+    )
+
+
+def _admitting(settings: Settings, stores: list[CountStore]) -> Settings:
+    """Open settings, widened to take every class that its own stream has taken."""
+    labels = {label for store in stores for label in store.classes()}
+    settings = replace(settings, max_classes=max(settings.max_classes, len(labels)))
+    if any(store.settings.classes for store in stores) and any(
+        isinstance(label, Number) and not isinstance(label, int) for label in labels
+    ):
+        return replace(settings, classes=tuple(in_order(labels)))
+    return settings
+
+
+def _pool_tasks(parts: list[BinaryCounts]) -> BinaryCounts:
+    labels = list(dict.fromkeys(label for part in parts for label in part.labels))
+    place = {label: i for i, label in enumerate(labels)}
+    refuse_twins(labels, place)
+    rows = np.array([place[label] for part in parts for label in part.labels], np.int64)
+
+    def summed(name: str) -> Any:
+        arrays = [getattr(part, name) for part in parts]
+        if any(array is None for array in arrays):
+            return None
+        return np.bincount(rows, np.concatenate(arrays), len(labels)).astype(np.float64)
+
+    return BinaryCounts(labels, summed("tp"), summed("fp"), summed("fn"), summed("tn"))

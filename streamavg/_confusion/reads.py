@@ -1,0 +1,223 @@
+"""The reads that `Accumulator` and `Counts` share."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
+
+from streamavg._confusion import formulas, matrix
+from streamavg._confusion.breakdown import Breakdown
+from streamavg._confusion.explain import Explanation, explain
+from streamavg._confusion.formulas import Ratio, read_zero_division
+from streamavg._confusion.intervals import Interval, interval
+from streamavg._confusion.report import Report
+from streamavg._confusion.view import CountsView, Totals
+from streamavg._inputs.arrays import Array
+from streamavg._inputs.labels import Label
+
+Average: TypeAlias = str | None
+Labels: TypeAlias = Iterable[Label] | None
+
+
+class Options(TypedDict, total=False):
+    labels: Labels
+    pos_label: Label
+    zero_division: float
+
+
+class PerClassMetric(Protocol):
+    @overload
+    def __call__(self, average: str, **options: Unpack[Options]) -> float: ...
+    @overload
+    def __call__(self, average: None, **options: Unpack[Options]) -> dict[Label, float]: ...
+
+
+def per_class(method: Callable[..., Any]) -> PerClassMetric:
+    """The method itself. Only a type checker sees a difference: what each average returns."""
+    return method
+
+
+class Reads:
+    """A per-class metric returns a float or, with `average=None`, a `{label: value}` dict."""
+
+    def _view(self, cells: bool = False) -> CountsView:
+        """The counts now. With `cells` they include pairs or, in multilabel, samples' shapes."""
+        raise NotImplementedError
+
+    def _totals(self, read: str, multilabel: bool = True) -> Totals:
+        view = self._view()
+        view.require_samples(read, multilabel)
+        return view.totals
+
+    def _average(
+        self, ratio: Ratio, average: Average, labels: Labels, pos_label: Label, zero_division: float
+    ) -> Any:
+        fill, view = read_zero_division(zero_division), self._view(average == "samples")
+        if average is not None:
+            return view.average(ratio, average, labels, fill, pos_label)
+        tasks = view.select(labels)
+        return dict(zip(tasks.labels, view.each(ratio, tasks, fill).tolist(), strict=True))
+
+    @property
+    def classes(self) -> list[Label]:
+        """The classes that occur: in declared order, else numbers, then text, then the rest."""
+        return list(self._view().ordered.labels)
+
+    @per_class
+    def precision(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TP / (TP + FP): how much of what was predicted as a class is that class."""
+        return self._average(formulas.PRECISION, average, labels, pos_label, zero_division)
+
+    @per_class
+    def recall(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TP / (TP + FN): how much of a class was found."""
+        return self._average(formulas.RECALL, average, labels, pos_label, zero_division)
+
+    @per_class
+    def f1(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall."""
+        return self._average(formulas.F1, average, labels, pos_label, zero_division)
+
+    @overload
+    def fbeta(self, average: str, *, beta: float, **options: Unpack[Options]) -> float: ...
+    @overload
+    def fbeta(
+        self, average: None, *, beta: float, **options: Unpack[Options]
+    ) -> dict[Label, float]: ...
+    def fbeta(
+        self,
+        average: Average,
+        *,
+        beta: float,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """Like F1, with recall `beta` times as important as precision."""
+        return self._average(formulas.fbeta(beta), average, labels, pos_label, zero_division)
+
+    @per_class
+    def jaccard(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TP / (TP + FP + FN): intersection over union."""
+        return self._average(formulas.JACCARD, average, labels, pos_label, zero_division)
+
+    @per_class
+    def specificity(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """TN / (TN + FP): how much of the rest was kept out of a class."""
+        return self._average(formulas.SPECIFICITY, average, labels, pos_label, zero_division)
+
+    @per_class
+    def ovr_accuracy(
+        self,
+        average: Average,
+        *,
+        labels: Labels = None,
+        pos_label: Label = 1,
+        zero_division: float = 0.0,
+    ) -> Any:
+        """(TP + TN) / all: the accuracy of each class against the rest."""
+        return self._average(formulas.OVR_ACCURACY, average, labels, pos_label, zero_division)
+
+    def accuracy(self) -> float:
+        """The share of samples that are right. In multilabel, all their labels must be."""
+        return self._totals("accuracy").accuracy()
+
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that occur as truth."""
+        self._totals("balanced_accuracy", multilabel=False)  # for its refusals
+        value: float = self._average(formulas.RECALL, "macro", None, 1, math.nan)
+        return 0.0 if math.isnan(value) else value
+
+    def mcc(self) -> float:
+        """Matthews' correlation coefficient, for any number of classes."""
+        return self._agreement("mcc")[0]
+
+    def kappa(self) -> float:
+        """Cohen's kappa, and 0.0 where that is undefined."""
+        return self._agreement("kappa")[1]
+
+    def _agreement(self, read: str) -> tuple[float, float]:
+        view = self._view()
+        view.require_samples(read, multilabel=False)
+        if view.empty:
+            return 0.0, 0.0
+        return formulas.agreement(view.all, view.totals.weight, view.totals.unanswered)
+
+    def hamming_loss(self) -> float:
+        """The share of samples that are wrong or, in multilabel, of yes-or-no decisions."""
+        view = self._view()
+        view.require_samples("hamming_loss")
+        wrong, decisions = view.totals.wrong, view.totals.weight
+        if view.multilabel:
+            wrong = formulas.total(view.all.fp + view.all.need("fn", "hamming_loss"))
+            decisions *= view.width
+        return wrong / decisions if decisions else 0.0
+
+    def f1_of_averages(self) -> float:
+        """The harmonic mean of macro precision and macro recall. Some texts call it macro-F1."""
+        view = self._view()
+        return formulas.harmonic_mean(
+            view.average(formulas.PRECISION, "macro", None, 0.0),
+            view.average(formulas.RECALL, "macro", None, 0.0),
+        )
+
+    def confusion_matrix(self, *, labels: Labels = None, normalize: str | None = None) -> Array:
+        """Rows are true and columns predicted, in the order of `labels` or of `classes`."""
+        return matrix.confusion_matrix(self._view(cells=True), labels, normalize)
+
+    def confusions(self, top: int | None = 10) -> list[tuple[Label, Label, float]]:
+        """The heaviest `(true, predicted, weight)` mistakes; all of them for `top=None`."""
+        return matrix.confusions(self._view(cells=True), top)
+
+    def report(self, *, labels: Labels = None, zero_division: float = 0.0) -> Report:
+        """Precision, recall, F1 and support of each class, and their averages."""
+        return Report(self._view(cells=True), labels, read_zero_division(zero_division))
+
+    def explain(
+        self, metric: str = "f1", *, labels: Labels = None, zero_division: float = 0.0
+    ) -> Explanation:
+        """Why macro and micro "precision", "recall" or "f1" differ, and through which classes."""
+        fill = read_zero_division(zero_division)
+        return explain(Breakdown(self._view(cells=True), metric, labels, fill))
+
+    def interval(self, metric: str, average: str, *, level: float = 0.95) -> Interval:
+        """A confidence interval for "macro" or "micro" "precision", "recall" or "f1".
+
+        The samples must be independent, unweighted, unfaded and single-label.
+        """
+        cells = metric == "f1" and average == "macro"
+        return interval(self._view(cells), metric, average, level)

@@ -1,0 +1,66 @@
+"""The compiled tables, each of which is both a `Store` and its own `State`."""
+
+from typing import Any, Self
+
+from streamavg._confusion import codec
+from streamavg._confusion.bulk import plan_batch
+from streamavg._core import FadingTable, LabelledStore, LastTable
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.times import Instant, needless_time
+from streamavg._native.commit import Plan
+from streamavg._state.document import Document, Style
+
+
+class _OwnState:
+    __slots__ = ()
+    late = 0
+    expires_at = None
+
+    @property
+    def store(self) -> Self:
+        return self
+
+    @property
+    def now(self) -> Instant | None:
+        return None
+
+    def plan(self: Any, batch: Batch) -> Plan:
+        return plan_batch(self, batch)
+
+    def advance(self, now: Instant) -> None:
+        raise needless_time()
+
+
+class ConfusionStore(LabelledStore, _OwnState):
+    __slots__ = ()
+
+    def write(self, style: Style) -> Document:
+        return codec.write_counts(self, style)
+
+    def load(self, document: Document, style: Style) -> None:
+        codec.load_counts(self, document, style)
+
+
+class LastState(LastTable, _OwnState):
+    __slots__ = ()
+
+    def write(self, style: Style) -> Document:
+        return codec.write_last(self, style)
+
+    def load(self, document: Document, style: Style) -> None:
+        codec.load_last(self, document, style)
+
+
+class FadingState(FadingTable, _OwnState):
+    __slots__ = ()
+
+    @property
+    def now(self) -> Instant | None:
+        _, _, micros, rest = self.clock
+        return None if micros is None or not self.settings.timed else (micros, rest)
+
+    def write(self, style: Style) -> Document:
+        return codec.write_fading(self, style)
+
+    def load(self, document: Document, style: Style) -> None:
+        codec.load_fading(self, document, style)

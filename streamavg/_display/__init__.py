@@ -1,0 +1,1 @@
+"""Text and tables for terminals and notebooks."""

@@ -1,0 +1,154 @@
+"""Users' numeric containers as numpy arrays. No library is imported to know its types."""
+
+from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamavg._errors import in_row
+from streamavg._inputs.times import Times, check_seconds, from_datetime64
+from streamavg._native.loops import exact_weights, split_seconds, split_time
+
+Array: TypeAlias = NDArray[Any]
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the last axis
+
+
+def library(value: object) -> str:
+    """The package that defines the value's type or, for a subclass, the type it extends."""
+    kind: Any = type(value)
+    return _package_of(kind)
+
+
+@lru_cache(maxsize=64)
+def _package_of(subclass: type) -> str:
+    for kind in subclass.__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("numpy", "pandas", "polars", "pyarrow", "torch", "scipy"):
+            return package
+    return ""
+
+
+def is_array(value: object) -> bool:
+    return hasattr(value, "__array__") or hasattr(value, "__dlpack__")
+
+
+def is_scalar(value: object) -> bool:
+    if hasattr(value, "shape"):
+        return len(value.shape) == 0
+    return not isinstance(value, Iterable)
+
+
+def sole_column(values: Any) -> Any:
+    """A frame of one column as that column, whose type numpy would lose. Others as they are."""
+    if getattr(values, "shape", ())[1:] == (1,):
+        source = library(values)
+        if source == "pandas":
+            return values.iloc[:, 0]
+        if source in ("polars", "pyarrow"):
+            return values.to_series() if source == "polars" else values.column(0)
+    return values
+
+
+def fits_numpy(series: Any) -> bool:
+    """Whether polars can convert this series: numpy has no 128-bit integers."""
+    return str(series.dtype) not in ("Int128", "UInt128")
+
+
+def as_array(values: Any) -> Array:
+    if type(values) is np.ndarray:
+        return values
+    source = library(values)
+    if source == "torch":
+        tensor = values.detach().cpu().to_dense()
+        values = (
+            tensor.float() if tensor.is_floating_point() and _narrow(tensor) else tensor
+        ).numpy()
+    elif source == "pandas" and getattr(getattr(values, "dtype", None), "tz", None):
+        values = values.to_numpy(f"M8[{values.dtype.unit}]")  # in UTC, and not an object for each
+    elif source == "polars" and hasattr(values, "dtype") and not fits_numpy(values):
+        values = np.array(values.to_list(), object)
+    elif isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        missing = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
+        values = np.where(values.mask, missing, values.data)
+    elif hasattr(values, "__cuda_array_interface__"):
+        values = np.from_dlpack(values, device="cpu")
+    return np.asarray(values)
+
+
+def _narrow(tensor: Any) -> bool:
+    return bool(tensor.element_size() < 4)  # numpy has no bfloat16 or float8
+
+
+def as_sequence(values: Any, name: str) -> list[Any] | tuple[Any, ...]:
+    if isinstance(values, list | tuple):
+        return values
+    if isinstance(values, str | bytes | Mapping | set | frozenset) or is_scalar(values):
+        unordered = isinstance(values, Mapping | Set)
+        way = "rows pair by position, so give a list" if unordered else "one sample goes to update"
+        raise TypeError(f"{name} must be a list or an array, not a {type(values).__name__}: {way}")
+    return list(values)
+
+
+def check_length(name: str, length: int, n: int) -> None:
+    if length != n:
+        raise ValueError(
+            f"y_true has {n} rows but {name} has {length}: rows pair by position, "
+            "so the lengths must be equal"
+        )
+
+
+def _one_per_row(values: Any, name: str, n: int) -> Array | list[Any]:
+    result = as_array(sole_column(values)) if is_array(values) else list(as_sequence(values, name))
+    if isinstance(result, list) and result and type(result[0]) is list:
+        result = np.array(result, object)
+    if isinstance(result, np.ndarray):
+        if result.shape[1:] not in ((), (1,)):
+            raise ValueError(f"{name} has shape {result.shape}, but needs one value for each row")
+        result = result.reshape(-1)
+    check_length(name, len(result), n)
+    return result
+
+
+def _unboxed(value: Any) -> Any:
+    """An Arrow scalar as its Python value."""
+    return value.as_py() if hasattr(value, "as_py") else value
+
+
+def read_weights(w: Any, n: int) -> Words:
+    """One weight, or one for each row, as exact counts."""
+    if is_scalar(w):
+        return exact_weights([_unboxed(w)]).repeat(n, axis=0)
+    weights = _one_per_row(w, "w", n)
+    if isinstance(weights, list):
+        boxed = weights and hasattr(weights[0], "as_py")
+        return exact_weights(list(map(_unboxed, weights)) if boxed else weights)
+    if weights.dtype.kind == "f":
+        return exact_weights(np.require(weights, np.float64, ["C", "A"]))
+    if np.can_cast(weights.dtype, np.int64):
+        return exact_weights(np.require(weights, np.int64, ["C", "A"]))
+    return exact_weights(weights.tolist())
+
+
+def read_times(t: Any, n: int) -> Times:
+    """One time, or one for each row."""
+    if is_scalar(t) or isinstance(t, str):
+        micros, rest = split_time(t)
+        return np.full(n, micros), np.full(n, rest)
+    times = _one_per_row(t, "t", n)
+    if isinstance(times, np.ndarray) and times.dtype.kind == "M":
+        return from_datetime64(times)
+    if isinstance(times, np.ndarray) and times.dtype.kind in "iuf":
+        seconds = np.require(times, np.float64, ["C", "A"])
+        check_seconds(seconds, times)
+        return split_seconds(seconds)
+    result = np.empty(n, np.int64), np.empty(n)
+    for row, time in enumerate(times):
+        try:
+            result[0][row], result[1][row] = split_time(time)
+        except (TypeError, ValueError) as error:
+            raise in_row(row, error) from None
+    return result

@@ -1,0 +1,203 @@
+"""A column of labels, from any container, as integers that the core can read."""
+
+from collections import deque
+from collections.abc import Callable, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamavg._inputs.arrays import (
+    Array,
+    Ints,
+    as_array,
+    as_sequence,
+    fits_numpy,
+    is_array,
+    library,
+    sole_column,
+)
+from streamavg._inputs.labels import Label, plain
+from streamavg._native.loops import factorize
+
+_FEW_CATEGORIES = 2048
+_recent: deque[tuple[Any, list[Label]]] = deque(maxlen=4)
+
+
+class Column(NamedTuple):
+    """Integer labels or, with `labels`, positions in that list, where -1 is a missing label.
+
+    In multilabel, sample i has the values from `starts[i]` up to `starts[i + 1]`.
+    """
+
+    values: Array
+    labels: list[Label] | None = None
+    starts: Ints | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.values) if self.starts is None else len(self.starts) - 1
+
+    def take(self, rows: Ints) -> "Column":
+        if self.starts is None:
+            return Column(self.values.take(rows), self.labels)
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        starts = starts_of(sizes)
+        picked = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(sizes)
+        return Column(self.values[picked], self.labels, starts)
+
+    def is_in(self, chosen: Set[Label]) -> Array:
+        """Whether each value stands for one of these plain labels."""
+        codes, positions = np.unique(self.values, return_inverse=True)
+        labels = codes.tolist()
+        if self.labels is not None:
+            labels = [None if code < 0 else plain(self.labels[code]) for code in labels]
+        return np.array([label in chosen for label in labels], bool)[positions]
+
+
+def starts_of(sizes: Any) -> Ints:
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, dtype=np.int64, out=starts[1:])
+    return starts
+
+
+class Vocabulary:
+    """The distinct objects of a batch. Columns that share one give a label the same position."""
+
+    def __init__(self) -> None:
+        self._labels: list[Label] = []
+        self._codes: dict[Any, int] = {}
+
+    def column(self, values: list[Any] | tuple[Any, ...]) -> Column:
+        return Column(factorize(values, self._labels, self._codes), self._labels)
+
+
+def read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
+    if type(values) is not np.ndarray:
+        values = sole_column(values)
+        source = library(values)
+        if source in _READERS and len(getattr(values, "shape", ())) < 2:
+            return _READERS[source](values, name, vocabulary)
+        if source == "scipy":
+            raise _wrong_shape(name, values.shape)
+        if not is_array(values):
+            values = as_sequence(values, name)
+            if not (values and (type(values[0]) is list or getattr(values[0], "ndim", 0))):
+                return vocabulary.column(values)
+            values = np.array(values, object)
+    return _from_numpy(as_array(values), name, vocabulary)
+
+
+def _wrong_shape(name: str, shape: tuple[int, ...]) -> ValueError:
+    if not shape:
+        return ValueError(f"{name} is one value, not a batch: one sample goes to update")
+    return ValueError(
+        f"{name} has shape {shape}, but needs one label for each row. For scores call "
+        "update_scores; for one-hot rows take argmax(axis=1); for masks or sequences ravel() "
+        "both sides; for several labels a row use Accumulator(multilabel=True)"
+    )
+
+
+def _from_numpy(array: Array, name: str, vocabulary: Vocabulary) -> Column:
+    if array.ndim != 1:
+        if array.ndim == 0 or (array.shape[1:] != (1,) and len(array)):
+            raise _wrong_shape(name, array.shape)
+        array = array.reshape(-1)
+    kind = array.dtype.kind
+    if kind == "i" or (kind == "u" and (array.itemsize < 8 or array.max(initial=0) < 2**63)):
+        if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+            array = array.astype(array.dtype.newbyteorder("="), order="C")
+        return Column(array)
+    if kind == "b":
+        return Column(array.astype(np.uint8), [False, True])
+    if kind == "f":
+        with np.errstate(invalid="ignore"):
+            whole = array.astype(np.int64)
+        if (whole == array).all() and whole.max(initial=0) < 2**63 - 1:
+            return Column(whole)
+    if kind in "fMm":
+        labels, positions = np.unique(array, return_inverse=True)
+        return Column(positions, labels.tolist() if kind == "f" else list(labels))
+    return vocabulary.column(array.tolist())
+
+
+def _coded(codes: Array, categories: Any, listed: Callable[[Any], list[Label]]) -> Column:
+    """A categorical column. A short one costs its length, not the number of categories."""
+    if len(categories) <= max(len(codes), _FEW_CATEGORIES):
+        return Column(np.ascontiguousarray(codes), listed(categories))
+    take = categories.take if hasattr(categories, "take") else categories.gather  # polars
+    used, positions = np.unique(np.append(codes, -1), return_inverse=True)
+    return Column(positions[:-1] - 1, listed(take(used[1:])))
+
+
+def _listed_pandas(categories: Any) -> list[Label]:
+    """The batches of a stream share their categories, and pandas is slow to list them."""
+    for known, labels in tuple(_recent):
+        if known is categories:
+            return labels
+    listed: list[Label] = categories.tolist()
+    if len(listed) <= _FEW_CATEGORIES:
+        _recent.appendleft((categories, listed))
+    return listed
+
+
+def is_short_arrow(values: Any) -> bool:
+    """Whether this is an Arrow column that is quicker to read as a list."""
+    return hasattr(values, "null_count") and hasattr(values, "to_pylist") and len(values) < 256
+
+
+def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:
+    if isinstance(values.dtype, np.dtype) or getattr(values.dtype, "storage", "") == "python":
+        return _from_numpy(np.asarray(values), name, vocabulary)
+    array = getattr(values, "array", values)
+    if hasattr(values.dtype, "pyarrow_dtype"):
+        return _from_arrow(array.__arrow_array__(), name, vocabulary)
+    codes, categories = (
+        (array.codes, array.categories) if hasattr(array, "codes") else array.factorize()
+    )
+    return _coded(codes, categories, _listed_pandas)
+
+
+def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
+    import polars as pl
+
+    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+        if values.dtype != pl.Enum:
+            values = values.cast(pl.Enum(values.drop_nulls().unique().cast(pl.String)))
+        codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return _coded(codes, values.dtype.categories, lambda labels: labels.to_list())
+    if values.dtype.is_numeric() and not values.null_count() and fits_numpy(values):
+        return _from_numpy(values.to_numpy(), name, vocabulary)
+    return read_column(values.to_list(), name, vocabulary)
+
+
+def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
+    import pyarrow as pa
+
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        raise _wrong_shape(name, ())
+    kind = values.type
+    if (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not values.null_count:
+        return _from_numpy(values.to_numpy(), name, vocabulary)
+    unusual = pa.types.is_nested(kind)
+    if pa.types.is_dictionary(kind):  # Arrow cannot join dictionaries that hold a null
+        unusual = any(chunk.dictionary.null_count for chunk in getattr(values, "chunks", ()))
+    if unusual or pa.types.is_null(kind) or is_short_arrow(values):
+        return read_column(values.to_pylist(), name, vocabulary)
+    try:
+        values = one_chunk(values if pa.types.is_dictionary(kind) else values.dictionary_encode())
+    except pa.ArrowNotImplementedError:  # which types it can encode depends on its version
+        return read_column(values.to_pylist(), name, vocabulary)
+    codes = values.indices
+    if codes.null_count or not pa.types.is_signed_integer(codes.type):
+        codes = codes.cast(pa.int64()).fill_null(-1)
+    return _coded(codes.to_numpy(), values.dictionary, lambda labels: labels.to_pylist())
+
+
+def one_chunk(values: Any) -> Any:
+    """An Arrow column as one array."""
+    if not hasattr(values, "chunks"):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+
+
+_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

@@ -1,0 +1,183 @@
+"""What a label is: its plain spelling, its place in results, and a sample's set of them."""
+
+import re
+from collections.abc import Collection, Hashable, KeysView, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from numbers import Number, Real
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+Label: TypeAlias = Any  # any hashable value
+
+_NULL_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
+_NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,299})(\.[0-9]+)?")
+
+
+def plain(label: Label) -> Label:
+    """The plain Python value that equals `label`, or None for a missing one."""
+    kind = type(label)
+    if kind is str or kind is int or kind is bool:
+        return label
+    if kind.__name__ in _NULL_TYPES:
+        return None
+    if isinstance(label, np.datetime64 | np.timedelta64):
+        return label.astype(f"{label.dtype.kind}8[us]").item()
+    if isinstance(label, str):
+        return str.__str__(label)
+    if isinstance(label, Number):
+        return _plain_number(label)
+    if isinstance(label, tuple):
+        return tuple(map(plain, label))
+    if isinstance(label, datetime):
+        utc = label if label.utcoffset() is None else label.astimezone(UTC)
+        return datetime.combine(utc.date(), utc.timetz())
+    if hasattr(label, "as_py"):  # an Arrow scalar
+        return plain(label.as_py())
+    if getattr(label, "ndim", None) == 0:  # a numpy scalar, or an array or tensor of one value
+        return plain(label[()] if isinstance(label, np.ndarray) else label.item())
+    if hasattr(label, "ndim") or not isinstance(label, Hashable):
+        raise unhashable(label)
+    return label
+
+
+def _plain_number(number: Any) -> Label:
+    if number != number:
+        return None
+    try:
+        if number == int(number.real):
+            return int(number.real)
+    except OverflowError:  # infinite
+        pass
+    return float(number.real) if number == float(number.real) else number
+
+
+def unhashable(label: object) -> TypeError:
+    if isinstance(label, dict):
+        return TypeError(
+            "a label must be one hashable value, not a dict. For probabilities, give "
+            "update or update_many the likeliest label, as river's predict_one does. "
+            "A {label: bool} needs multilabel=True"
+        )
+    return TypeError(
+        f"a label must be one hashable value, not a {type(label).__name__}. A batch goes to "
+        "update_many, scores go to update_scores, and sets of labels need multilabel=True"
+    )
+
+
+def has_bools(label: Label) -> bool:
+    return any(map(has_bools, label)) if isinstance(label, tuple) else type(plain(label)) is bool
+
+
+def without_bools(label: Label) -> Label:
+    if type(label) is tuple:
+        return tuple(map(without_bools, label))
+    return int(label) if type(label) is bool else label
+
+
+def spelled_number(text: str) -> float | None:
+    """The number that `text` spells the usual way. A code such as 007 spells none."""
+    match = _NUMERAL.fullmatch(text)
+    return None if match is None else float(text) if match[2] else int(text)
+
+
+def distinct(labels: Any, name: str) -> list[Label]:
+    """The argument `name` as a list of plain labels, none missing and none repeated."""
+    if isinstance(labels, str | bytes) or not hasattr(labels, "__iter__"):
+        raise TypeError(f"{name} must be a list of labels, not {labels!r}")
+    result = [plain(label) for label in labels]
+    seen = set()
+    for label in result:
+        if label is None:
+            raise ValueError(f"{name} holds a missing value (None or NaN), which is no class")
+        if label in seen:
+            raise ValueError(f"{name} holds {label!r} twice: give each label once")
+        seen.add(label)
+    return in_order(result) if isinstance(labels, set | frozenset) else result
+
+
+def refuse_twins(labels: Collection[Label], others: Collection[Label]) -> None:
+    """Refuse text among `labels` that spells a number among `others`."""
+    for label in labels:
+        number = spelled_number(label) if type(label) is str else None
+        if number is not None and number in others:
+            raise twins(label, plain(number))
+
+
+def twins(text: str, number: float) -> ValueError:
+    return ValueError(
+        f"the text {text!r} and the number {number!r} would be two classes: "
+        "convert the labels to one type"
+    )
+
+
+def _sort_key(label: Label) -> tuple[Any, ...]:
+    if isinstance(label, Real):
+        return (0, label)
+    if isinstance(label, str):
+        return (1, label)
+    kind = type(label).__qualname__
+    if isinstance(label, tuple):
+        return (2, kind, [_sort_key(part) for part in label])
+    if isinstance(label, date | timedelta | bytes):
+        return (2, kind, getattr(label, "tzinfo", None) is not None, label)
+    if isinstance(label, frozenset):
+        return (2, kind, sorted(map(_sort_key, label)))
+    return (2, kind, repr(label))
+
+
+def sort_order(labels: Sequence[Label]) -> list[int]:
+    """The positions of the labels when sorted: numbers, then text, then the rest."""
+    simple = set(map(type, labels)) in ({int}, {str})
+    keys = labels if simple else [_sort_key(label) for label in labels]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def in_order(labels: Collection[Label]) -> list[Label]:
+    listed = list(labels)
+    return [listed[i] for i in sort_order(listed)]
+
+
+def brief(labels: Collection[Label], most: int = 6) -> str:
+    """A few labels, for a message."""
+    shown = ", ".join(map(repr, list(labels)[:most]))
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def label_set(sample: Any) -> list[Label]:
+    """The labels of one multilabel sample. A missing sample is `[None]`."""
+    if isinstance(sample, set | list | frozenset | tuple | KeysView):
+        return list(sample)
+    if isinstance(sample, Mapping):
+        for label, present in sample.items():
+            if present not in (0, 1):
+                raise ValueError(
+                    f"the label {label!r} maps to {present!r}, not to True or False: "
+                    "give scores to update_scores, with a threshold"
+                )
+        return [label for label, present in sample.items() if present]
+    if getattr(sample, "ndim", None) == 1:
+        return list(sample.tolist())
+    if plain(sample) is None:
+        return [None]
+    raise TypeError(
+        f"with multilabel=True a sample is a set or list of labels, or a {{label: bool}} dict, "
+        f"not {sample!r}"
+    )
+
+
+def look_like_indicators(samples: Sequence[Any], arrays: bool = True) -> bool:
+    """Whether all are lists or `arrays` of one length above 1 that hold only 0 and 1."""
+    return len(samples) > 0 and all(
+        (isinstance(sample, list) or (arrays and getattr(sample, "ndim", None) == 1))
+        and len(sample) == len(samples[0]) > 1
+        and all(plain(label) in (0, 1) for label in sample)
+        for sample in samples
+    )
+
+
+def refuse_indicator_lists(sign: str) -> NoReturn:
+    raise ValueError(
+        f"{sign}, so these could be 0/1 indicators or lists of labels. Give update_many a 2-D "
+        "array for indicators, or give sets for labels"
+    )

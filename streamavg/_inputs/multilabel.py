@@ -1,0 +1,136 @@
+"""A multilabel column: lists of labels, or a 0/1 indicator matrix."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamavg._errors import in_row
+from streamavg._inputs.arrays import Array, Ints, as_array, as_sequence, is_array, library
+from streamavg._inputs.columns import Column, Vocabulary, one_chunk, read_column, starts_of
+from streamavg._inputs.labels import (
+    Label,
+    distinct,
+    label_set,
+    look_like_indicators,
+    refuse_indicator_lists,
+)
+
+
+class Indicators(NamedTuple):
+    """A dense boolean matrix, kept whole because that is the quickest way to count it."""
+
+    matrix: Array
+    labels: list[Label] | None  # None for 0…K-1
+
+    @property
+    def size(self) -> int:
+        return len(self.matrix)
+
+    def take(self, rows: Ints) -> "Indicators":
+        return Indicators(self.matrix[rows], self.labels)
+
+    def listed(self) -> Column:
+        n, width = self.matrix.shape
+        flat = np.flatnonzero(self.matrix)
+        starts = flat.searchsorted(np.arange(n + 1) * width)
+        return Column(flat % max(width, 1), self.labels, starts)
+
+
+def matrix_width(values: Any) -> int | None:
+    """The number of columns, if `values` is a matrix."""
+    shape: Any = getattr(values, "shape", ())
+    return int(shape[1]) if len(shape) == 2 else None
+
+
+def frame_columns(values: Any) -> list[Label] | None:
+    names = getattr(values, "column_names" if library(values) == "pyarrow" else "columns", None)
+    return None if names is None or not matrix_width(values) else distinct(names, "the frame")
+
+
+def column_labels(names: Sequence[Label] | None, width: int, name: str) -> list[Label] | None:
+    if names is not None and len(names) != width:
+        raise ValueError(
+            f"{name} has {width} columns for {len(names)} classes: give one column for each class"
+        )
+    return None if names is None else list(names)
+
+
+def read_sets(
+    values: Any, name: str, names: Sequence[Label] | None, vocabulary: Vocabulary
+) -> Column | Indicators:
+    """`names` are the labels of a matrix's columns, unless it is a frame and has its own."""
+    width, source = matrix_width(values), library(values)
+    if width is not None:
+        labels = column_labels(frame_columns(values) or names, width, name)
+        if source == "scipy":
+            return _from_sparse(values, name, labels)
+        return Indicators(_zeros_and_ones(as_array(values), name), labels)
+    if source == "pandas" and hasattr(values.dtype, "pyarrow_dtype"):
+        values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
+    if source == "pyarrow" and hasattr(values.type, "key_field"):  # a map, {label: bool}
+        maps = [None if pairs is None else dict(pairs) for pairs in values.to_pylist()]
+        return _from_samples(maps, vocabulary)
+    if source == "pyarrow" and hasattr(values.type, "value_field") and not values.null_count:
+        lists = one_chunk(values)
+        flat = read_column(lists.flatten(), name, vocabulary)
+        return flat._replace(starts=starts_of(lists.value_lengths().to_numpy()))
+    if source in ("pyarrow", "polars"):
+        samples = values.to_pylist() if source == "pyarrow" else values.to_list()
+        doubtful = hasattr(getattr(values, "dtype", None), "size")  # polars' arrays of one length
+    else:
+        samples = as_sequence(as_array(values) if is_array(values) else values, name)
+        doubtful = True
+    # A column of arrays is how pandas reads lists of labels from Parquet.
+    if doubtful and look_like_indicators(samples, arrays=not is_array(values)):
+        refuse_indicator_lists(f"the lists in {name} are of one length and hold only 0 and 1")
+    return _from_samples(samples, vocabulary)
+
+
+def _from_samples(samples: Sequence[Any], vocabulary: Vocabulary) -> Column:
+    flat: list[Label] = []
+    starts = [0]
+    try:
+        for sample in samples:
+            flat += label_set(sample)
+            starts.append(len(flat))
+    except (TypeError, ValueError) as error:
+        raise in_row(len(starts) - 1, error) from None
+    return vocabulary.column(flat)._replace(starts=np.array(starts, np.int64))
+
+
+def _not_an_indicator(name: str, row: int, value: object) -> ValueError:
+    error = ValueError(
+        f"{name} holds {value}, but an indicator matrix holds only 0 and 1. "
+        "Give scores to update_scores, with a threshold, and labels as sets"
+    )
+    return in_row(row, error)
+
+
+def _zeros_and_ones(matrix: Array, name: str) -> Array:
+    kind = matrix.dtype.kind
+    if kind == "b":
+        return np.ascontiguousarray(matrix)
+    if kind == "O":  # a frame of mixed or nullable columns
+        matrix = np.where(np.vectorize(_is_number, [bool])(matrix), matrix, np.nan)
+    ones: Array = np.ascontiguousarray(matrix == 1)
+    if np.count_nonzero(ones) != np.count_nonzero(matrix if kind in "iu" else matrix != 0):
+        row, column = np.argwhere(~ones & (matrix != 0))[0]
+        raise _not_an_indicator(name, row, matrix[row, column])
+    return ones
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number | np.bool_)
+
+
+def _from_sparse(matrix: Any, name: str, labels: list[Label] | None) -> Column:
+    matrix = matrix.tocsr()
+    if not (matrix.has_canonical_format and (matrix.data == 1).all()):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        for at in np.flatnonzero(matrix.data != 1)[:1]:
+            row = matrix.indptr.searchsorted(at, "right") - 1
+            raise _not_an_indicator(name, row, matrix.data[at])
+    return Column(matrix.indices, labels, matrix.indptr.astype(np.int64))

@@ -1,0 +1,161 @@
+"""An accumulator's checked arguments, and the rules that follow from them."""
+
+import math
+import sys
+from collections.abc import Iterator, Set, Sized
+from dataclasses import dataclass, fields, replace
+from itertools import islice
+from numbers import Number
+from typing import Any, cast
+
+from streamavg._cached import cached_property
+from streamavg._errors import with_advice
+from streamavg._inputs.arrays import is_array, is_scalar
+from streamavg._inputs.labels import (
+    Label,
+    brief,
+    distinct,
+    in_order,
+    plain,
+    refuse_twins,
+    without_bools,
+)
+from streamavg._windows import Fading, Last, Window, Within, positive_int
+
+MAX_CLASSES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    classes: tuple[Label, ...] | None = None
+    ignore: frozenset[Label] = frozenset()
+    multilabel: bool = False
+    confusion: bool = True
+    window: Window | None = None
+    max_classes: int = MAX_CLASSES
+
+    @cached_property
+    def timed(self) -> bool:
+        return self.window is not None and self.window._timed
+
+    @cached_property
+    def window_type(self) -> str | None:
+        return None if self.window is None else self.window._type
+
+    @cached_property
+    def time_window(self) -> Within | Fading:
+        """The window, for code that knows that it is `timed`."""
+        return cast(Within | Fading, self.window)
+
+    @cached_property
+    def declared(self) -> dict[Label, int]:
+        """Each declared class's position."""
+        return {label: i for i, label in enumerate(self.classes or ())}
+
+    @cached_property
+    def unwindowed(self) -> "Settings":
+        return replace(self, window=None)
+
+    def ignores(self, y_true: Any) -> bool:
+        """Whether a sample with this truth is left out. In multilabel only the label is."""
+        return bool(self.ignore) and not self.multilabel and plain(y_true) in self.ignore
+
+    def admit(self, given: Label) -> Label:
+        """The label as results will spell it, or None for a missing one."""
+        label = plain(given)
+        if label is None or label in self.ignore:
+            return label
+        if self.classes is not None and label in self.declared:
+            return self.classes[self.declared[label]]
+        if isinstance(label, Number) and not isinstance(label, int):
+            raise ValueError(
+                f"the label {label!r} is not whole, so it looks like a score: "
+                "give scores to update_scores, or declare it in classes"
+            )
+        if self.classes is not None:
+            raise ValueError(
+                f"{label!r} is not one of the declared classes ({brief(self.classes)}): "
+                "add it to classes or to ignore, or leave classes out"
+            )
+        return label
+
+    def check_same(self, other: "Settings", names: tuple[str, ...] | None = None) -> None:
+        if other is not self:
+            for name in names or [field.name for field in fields(self)]:
+                mine, theirs = getattr(self, name), getattr(other, name)
+                if mine != theirs or (name == "classes" and _bools(mine) != _bools(theirs)):
+                    raise ValueError(
+                        f"cannot merge {self._shown(name)} with {other._shown(name)}: "
+                        f"count every part with the same {name}"
+                    )
+
+    def check_mergeable(self) -> None:
+        if self.window is not None and not self.timed:
+            raise with_advice(
+                f"states with window={self.window!r} cannot merge, since two orders of samples "
+                'have no common "last".',
+                "Pool snapshots with a.counts() + b.counts(), or use a window in event time",
+            )
+
+    def _shown(self, name: str) -> str:
+        value = getattr(self, name)
+        if isinstance(value, tuple | frozenset):
+            return f"{name}=[{brief(value if isinstance(value, tuple) else in_order(value))}]"
+        return f"{name}={value!r}"
+
+    def changed(self) -> list[str]:
+        """`name=value` for each setting that is not the default."""
+        return [self._shown(f.name) for f in fields(self) if getattr(self, f.name) != f.default]
+
+
+def _bools(classes: tuple[Label, ...] | None) -> list[str]:
+    """How the classes that can hold a bool are spelled. Results keep that spelling."""
+    return [repr(label) for label in classes or () if type(label) in (bool, tuple)]
+
+
+def read_settings(
+    classes: Any, ignore: Any, multilabel: Any, confusion: Any, window: Any, max_classes: Any
+) -> Settings:
+    for name, flag in (("multilabel", multilabel), ("confusion", confusion)):
+        if flag not in (True, False):
+            raise TypeError(f"{name} must be True or False, not {flag!r}")
+    if window is not None and not isinstance(window, Last | Within | Fading):
+        raise TypeError(
+            f"window must be Last(n), Within(period) or Fading(half_life), not {window!r}"
+        )
+    limit = positive_int(max_classes, "max_classes")
+    declared = None if classes is None else _read_classes(classes, limit)
+    return Settings(
+        declared, _read_ignore(ignore), bool(multilabel), bool(confusion), window, limit
+    )
+
+
+def _read_classes(classes: Any, limit: int) -> tuple[Label, ...]:
+    if isinstance(classes, Iterator):
+        classes = list(islice(classes, min(limit, sys.maxsize - 1) + 1))
+    if isinstance(classes, Sized) and len(classes) > limit:
+        raise ValueError(f"classes has more than max_classes={limit:,} labels: raise max_classes")
+    declared = distinct(classes, "classes")
+    if not declared:
+        raise ValueError("classes is empty: leave it out, and classes appear as they come")
+    if any(type(label) is float and math.isinf(label) for label in declared):
+        raise ValueError("classes holds an infinite number: name that class with text")
+    refuse_twins(declared, set(declared))
+    return tuple(declared)
+
+
+def _read_ignore(ignore: Any) -> frozenset[Label]:
+    if ignore is None:
+        return frozenset()
+    if isinstance(ignore, tuple):
+        raise TypeError(
+            f"ignore={ignore!r} could be one label or several: "
+            f"write {[ignore]!r} for one, or {list(ignore)!r} for several"
+        )
+    several = isinstance(ignore, list | Set | range | Iterator) or (
+        is_array(ignore) and not is_scalar(ignore)
+    )
+    labels = frozenset(without_bools(plain(label)) for label in (ignore if several else [ignore]))
+    if None in labels:
+        raise ValueError("ignore holds a missing value: drop the samples that have no true label")
+    return labels

@@ -1,0 +1,1 @@
+"""Compiled modules, and the `.pxi` files that they and `_core.pyx` include."""

@@ -1,0 +1,395 @@
+# The counts themselves: a row for each class, sparse cells for pairs of classes, and totals. A class's
+# position among the rows is its slot. A snapshot is a CountStore that is no longer changed.
+
+cdef extern from *:
+    """
+    #define NEVER (INT64_MIN / 4)
+    """
+    const int64_t NEVER
+
+cdef enum:
+    BLOCK = 1024
+    AHEAD = 24  # entries between a prefetch and its use
+
+ctypedef struct Row:
+    Count tp
+    Count fp  # in row 0, the weight of abstentions
+    Count fn
+    int64_t seen  # under fading, when the class last came
+    uint8_t changed
+    uint8_t is_bool
+
+
+cdef inline bint has_weight(Row* row) noexcept nogil:
+    return not (is_zero(row.tp) and is_zero(row.fp) and is_zero(row.fn))
+
+
+cdef inline void spell(Row* row, bint as_bool) noexcept nogil:
+    row.is_bool = as_bool and (row.is_bool or not has_weight(row))
+
+
+cdef class CountStore:
+    cdef readonly object settings
+    cdef readonly bint multilabel, has_pairs, is_faded
+    cdef readonly int64_t n, abstained, weighted
+    cdef Count weight, correct
+    cdef list labels  # by slot; may run ahead of the rows while a batch is read
+    cdef Row* rows
+    cdef Py_ssize_t slots, capacity
+    cdef SparseCounts cells  # mistakes by pair of codes or, in multilabel, samples by shape
+    cdef double scale  # from a faded count to today's weight
+    cdef int64_t horizon  # a class last seen before this does not occur
+    cdef int32_t* changed  # rows changed since the cached macro averages were updated
+    cdef Py_ssize_t changes
+    cdef tuple macros
+
+    def __init__(self, settings, bint is_faded=False):
+        self.settings, self.is_faded = settings, is_faded
+        self.multilabel = settings.multilabel
+        self.has_pairs = settings.confusion and not self.multilabel
+        self.labels, self.macros, self.cells = [None], (), SparseCounts.__new__(SparseCounts)
+        self.scale, self.horizon = 1, 0 if is_faded else NEVER
+        self.add_rows()
+
+    def __dealloc__(self):
+        PyMem_Free(self.rows)
+        PyMem_Free(self.changed)
+
+    cdef int add_rows(self) except -1:
+        """Give every label a row."""
+        cdef Py_ssize_t wanted = len(self.labels), capacity = max(wanted, self.capacity * 3 // 2)
+        if wanted > self.capacity:
+            self.rows = <Row*>resized(self.rows, capacity, sizeof(Row))
+            self.changed = <int32_t*>resized(self.changed, capacity, sizeof(int32_t))
+            self.capacity = capacity
+        while self.slots < wanted:
+            memset(self.rows + self.slots, 0, sizeof(Row))
+            self.rows[self.slots].seen = NEVER
+            self.slots += 1
+        return 0
+
+    @cython.final
+    cdef inline Row* mark_changed(self, Py_ssize_t slot) noexcept:
+        cdef Row* row = self.rows + slot
+        if not row.changed:
+            row.changed = True
+            self.changed[self.changes] = slot
+            self.changes += 1
+        return row
+
+    @cython.final
+    cdef inline void prefetch_entry(self, uint64_t entry) noexcept:
+        """Start to fetch what a single-label entry will change."""
+        if entry != SKIPPED:
+            if self.slots > 4096:
+                prefetch(self.rows + (entry >> 33))
+                prefetch(self.rows + ((entry & LOW_HALF) >> 1))
+            self.cells.prefetch_entry(entry)
+
+    @cython.final
+    cdef inline void add(self, uint64_t entry, Increment increment, bint is_faded) noexcept:
+        """Count an entry. Every update, revert and expiry of a sample ends here."""
+        cdef bint closing = entry & CLOSING != 0
+        if closing or not self.multilabel:
+            self.n += increment.n
+            self.weighted += increment.weighted
+            if entry & ABSTAINED if closing else entry & LOW_HALF == MISSING:
+                self.abstained += increment.n
+            bump(&self.weight, increment.weight, is_faded)
+        if is_zero(increment.weight):
+            return
+        if closing:
+            if all_correct(entry):
+                bump(&self.correct, increment.weight, is_faded)
+            self.cells.add(entry & ~ABSTAINED, increment.weight, is_faded)
+            return
+        cdef Row* true = self.mark_changed(entry >> 33)
+        cdef Row* pred = self.mark_changed((entry & LOW_HALF) >> 1)
+        if ((entry & BOOL_BITS) | true.is_bool | pred.is_bool) and increment.n > 0:
+            if true == pred:
+                spell(true, entry & BOOL_BITS == BOOL_BITS)
+            else:
+                spell(true, entry >> 32 & 1)
+                spell(pred, entry & 1)
+        if true == pred:
+            bump(&true.tp, increment.weight, is_faded)
+            if not self.multilabel:
+                bump(&self.correct, increment.weight, is_faded)
+            return
+        bump(&true.fn, increment.weight, is_faded)
+        bump(&pred.fp, increment.weight, is_faded)
+        if self.has_pairs:
+            self.cells.add(entry & ~BOOL_BITS, increment.weight, is_faded)
+
+    @cython.final
+    cdef void add_many(
+        self, const uint64_t* entries, Py_ssize_t n, const Count* weights, int64_t sign
+    ) noexcept:
+        """`add` for exact single-label entries, none skipped or with bools, of weight 1 or `weights`.
+
+        Nothing branches on hit or miss, and cells are fetched before they are needed.
+        """
+        cdef uint64_t missed[BLOCK]
+        cdef Count missed_weights[BLOCK]
+        cdef Count weight = exact(1, 0) if sign > 0 else negated(exact(1, 0))
+        cdef Count total = self.weight, correct = self.correct
+        cdef Row* rows = self.rows
+        cdef Py_ssize_t i, block, misses, abstained = 0, weighted = 0
+        cdef uint64_t true, pred, hit
+        for block in range((n + BLOCK - 1) // BLOCK):
+            misses = 0
+            for i in range(block * BLOCK, min(block * BLOCK + BLOCK, n)):
+                true, pred = entries[i] >> 33, (entries[i] & LOW_HALF) >> 1
+                hit = true == pred
+                abstained += pred == 0
+                if weights == NULL:
+                    (&rows[true].fn - 2 * hit).whole += sign  # tp lies two before fn
+                else:
+                    weighted += not is_one(weights[i])
+                    weight = weights[i] if sign > 0 else negated(weights[i])
+                    bump(&rows[true].fn - 2 * hit, weight, False)
+                    bump(&total, weight, False)
+                    missed_weights[misses] = weight
+                missed[misses] = entries[i]
+                misses += 1 - hit
+            for i in range(min(misses, AHEAD)):
+                self.prefetch_entry(missed[i])
+            for i in range(misses):
+                if i + AHEAD < misses:
+                    self.prefetch_entry(missed[i + AHEAD])
+                if weights != NULL:
+                    weight = missed_weights[i]
+                bump(&rows[(missed[i] & LOW_HALF) >> 1].fp, weight, False)
+                correct = minus(correct, weight, False)
+                if self.has_pairs:
+                    self.cells.add(missed[i], weight, False)
+        if weights == NULL:
+            total.whole += sign * n
+        bump(&correct, minus(total, self.weight, False), False)
+        self.weight, self.correct = total, correct
+        self.n += sign * n
+        self.abstained += sign * abstained
+        self.weighted += sign * weighted
+        if n > self.slots:
+            self.macros = ()  # quicker to compute them again than to update them
+        for i in range(n if self.macros else 0):
+            self.mark_changed(entries[i] >> 33)
+            self.mark_changed((entries[i] & LOW_HALF) >> 1)
+
+    cdef void refresh_scale(self) noexcept:
+        """Bring `scale` and `horizon` up to date before a read."""
+
+    @cython.final
+    cdef inline double number(self, Count count) noexcept:
+        return to_double(count, self.is_faded) * self.scale
+
+    @cython.final
+    cdef inline bint occurs(self, Row* row) noexcept:
+        return row.seen >= self.horizon and has_weight(row)
+
+    @cython.final
+    cdef Count unanswered(self) noexcept:
+        return exact(0, 0) if self.multilabel else self.rows[0].fp
+
+    @cython.final
+    cdef double rest_of(self, Count whole, Count part) noexcept:
+        """whole - part, where faded counts that differ by rounding alone leave nothing."""
+        cdef double rest = self.number(minus(whole, part, self.is_faded))
+        return 0 if self.is_faded and rest < 1e-14 * self.number(whole) else rest
+
+    @cython.final
+    cdef double negatives(self, Row* row) noexcept:
+        cdef Count involved = row.tp
+        bump(&involved, row.fp, self.is_faded)
+        bump(&involved, row.fn, self.is_faded)
+        return self.rest_of(self.weight, involved)
+
+    cdef object label(self, Py_ssize_t slot):
+        label = self.labels[slot]
+        if (type(label) is bool or type(label) is tuple) and not self.rows[slot].is_bool:
+            return label if self.settings.classes is not None else without_bools(label)
+        return label
+
+    cdef View fill(self, CountStore source, bint with_cells):
+        """Become a copy of `source` less its weightless slots. Returns each old slot's new code."""
+        cdef View result = view(np.zeros(source.slots, np.int32), 4)
+        cdef int32_t* codes = <int32_t*>result.data
+        cdef Py_ssize_t slot, i
+        cdef Cell* cell
+        cdef View listed
+        for slot in range(1, source.slots):
+            if has_weight(source.rows + slot):
+                codes[slot] = 2 * len(self.labels)
+                self.labels.append(source.label(slot))
+        self.add_rows()
+        for slot in range(source.slots):
+            if codes[slot] or slot == 0:
+                self.rows[codes[slot] >> 1] = source.rows[slot]
+                self.rows[codes[slot] >> 1].changed = False
+        self.n, self.abstained, self.weighted = source.n, source.abstained, source.weighted
+        self.weight, self.correct = source.weight, source.correct
+        self.scale, self.horizon = source.scale, source.horizon
+        if with_cells and (self.multilabel or self.slots == source.slots):
+            self.cells = source.cells.copy()
+        elif with_cells:
+            listed = source.cells.listed()
+            self.cells.reserve(listed.size, source.cells.fractions != NULL)
+            for i in range(listed.size):
+                cell = <Cell*>listed.data + i
+                if codes[cell.key >> 33]:
+                    self.cells.add(recoded(cell.key, codes), cell.count, self.is_faded)
+        return result
+
+    def snapshot(self, bint with_cells=True):
+        cdef CountStore result = CountStore(self.settings, self.is_faded)
+        self.refresh_scale()
+        result.fill(self, with_cells)
+        return result
+
+    def totals(self):
+        """The weight of all samples, correct ones, wrong ones, wrong answers and abstentions."""
+        self.refresh_scale()
+        cdef Count wrong = minus(self.weight, self.correct, self.is_faded)
+        return (
+            self.number(self.weight),
+            self.number(self.correct),
+            self.rest_of(self.weight, self.correct),
+            self.rest_of(wrong, self.unanswered()),
+            self.number(self.unanswered()),
+        )
+
+    def total_weight(self):
+        self.refresh_scale()
+        return self.number(self.weight) if self.is_faded or self.weight.frac else self.weight.whole
+
+    cdef object macro(self, ratio, double zero_division):
+        cdef MacroCache macro, wanted = None
+        cdef Py_ssize_t i
+        for macro in self.macros:
+            if macro.ratio is ratio:
+                wanted = macro
+            for i in range(self.changes):
+                self.update_macro_term(macro, self.changed[i])
+        while self.changes:
+            self.changes -= 1
+            self.rows[self.changed[self.changes]].changed = False
+        if wanted is None:
+            if ratio.tn:  # every sample changes every class's tn
+                return None
+            wanted = MacroCache(ratio)
+            self.refresh_scale()
+            for i in range(self.slots):
+                self.update_macro_term(wanted, i)
+            if not self.is_faded:  # fading changes every class at every step
+                self.macros = (*self.macros[-7:], wanted)
+        return wanted.value(zero_division)
+
+    @cython.final
+    cdef inline int update_macro_term(self, MacroCache macro, Py_ssize_t slot) except -1:
+        cdef Row* row = self.rows + slot
+        if slot == 0:
+            return 0
+        if not self.occurs(row):
+            return macro.put(slot, ABSENT)
+        return macro.put(
+            slot, macro.term(self.number(row.tp), self.number(row.fp), self.number(row.fn))
+        )
+
+    def classes(self):
+        """The label of each row that `tasks` and `words` give."""
+        return self.labels[1:self.slots]
+
+    def tasks(self):
+        """Five float rows, a column for each class: tp, fp, fn, tn, and whether it occurs."""
+        cdef Py_ssize_t i, size = self.slots - 1
+        cdef Row* row
+        result = np.empty((5, size))
+        cdef double* out = <double*>memory(result)
+        for i in range(size):
+            row = self.rows + i + 1
+            out[i] = self.number(row.tp)
+            out[size + i] = self.number(row.fp)
+            out[2 * size + i] = self.number(row.fn)
+            out[3 * size + i] = self.negatives(row)
+            out[4 * size + i] = self.occurs(row)
+        return result
+
+    def cell_arrays(self):
+        """Each cell's key, its weight as a float, and its count's two words.
+
+        A key is (true, predicted) as positions in `classes`, with -1 for no prediction or, in
+        multilabel, (tp, fp, fn).
+        """
+        cdef View listed = self.cells.listed()
+        cdef Cell* cells = <Cell*>listed.data
+        cdef Py_ssize_t i, size = listed.size
+        cdef int part
+        keys = np.empty((3 if self.multilabel else 2, size), np.int64)
+        weights, words = np.empty(size), np.empty((size, 2), np.uint64)
+        cdef int64_t* key = <int64_t*>memory(keys)
+        cdef double* weight = <double*>memory(weights)
+        cdef Count* word = <Count*>memory(words)
+        for i in range(size):
+            if self.multilabel:
+                for part in range(3):
+                    key[part * size + i] = shape_part(cells[i].key, part)
+            else:
+                key[i] = <int64_t>(cells[i].key >> 33) - 1
+                key[size + i] = <int64_t>((cells[i].key & LOW_HALF) >> 1) - 1
+            weight[i], word[i] = self.number(cells[i].count), cells[i].count
+        return keys, weights, words
+
+    def words(self):
+        """Raw counts: (weight, correct, unanswered), each class's (tp, fp, fn), and when it came."""
+        cdef Py_ssize_t i, size = self.slots - 1
+        totals, counts = np.empty((3, 2), np.uint64), np.empty((size, 3, 2), np.uint64)
+        seen = np.empty(size, np.int64)
+        cdef Count* out = <Count*>memory(totals)
+        out[0], out[1], out[2] = self.weight, self.correct, self.unanswered()
+        out = <Count*>memory(counts)
+        cdef int64_t* times = <int64_t*>memory(seen)
+        for i in range(size):
+            memcpy(out + 3 * i, self.rows + i + 1, 3 * sizeof(Count))
+            times[i] = self.rows[i + 1].seen
+        return totals, counts, seen
+
+    def restore(self, list labels, samples, totals, counts, keys, cell_words, seen=None):
+        """Fill a new store with arrays like those above, and refuse them if they disagree."""
+        cdef Py_ssize_t i, size = len(labels), cells = len(cell_words)
+        cdef View held = view(counts, 3 * sizeof(Count), size), held_totals = view(totals, 16, 3)
+        cdef View held_keys = view(keys, 8, cells * (3 if self.multilabel else 2))
+        cdef View held_cells = view(cell_words, sizeof(Count), cells)
+        cdef View times = None if seen is None else view(seen, 8, size)
+        cdef int64_t* key = <int64_t*>held_keys.data
+        self.n, self.abstained, self.weighted = samples
+        self.labels += labels
+        self.add_rows()
+        self.weight, self.correct = (<Count*>held_totals.data)[0], (<Count*>held_totals.data)[1]
+        self.rows[0].fp = (<Count*>held_totals.data)[2]
+        for i in range(size):
+            memcpy(self.rows + i + 1, <Count*>held.data + 3 * i, 3 * sizeof(Count))
+            self.rows[i + 1].is_bool = spelled_with_bools(labels[i])
+            if times is not None:
+                self.rows[i + 1].seen = (<int64_t*>times.data)[i]
+        self.cells.reserve(cells, self.is_faded or np.any(cell_words[:, 1]))
+        for i in range(cells):
+            self.cells.add(
+                cell_key(self, key + i, cells), (<Count*>held_cells.data)[i], self.is_faded
+            )
+        fault = "a cell is empty or repeated" if self.cells.size != cells else full_audit(self)
+        if fault is not None:
+            raise ValueError(fault)
+
+
+cdef inline uint64_t recoded(uint64_t entry, int32_t* codes) noexcept nogil:
+    return pair(codes[entry >> 33], codes[(entry & LOW_HALF) >> 1])
+
+
+cdef uint64_t cell_key(CountStore store, int64_t* key, Py_ssize_t stride) except 0:
+    cdef int64_t a = key[0], b = key[stride], classes = store.slots - 1
+    if store.multilabel:
+        if <uint64_t>(a | b | key[2 * stride]) <= SHAPE_MASK:
+            return shape(a, b, key[2 * stride])
+    elif store.has_pairs and 0 <= a < classes and -1 <= b < classes and a != b:
+        return pair(2 * a + 2, 2 * b + 2)
+    raise ValueError("a cell's key is out of range")

@@ -1,0 +1,94 @@
+# The calls that are too short to afford a Python frame. Accumulator inherits them.
+
+
+cdef class FastPath:
+    cdef readonly Lock _lock
+    cdef object state
+    cdef LabelledStore compiled  # the state itself if it is compiled, else None
+
+    def __cinit__(self):
+        self._lock = Lock.__new__(Lock)
+
+    @property
+    def _state(self):
+        return self.state
+
+    @_state.setter
+    def _state(self, state):
+        self.state, self.compiled = state, state if isinstance(state, LabelledStore) else None
+
+    @property
+    def _store(self):
+        return self.store()
+
+    @cython.final
+    cdef inline LabelledStore store(self):
+        return self.state.store if self.compiled is None else self.compiled
+
+    def update(self, y_true, y_pred, w=1, *, t=None):
+        """Count one sample.
+
+        Args:
+            y_true: The true label: any hashable value. In multilabel, a set of labels.
+            y_pred: The predicted label, or None if the model abstained.
+            w: The sample's weight, from 0 up.
+            t: Its time, as a datetime or seconds since the epoch. Only a time window takes it.
+
+        >>> acc = Accumulator()
+        >>> acc.update("cat", "cat")
+        >>> acc.update("cat", "dog", w=3)
+        >>> acc.accuracy()
+        0.25
+        """
+        acquire(self._lock, True)
+        try:
+            if self.compiled is not None:
+                self.compiled.count_one(y_true, y_pred, w, t)
+            else:
+                self.state.update(y_true, y_pred, w, t)
+        finally:
+            release(self._lock)
+
+    def update_many(self, y_true, y_pred, w=None, *, t=None):
+        """Count a batch, whole or not at all. Rows pair by position.
+
+        Args:
+            y_true: The true labels: a list, array or tensor, or a pandas, polars or Arrow column.
+                In multilabel, a set of labels for each row, or a 0/1 matrix.
+            y_pred: The predictions, in any of those forms. None or NaN is an abstention.
+            w: One weight for all the rows, or one for each.
+            t: One time for all the rows, or one for each. Only a time window takes it.
+
+        >>> acc = Accumulator()
+        >>> acc.update_many(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
+        >>> acc.accuracy()
+        0.75
+        """
+        cdef Py_ssize_t n = short_length(y_true)
+        if n > 0 and t is None and short_length(y_pred) == n and (w is None or short_length(w) == n):
+            acquire(self._lock, True)
+            try:
+                if count_short(self.compiled, y_true, y_pred, w, n):
+                    return
+            except (TypeError, ValueError) as error:
+                if type(error) not in (TypeError, ValueError):
+                    raise
+                # The general path reads more shapes, and its refusals name the row.
+            finally:
+                release(self._lock)
+        self._update_many(y_true, y_pred, w, t)
+
+    def _average(self, ratio, average, labels, pos_label, zero_division):
+        """A macro average costs only the classes that changed since the last one."""
+        cdef double fill = zero_division if type(zero_division) in (float, int) else -1
+        if labels is None and type(average) is str and average == "macro" and (
+            fill == 0 or fill == 1 or isnan(fill)
+        ):
+            acquire(self._lock, False)
+            try:
+                value = self.store().macro(ratio, fill)
+            finally:
+                release(self._lock)
+            if value is not None:
+                return value
+        return self._other_average(ratio, average, labels, pos_label, zero_division)

@@ -1,0 +1,1 @@
+"""What every family of states shares: the protocols, windows, groups and the stored document."""

@@ -1,0 +1,198 @@
+"""Windows made of numbered buckets: a store for each bucket, and one that holds their sum."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import numpy as np
+
+from streamavg._inputs.arrays import Ints
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.settings import Settings
+from streamavg._inputs.times import EARLIEST, LATEST, NEVER, Instant, needless_time
+from streamavg._native.commit import Assign, Plan, Together, commit
+from streamavg._native.loops import split_time
+from streamavg._state.document import Document, Style, field, optional, require
+from streamavg._state.lateness import count_late, split_by_lateness
+from streamavg._state.protocols import Family, Store
+
+
+class Buckets:
+    """The newest `span` buckets. A subclass says which bucket a sample belongs to.
+
+    A commit only adds samples and moves `_newest`. Buckets that this leaves behind are taken out of
+    the sum before the next use, one commit each. A new bucket is listed while it is still empty, so
+    a plan that is never committed leaves nothing to see.
+    """
+
+    def __init__(self, family: Family, settings: Settings) -> None:
+        self._family, self._settings = family, settings
+        self._window = cast(Any, settings.window)
+        self._span: int = self._window._buckets
+        self._sum = self._new_store()
+        self._buckets: dict[int, Store] = {}
+        self._numbers: list[int] = []  # a heap
+        self._newest = NEVER
+        self._dropped = NEVER  # buckets up to this number are no longer in the sum
+        self.late = 0
+
+    def _new_store(self) -> Store:
+        return self._family.new_store(self._settings.unwindowed)
+
+    @property
+    def store(self) -> Store:
+        while self._numbers and self._numbers[0] <= self._newest - self._span:
+            number = self._numbers[0]
+            if number > self._dropped and number in self._buckets:
+                commit(self._plan_drop(number))
+            self._buckets.pop(number, None)
+            heapq.heappop(self._numbers)
+        return self._sum
+
+    def _plan_drop(self, number: int) -> Plan:
+        plan = self._sum.plan_subtract(self._buckets[number])
+        if plan is None:
+            plan = Assign(self, "_sum", self._added(self.live().values()))
+            number = self._newest - self._span
+        return Together(plan, Assign(self, "_dropped", number))
+
+    def live(self, newest: int = NEVER) -> dict[int, Store]:
+        """The buckets with samples that are in the window, now or once `newest` has come."""
+        over = max(newest, self._newest) - self._span
+        return {number: b for number, b in self._buckets.items() if number > over and b.n}
+
+    def _added(self, stores: Iterable[Store]) -> Store:
+        total = self._new_store()
+        for store in stores:
+            commit(total.plan_merge(store))
+        return total
+
+    def _bucket(self, number: int) -> Store:
+        if number not in self._buckets:
+            heapq.heappush(self._numbers, number)
+            self._buckets[number] = self._new_store()
+        return self._buckets[number]
+
+    def _plan_clock(self, newest: int, late: int = 0) -> Plan:
+        return Together(
+            Assign(self, "_newest", max(self._newest, newest)),
+            Assign(self, "late", self.late + late),
+        )
+
+    def _plan_sample(self, number: int, y_true: Any, y_pred: Any, w: Any) -> Plan:
+        total = self.store.plan_one(y_true, y_pred, w)
+        bucket = self._buckets.get(number)
+        if bucket is not None and number <= self._newest:
+            return Together(total, bucket.plan_one(y_true, y_pred, w))
+        part = self._bucket(number).plan_one(y_true, y_pred, w)
+        return Together(total, part, self._plan_clock(number))
+
+    def _plan_rows(self, numbers: Ints, batch: Batch) -> Plan:
+        total = self.store.plan(batch)
+        return Together(total, *[self._bucket(n).plan(part) for n, part in batch.split(numbers)])
+
+    def plan_merge(self, other: Self) -> Plan:
+        coming = other.live(self._newest)
+        total = self.store.plan_merge(self._added(coming.values()))
+        parts = [self._bucket(number).plan_merge(store) for number, store in coming.items()]
+        return Together(total, *parts, self._plan_clock(other._newest, other.late))
+
+    def copy(self) -> Self:
+        result = type(self)(self._family, self._settings)
+        result._sum, result._newest, result.late = self.store.copy(), self._newest, self.late
+        result._buckets = {number: bucket.copy() for number, bucket in self.live().items()}
+        result._numbers = sorted(result._buckets)
+        return result
+
+    def write(self, style: Style) -> Document:
+        buckets = sorted(self.live().items())
+        return {
+            "now": None if self._newest == NEVER else self._newest,
+            "buckets": [{"bucket": number, **store.write(style)} for number, store in buckets],
+        }
+
+    def load(self, document: Document, style: Style) -> None:
+        now = optional(document, "now", int)
+        self._newest = NEVER if now is None else now
+        for part in field(document, "buckets", list):
+            number = field(part, "bucket", int)
+            require(now is not None and 0 <= now - number < self._span, "a bucket is out of range")
+            require(number not in self._buckets, "a bucket is empty or repeated")
+            bucket = self._bucket(number)
+            bucket.load(part, style)
+            require(bucket.n, "a bucket is empty or repeated")
+            commit(self._sum.plan_merge(bucket))
+
+
+class TimeBuckets(Buckets):
+    """The state behind `Within`: a bucket for each step of event time."""
+
+    @property
+    def now(self) -> Instant | None:
+        return None if self._newest == NEVER else (self._window._start(self._newest), 0.0)
+
+    @property
+    def expires_at(self) -> int:
+        return int(self._window._start(max(self.live()) + self._span))
+
+    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+        commit(self.plan_one(y_true, y_pred, w, t))
+
+    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+        number = self._window._bucket(split_time(t)[0])
+        if number > self._newest - self._span:
+            return self._plan_sample(number, y_true, y_pred, w)
+        return self._plan_clock(number, count_late(self._family, self._settings, y_true, y_pred, w))
+
+    def plan(self, batch: Batch) -> Plan:
+        now = (self.now or (EARLIEST,))[0]
+        kept, late, newest = split_by_lateness(self._family, self._settings, now, batch)
+        assert batch.times is not None
+        times, batch = batch.times[0], replace(batch, times=None)
+        if kept is not None:
+            times, batch = times[kept], batch.take(kept)
+        rows = self._plan_rows(self._window._bucket(times), batch)
+        return Together(rows, self._plan_clock(self._window._bucket(newest), late))
+
+    def advance(self, now: Instant) -> None:
+        self._newest = max(self._newest, self._window._bucket(now[0]))
+
+    def load(self, document: Document, style: Style) -> None:
+        now, bucket = optional(document, "now", int), self._window._bucket
+        require(now is None or bucket(EARLIEST) <= now <= bucket(LATEST), "'now' is out of range")
+        super().load(document, style)
+
+
+class SampleBuckets(Buckets):
+    """`Last` for any store: a bucket for each sample. It is simple, but slow and large."""
+
+    now = expires_at = None
+
+    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+        commit(self.plan_one(y_true, y_pred, w, t))
+
+    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+        if t is not None:
+            raise needless_time()
+        if self._settings.ignores(y_true):
+            return self.store.plan_one(y_true, y_pred, w)
+        return self._plan_sample(max(self._newest, -1) + 1, y_true, y_pred, w)
+
+    def plan(self, batch: Batch) -> Plan:
+        self._new_store().plan(batch)  # for its refusals, of rows that are pushed out too
+        rows = np.flatnonzero(batch.counted(self._settings))
+        if not len(rows):
+            return Plan()
+        numbers = np.arange(len(rows))[-self._span :] + (max(self._newest, -1) + 1)
+        kept = self._plan_rows(numbers, batch.take(rows[-self._span :]))
+        return Together(kept, self._plan_clock(int(numbers[-1])))
+
+    def advance(self, now: Instant) -> None:
+        raise needless_time()
+
+    def write(self, style: Style) -> Document:
+        """Numbered from 0, so that equal windows are written alike whatever came before them."""
+        stores = [store.write(style) for _, store in sorted(self.live().items())]
+        buckets = [{"bucket": number, **store} for number, store in enumerate(stores)]
+        return {"now": len(stores) - 1 if stores else None, "buckets": buckets}

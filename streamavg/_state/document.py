@@ -1,0 +1,169 @@
+"""The stored document's frame and plain values: version, labels, numbers and settings."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from streamavg._inputs.labels import Label, distinct, sort_order
+from streamavg._inputs.settings import Settings, read_settings
+from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, Instant
+from streamavg._windows import Fading, Last, Window, Within
+
+FORMAT = "streamavg"
+VERSION = 1
+
+Document: TypeAlias = dict[str, Any]
+_T = TypeVar("_T")
+
+
+class Style(NamedTuple):
+    """How a document spells its labels, and the order in which it lists them."""
+
+    write: Callable[[Label], Any]
+    read: Callable[[Any], Label]
+    order: Callable[[Sequence[Label]], list[int]] = sort_order
+
+    def written(self, labels: Collection[Label]) -> list[Any]:
+        listed = list(labels)
+        return [self.write(listed[i]) for i in self.order(listed)]
+
+    def labels(self, document: Document, name: str) -> list[Label]:
+        return distinct(map(self.read, field(document, name, list)), name)
+
+
+def _to_json(label: Label) -> Any:
+    if type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label)):
+        return label
+    if type(label) is tuple:
+        return [_to_json(part) for part in label]
+    if type(label) is datetime:
+        return {"datetime": label.isoformat()}
+    raise TypeError(
+        f"cannot store {label!r}: JSON keeps str, int, bool, finite float, datetime and tuples of "
+        "these. Use pickle for other labels and keys"
+    )
+
+
+def _from_json(value: Any) -> Label:
+    if type(value) is list:
+        return tuple(map(_from_json, value))
+    if type(value) is dict:
+        return datetime.fromisoformat(field(value, "datetime", str))
+    return _to_json(value)
+
+
+def _same(label: Label) -> Label:
+    return label
+
+
+JSON = Style(_to_json, _from_json)
+PICKLE = Style(_same, _same)
+
+
+def comparing() -> Style:
+    """A style for two documents that are to be compared. Equal labels need not sort alike."""
+    ranks: dict[Label, int] = {}
+
+    def order(labels: Sequence[Label]) -> list[int]:
+        keys = [ranks.setdefault(label, len(ranks)) for label in labels]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+    return Style(_same, _same, order)
+
+
+def frame(kind: str, body: Document) -> Document:
+    return {"format": FORMAT, "version": VERSION, "kind": kind, **body}
+
+
+def kind_of(document: Any) -> str:
+    """Check a document's frame."""
+    if type(document) is not dict or document.get("format") != FORMAT:
+        raise ValueError('this is not a streamavg state: it lacks "format": "streamavg"')
+    with checking():
+        version, kind = field(document, "version", int), field(document, "kind", str)
+        require(version >= 1, "the version is below 1")
+    if version > VERSION:
+        raise ValueError(
+            f"this state has format version {version}, newer than the {VERSION} that this "
+            "streamavg reads: upgrade streamavg"
+        )
+    return kind
+
+
+@contextmanager
+def checking() -> Iterator[None]:
+    """Whatever goes wrong in reading a document means that the document is inconsistent."""
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"this state is inconsistent: {error}") from None
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def field(document: Any, name: str, kind: type[_T]) -> _T:
+    value = document.get(name) if type(document) is dict else None
+    if type(value) is not kind:
+        raise ValueError(f"{name!r} is missing or is not a {kind.__name__}")
+    return value
+
+
+def optional(document: Document, name: str, kind: type[_T]) -> _T | None:
+    return None if document.get(name, "") is None else field(document, name, kind)
+
+
+def load_instant(document: Document, name: str) -> Instant | None:
+    now = optional(document, name, list)
+    if now is None:
+        return None
+    require(list(map(type, now)) == [int, float], f"{name!r} is not a time")
+    require(EARLIEST <= now[0] <= LATEST and abs(now[1]) <= 1, f"{name!r} is out of range")
+    return now[0], now[1]
+
+
+def write_settings(settings: Settings, style: Style) -> Document:
+    window = settings.window
+    return {
+        "classes": None if settings.classes is None else list(map(style.write, settings.classes)),
+        "ignore": style.written(settings.ignore),
+        "multilabel": settings.multilabel,
+        "confusion": settings.confusion,
+        "window": window and {"type": window._type, **window._write()},
+        "max_classes": settings.max_classes,
+    }
+
+
+def load_settings(parent: Document, style: Style) -> Settings:
+    document = field(parent, "settings", dict)
+    return read_settings(
+        None if optional(document, "classes", list) is None else style.labels(document, "classes"),
+        style.labels(document, "ignore"),
+        field(document, "multilabel", bool),
+        field(document, "confusion", bool),
+        _load_window(optional(document, "window", dict)),
+        field(document, "max_classes", int),
+    )
+
+
+def _load_window(document: Document | None) -> Window | None:
+    if document is None:
+        return None
+    kind = field(document, "type", str)
+    if kind == "last":
+        return Last(field(document, "n", int))
+    if kind == "fading" and "samples" in document:
+        return Fading(field(document, "samples", float))
+    span = field(document, "micros", int) * MICROSECOND
+    if kind == "fading":
+        return Fading(span)
+    require(kind == "within", f"the window type {kind!r} is unknown")
+    buckets, window = field(document, "buckets", int), Within(span)
+    if buckets != window._buckets:
+        window = Within(span, span // max(buckets, 1))
+    require(buckets == window._buckets, "the buckets do not divide the period")
+    return window

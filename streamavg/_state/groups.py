@@ -1,0 +1,150 @@
+"""A state for each key, and the clock that they share."""
+
+import heapq
+import itertools
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.keys import Keys, spelling
+from streamavg._inputs.labels import Label
+from streamavg._inputs.settings import Settings
+from streamavg._inputs.times import EARLIEST, NEVER, Instant, latest
+from streamavg._native.commit import Assign, Plan, Together, commit
+from streamavg._native.loops import split_time
+from streamavg._state.lateness import count_late, split_by_lateness
+from streamavg._state.protocols import Family, State
+
+
+@dataclass(slots=True)
+class Group:
+    key: Label  # as results show it: True and 1 are one key
+    state: State
+
+
+class Groups:
+    """A group catches up with the clock when it is next used, so a tick does not visit them all.
+
+    Groups come and go outside commits, but only while they are empty. A new one is listed before
+    its first commit, and `live` drops any that has stayed or become empty.
+    """
+
+    def __init__(self, family: Family, settings: Settings, limit: int) -> None:
+        self._family, self._settings, self.limit = family, settings, limit
+        self._groups: dict[Label, Group] = {}
+        # A heap of (the earliest time at which a group can be empty, a tie-breaker, its key).
+        self._due: list[tuple[int, int, Label]] = []
+        self._serial = itertools.count()
+        self.now: Instant | None = None
+        self.late = 0
+
+    def live(self) -> dict[Label, Group]:
+        """The groups that have samples."""
+        while self._due and self._due[0][0] <= (self.now or (NEVER,))[0]:
+            key = self._due[0][2]
+            if key in self._groups and (state := self.state(key)).store.n:
+                if (expiry := state.expires_at) is not None:
+                    heapq.heapreplace(self._due, (expiry, next(self._serial), key))
+                    continue
+            else:
+                self._groups.pop(key, None)
+            heapq.heappop(self._due)
+        return self._groups
+
+    def state(self, key: Label) -> State:
+        """The group's state, or a new one, at the shared time."""
+        group = self._groups.get(key)
+        state = self._family.new_state(self._settings) if group is None else group.state
+        if self.now is not None:
+            state.advance(self.now)
+        return state
+
+    def add(self, key: Label, state: State) -> None:
+        heapq.heappush(self._due, (NEVER, next(self._serial), key))
+        self._groups[key] = Group(key, state)
+
+    def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+        group, settings = self.live().get(key), self._settings
+        if group is not None and not settings.timed and not _may_respell(group.key, key):
+            group.state.update(y_true, y_pred, w, t)
+            return
+        now = split_time(t) if settings.timed else None
+        if now and self.now and now[0] < settings.time_window._horizon(self.now[0]):
+            self.late += count_late(self._family, settings, y_true, y_pred, w)
+            return
+        state = self.state(key)
+        plan = state.plan_one(y_true, y_pred, w, t)
+        if group is None and not settings.ignores(y_true):
+            self._check_room([key], now)
+        commit(self._with_groups([(key, state, plan)], now, 0))
+
+    def plan(self, keys: Keys, batch: Batch) -> Plan:
+        groups, late, now = self.live(), 0, batch.newest_time()
+        if now is not None:
+            clock = (self.now or (EARLIEST,))[0]
+            kept, late, _ = split_by_lateness(self._family, self._settings, clock, batch)
+            if kept is not None:
+                batch, keys = batch.take(kept), keys.take(kept)
+        if len(groups) + keys.at_most() > self.limit:
+            self._check_room(keys.take(batch.counted(self._settings).nonzero()[0]).distinct(), now)
+        changes = []
+        for number, part in batch.split(keys.groups):
+            state = self.state(key := keys.name(number))
+            changes.append((key, state, state.plan(part)))
+        return self._with_groups(changes, now, late)
+
+    def plan_merge(self, other: "Groups") -> Plan:
+        """`other` must be a copy, since its clock is moved."""
+        other.now = latest(other.now, self.now)
+        coming = [group.key for group in other.live().values()]
+        self._check_room(coming, other.now)
+        changes = []
+        for key in coming:
+            state = self.state(key)
+            changes.append((key, state, state.plan_merge(other.state(key))))
+        return self._with_groups(changes, other.now, other.late)
+
+    def _with_groups(
+        self, changes: Iterable[tuple[Label, State, Plan]], now: Instant | None, late: int
+    ) -> Plan:
+        """The groups' plans and the clock's as one. Lists the groups that are new."""
+        plans = []
+        for key, state, plan in changes:
+            plans.append(plan)
+            if (group := self._groups.get(key)) is None:
+                self.add(key, state)
+            elif _may_respell(group.key, key):
+                plans.append(Assign(group, "key", spelling(group.key, key)))
+        if now is not None and (self.now is None or now > self.now):
+            plans.append(Assign(self, "now", now))
+        if late:
+            plans.append(Assign(self, "late", self.late + late))
+        return Together(*plans)
+
+    def _check_room(self, keys: Collection[Label], now: Instant | None) -> None:
+        """Refuse these distinct keys if too many groups would be left at the time `now`."""
+        groups = self.live()
+        excess = len(groups) + sum(key not in groups for key in keys) - self.limit
+        if excess > 0 and now is not None:
+            coming = set(keys)
+            excess -= sum(
+                key not in coming and (group.state.expires_at or now[0] + 1) <= now[0]
+                for key, group in groups.items()
+            )
+        if excess > 0:
+            raise ValueError(
+                f"more than max_groups={self.limit:,} groups: is the key a column of ids? "
+                "If not, raise max_groups"
+            )
+
+    def copy(self) -> "Groups":
+        result = Groups(self._family, self._settings, self.limit)
+        result.now, result.late = self.now, self.late
+        for group in self.live().values():
+            result.add(group.key, self.state(group.key).copy())
+        return result
+
+
+def _may_respell(held: Label, given: Label) -> bool:
+    return held is not given and type(held) in (bool, tuple)

@@ -1,0 +1,37 @@
+"""Samples that a time window leaves out. They are checked all the same."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamavg._inputs.arrays import Ints
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.settings import Settings
+from streamavg._native.commit import commit
+from streamavg._state.protocols import Family
+
+
+class Lateness(NamedTuple):
+    kept: Ints | None  # the rows that are in the window once the batch is over; None for all
+    late: int  # how many were already too old when they came
+    newest: int  # the clock after the batch
+
+
+def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch) -> Lateness:
+    """What becomes of a batch's rows, as if they came one by one. Times are in microseconds."""
+    assert batch.times is not None
+    times, horizon = batch.times[0], settings.time_window._horizon
+    newest = max(int(times.max()), now)
+    if int(times.min()) >= horizon(newest):
+        return Lateness(None, 0, newest)
+    family.new_store(settings.unwindowed).plan(batch)  # for its refusals
+    late = batch.take(np.flatnonzero(times < horizon(np.maximum.accumulate(times.clip(now)))))
+    counted = int(np.count_nonzero(late.counted(settings)))
+    return Lateness(np.flatnonzero(times >= horizon(newest)), counted, newest)
+
+
+def count_late(family: Family, settings: Settings, y_true: Any, y_pred: Any, w: Any) -> int:
+    """Check a late sample. Returns 0 if its truth is ignored, else 1."""
+    scratch = family.new_store(settings.unwindowed)
+    commit(scratch.plan_one(y_true, y_pred, w))
+    return scratch.n

@@ -1,0 +1,103 @@
+"""What every public state shares: sums, copies, equality and pickling."""
+
+import copyreg
+from typing import Any, ClassVar, Self
+
+from streamavg._state.document import PICKLE, Document, Style, checking, comparing, frame, kind_of
+
+KINDS: dict[str, type["Mergeable"]] = {}  # each public class, under its name in stored documents
+
+
+class Mergeable:
+    _kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_kind" in vars(cls):
+            KINDS[cls._kind] = cls
+
+    def copy(self) -> Self:
+        raise NotImplementedError
+
+    def _absorb(self, other: Self) -> None:
+        """Add `other`, or raise and change nothing."""
+        raise NotImplementedError
+
+    def _write(self, style: Style) -> Document:
+        raise NotImplementedError
+
+    def _load(self, document: Document, style: Style) -> None:
+        """Set up a new object, in place of `__init__`."""
+        raise NotImplementedError
+
+    def _is_like(self, other: object) -> bool:
+        return isinstance(other, Mergeable) and other._kind == self._kind
+
+    def __iadd__(self, other: Self) -> Self:
+        if not self._is_like(other):
+            raise TypeError(
+                f"cannot merge {type(self).__name__} with {type(other).__name__}: merge states "
+                "of one kind, or add snapshots, which come from counts() or a Grouped's total()"
+            )
+        self._absorb(other)
+        return self
+
+    def __add__(self, other: Self) -> Self:
+        return self.copy().__iadd__(other)
+
+    def __radd__(self, other: int) -> Self:
+        """`sum` starts from 0."""
+        return self.copy() if type(other) is int and other == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        if not (isinstance(other, Mergeable) and self._is_like(other)):
+            return NotImplemented
+        style = comparing()
+        return self._write(style) == other._write(style)
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def _document(self, style: Style) -> Document:
+        return frame(self._kind, self._write(style))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self._document(PICKLE)  # type: ignore[attr-defined]
+
+    def __setstate__(self, document: Document) -> None:
+        kind_of(document)
+        with checking():
+            self._load(document, PICKLE)
+
+
+def load_kind(kind: type[Mergeable], document: Document, style: Style) -> Any:
+    state = kind.__new__(kind)
+    state._load(document, style)
+    return state
+
+
+class Snapshot:
+    """A family's immutable counts. Snapshots add up whatever windows they came from."""
+
+    _kind: ClassVar[str]
+
+    @classmethod
+    def _pool(cls, snapshots: list[Self]) -> Self:
+        """The sum of one or more snapshots, by label."""
+        raise NotImplementedError
+
+    def counts(self) -> Self:
+        """Return this snapshot itself, so that code can take a live state or a snapshot."""
+        return self
+
+    def _is_like(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and other._kind == self._kind
+
+    def __add__(self, other: Self) -> Self:
+        return self._pool([self, other]) if self._is_like(other) else NotImplemented
+
+    def __radd__(self, other: int) -> Self:
+        return self if type(other) is int and other == 0 else NotImplemented

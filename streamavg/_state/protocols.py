@@ -1,0 +1,144 @@
+"""The seam between a family of metrics and all that is shared.
+
+Windows, groups, the ledger, storage and the engines know a family only through the three classes
+here. docs/architecture.md shows how to add one.
+
+A method named `plan...` checks its input and reserves memory, and changes nothing that a reader can
+see. It returns a `Plan` for `commit`, which cannot fail. A store in plain Python plans by computing
+its new numbers aside, and returning an `Assign` that swaps them in.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Self
+
+from streamavg._inputs.arrays import Floats
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.labels import Label
+from streamavg._inputs.settings import Settings
+from streamavg._inputs.times import Instant
+from streamavg._native.commit import Plan
+from streamavg._state.document import Document, Style, load_settings, write_settings
+from streamavg._state.mergeable import Snapshot
+
+
+class Store(Protocol):
+    """A family's numbers. It knows nothing of time."""
+
+    @property
+    def n(self) -> int:
+        """The number of samples counted."""
+
+    def plan_one(self, y_true: Any, y_pred: Any, w: Any) -> Plan:
+        """Plan to count a sample. `y_pred` is the model's output, in the family's own form."""
+
+    def plan(self, batch: Batch) -> Plan:
+        """Plan to count a batch. Its times are not the store's concern."""
+
+    def plan_merge(self, other: Any, /) -> Plan:
+        """Plan to add another store of this family, which will not change before the commit."""
+
+    def plan_subtract(self, other: Any, /) -> Plan | None:
+        """Plan to undo a merge of `other`, or return None if that cannot be done exactly."""
+
+    def copy(self) -> Self: ...
+
+    def write(self, style: Style) -> Document:
+        """The numbers as plain values. Called on a fresh copy, which nobody else holds."""
+
+    def load(self, document: Document, style: Style) -> None:
+        """Fill an empty store. Raises ValueError for numbers that no stream could have left."""
+
+
+class ScalableStore(Store, Protocol):
+    """What the general `Fading` window needs too. Factors reach 2**256, so counts are floats."""
+
+    def plan_one(self, y_true: Any, y_pred: Any, w: Any, factor: float = 1.0) -> Plan: ...
+
+    def plan(self, batch: Batch, factors: Floats | None = None) -> Plan:
+        """Plan to count a batch, with each row's weight multiplied by its factor."""
+
+    def scaled(self, factor: float) -> Self:
+        """A copy with every weight multiplied by `factor`."""
+
+
+class State(Protocol):
+    """A store under a window, or under none. It knows time. Its owner holds the lock."""
+
+    late: int  # samples left out because they were older than the window when they came
+
+    @property
+    def store(self) -> Any:
+        """The `Store` of what is in the window now. Read it at once, and do not change it."""
+
+    @property
+    def now(self) -> Instant | None:
+        """A time window's clock, as its `_rounded` gives it."""
+
+    @property
+    def expires_at(self) -> int | None:
+        """When the samples that it holds will all have left the window, if they ever will."""
+
+    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+        """Commit `plan_one`, or do the same more quickly."""
+
+    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan: ...
+
+    def plan(self, batch: Batch) -> Plan: ...
+
+    def plan_merge(self, other: Any, /) -> Plan:
+        """Plan to add a state with the same settings, which will not change before the commit."""
+
+    def advance(self, now: Instant) -> None:
+        """Move a time window's clock, in one step. It never moves back."""
+
+    def copy(self) -> Self: ...
+
+    def write(self, style: Style) -> Document: ...
+
+    def load(self, document: Document, style: Style) -> None: ...
+
+
+class Family(Protocol):
+    """A kind of metrics: how its input is read, and what counts it.
+
+    A family subclasses this, and keeps the methods that have a body where they suit it.
+    """
+
+    kind: str  # its name in stored documents
+    takes_repeats: bool = False  # whether an engine may hand it distinct rows with `Batch.repeats`
+
+    def read_sample(self, *args: Any, **kwargs: Any) -> tuple[Any, Any, Any, Any]:
+        """The arguments of the family's `update`, as (y_true, y_pred, w, t)."""
+
+    def read_batch(self, settings: Any, /, *args: Any, **kwargs: Any) -> Batch:
+        """The arguments of the family's `update_many`, checked."""
+
+    def read_columns(self, settings: Any, columns: Mapping[str, Any]) -> Batch:
+        """An engine's columns by role: y_true and y_pred, and w and t if they were named."""
+        rows = columns["y_true"], columns["y_pred"], columns.get("w")
+        return self.read_batch(settings, *rows, t=columns.get("t"))
+
+    def new_store(self, settings: Any) -> Store: ...
+
+    def new_state(self, settings: Any) -> State:
+        """An empty state. `general_state` gives one for any store, under any window."""
+
+    def snapshot(self, store: Any, columns: frozenset[Label]) -> Snapshot:
+        """A frozen copy of a store, with the family's metrics. `columns` are a `Batch`'s."""
+
+    def write_settings(self, settings: Any, style: Style) -> Document:
+        return write_settings(settings, style)
+
+    def load_settings(self, document: Document, style: Style) -> Settings:
+        return load_settings(document, style)
+
+    # What a `Grouped` offers for some families only
+
+    def read_scores(self, settings: Any, /, *args: Any, **kwargs: Any) -> Batch:
+        raise TypeError("update_scores needs an Accumulator as the template: use update_many")
+
+    def report_groups(self, groups: Mapping[Label, Any], zero_division: float) -> Any:
+        raise TypeError("this template has no report of groups: read each group's snapshot")
+
+    def tasks(self, groups: Iterable[tuple[Label, Any]], pos_label: Label) -> Any:
+        raise TypeError("tasks needs an Accumulator as the template: read each group's snapshot")
