@@ -64,7 +64,8 @@ class Grouped(LiveState, Mapping[Label, Any]):
         >>> by_model["v2"].n
         1
         """
-        key = read_key(key)
+        if type(key) is not str and type(key) is not int:
+            key = read_key(key)
         y_true, y_pred, w, t = self._family.read_sample(*args, **kwargs)
         with self._lock.writing():
             self._state.update(key, y_true, y_pred, w, t)

@@ -82,10 +82,9 @@ class Buckets:
 
     def _plan_sample(self, number: int, y_true: Any, y_pred: Any, w: Any) -> Plan:
         total = self.store.plan_one(y_true, y_pred, w)
-        bucket = self._buckets.get(number)
-        if bucket is not None and number <= self._newest:
-            return Together(total, bucket.plan_one(y_true, y_pred, w))
         part = self._bucket(number).plan_one(y_true, y_pred, w)
+        if number <= self._newest:
+            return Together(total, part)
         return Together(total, part, self._plan_clock(number))
 
     def _plan_rows(self, numbers: Ints, batch: Batch) -> Plan:
@@ -137,7 +136,13 @@ class TimeBuckets(Buckets):
         return int(self._window._start(max(self.live()) + self._span))
 
     def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        commit(self.plan_one(y_true, y_pred, w, t))
+        number = self._window._bucket(split_time(t)[0])
+        bucket = self._buckets.get(number)
+        if bucket is not None and number <= self._newest < self._numbers[0] + self._span:
+            # The usual case: the clock stays, and no bucket waits to be dropped.
+            commit(self._sum.plan_one(y_true, y_pred, w), bucket.plan_one(y_true, y_pred, w))
+        else:
+            commit(self.plan_one(y_true, y_pred, w, t))
 
     def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
         number = self._window._bucket(split_time(t)[0])

@@ -16,6 +16,8 @@ from streamavg._native.loops import split_time
 from streamavg._state.lateness import count_late, split_by_lateness
 from streamavg._state.protocols import Family, State
 
+_RESPELLED = frozenset({bool, tuple})  # keys that an equal key can change, as 1 changes True
+
 
 @dataclass(slots=True)
 class Group:
@@ -65,10 +67,11 @@ class Groups:
         self._groups[key] = Group(key, state)
 
     def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        group, settings = self.live().get(key), self._settings
-        if group is not None and not settings.timed and not _may_respell(group.key, key):
-            group.state.update(y_true, y_pred, w, t)
+        group = self._groups.get(key)
+        if group and self.now is None and not self._due and type(group.key) not in _RESPELLED:
+            group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
             return
+        group, settings = self.live().get(key), self._settings
         now = split_time(t) if settings.timed else None
         if now and self.now and now[0] < settings.time_window._horizon(self.now[0]):
             self.late += count_late(self._family, settings, y_true, y_pred, w)
@@ -114,7 +117,7 @@ class Groups:
             plans.append(plan)
             if (group := self._groups.get(key)) is None:
                 self.add(key, state)
-            elif _may_respell(group.key, key):
+            elif group.key is not key and type(group.key) in _RESPELLED:
                 plans.append(Assign(group, "key", spelling(group.key, key)))
         if now is not None and (self.now is None or now > self.now):
             plans.append(Assign(self, "now", now))
@@ -144,7 +147,3 @@ class Groups:
         for group in self.live().values():
             result.add(group.key, self.state(group.key).copy())
         return result
-
-
-def _may_respell(held: Label, given: Label) -> bool:
-    return held is not given and type(held) in (bool, tuple)
