@@ -108,22 +108,22 @@ cdef class LabelledStore(CountStore):
     @cython.final
     cdef inline int count_one(self, y_true, y_pred, w, t) except -1:
         cdef Count weight = exact(1, 0)
+        cdef Instant at = Instant(0, 0)
         if self.multilabel:
             return self.plan_one(y_true, y_pred, w, t).commit()
         if w is not ONE:
             read_weight(w, &weight)
-        cdef Instant at = self.read_time(t)
+        self.read_time(t, &at)
         self.put(self.read_pair(y_true, y_pred, weight), one_sample(weight), at)
         return 0
 
     @cython.final
-    cdef inline Instant read_time(self, t) except *:
-        cdef Instant at = Instant(0, 0)
+    cdef inline int read_time(self, t, Instant* at) except -1:
         if self.timed:
-            read_instant(t, &at)
+            read_instant(t, at)
         elif t is not None:
             raise needless_time()
-        return at
+        return 0
 
     @cython.final
     cdef inline uint64_t read_pair(self, y_true, y_pred, Count weight) except 0:
@@ -162,8 +162,11 @@ cdef class LabelledStore(CountStore):
         """Check a sample, and plan to count it."""
         cdef SamplePlan plan = SamplePlan.__new__(SamplePlan)
         read_weight(w, &plan.weight)
-        plan.at = self.read_time(t)
-        plan.entries = self.read_sample(y_true, y_pred, plan.weight)
+        self.read_time(t, &plan.at)
+        if self.multilabel:
+            plan.entries = self.read_sample(y_true, y_pred, plan.weight)
+        else:
+            plan.entry = self.read_pair(y_true, y_pred, plan.weight)
         return plan.made_for(self)
 
     def revert(self, y_true, y_pred, w):

@@ -23,12 +23,16 @@ cdef class StorePlan(Plan):
 @cython.final
 @cython.internal
 cdef class SamplePlan(StorePlan):
-    cdef Entries entries
+    cdef uint64_t entry  # of a single-label sample
+    cdef Entries entries  # of a multilabel one
     cdef Count weight
     cdef Instant at
 
     cdef void apply(self) noexcept:
         cdef Py_ssize_t i
+        if self.entries is None:
+            self.store.put(self.entry, one_sample(self.weight), self.at)
+            return
         for i in range(self.entries.size):
             self.store.put(self.entries.items[i], one_sample(self.weight), self.at)
 
