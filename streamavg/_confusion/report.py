@@ -1,7 +1,7 @@
 """Precision, recall and F1 of each class or group, and their averages, as one table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ _SUMMARY_KEYS = ("accuracy", "micro avg", "macro avg", "weighted avg", "samples 
 _MOST_ROWS = 50  # a longer table is cut to its lowest rows and its largest
 _LOWEST, _LARGEST = 15, 10
 _NAME_CELLS = 40
+_GROUP_COLUMNS = ("macro F1", "micro F1", "classes", "samples", "lowest class (F1)")
 
 
 def unique_names(labels: list[Label], taken: tuple[str, ...] = ()) -> list[str]:
@@ -127,7 +128,7 @@ class GroupReport(Printed):
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
         """Each group's `Report.to_dict()`, under its key as text."""
-        keys = unique_names([key for key, _, _ in self._rows])
+        keys = unique_names(self._keys())
         return {
             key: Report(view, None, self._zero_division).to_dict()
             for key, (_, view, _) in zip(keys, self._rows, strict=True)
@@ -142,16 +143,27 @@ class GroupReport(Printed):
         if count > _MOST_ROWS:
             runs = _telling(np.array([score for _, _, score in self._rows]), samples)
             notes = [_cut_note(count, "groups", "macro F1")]
-        header = ["group", "macro F1", "micro F1", "classes", "samples", "lowest class (F1)"]
-        sections = [[self._cells(i, samples[i]) for i in run] for run in runs]
-        return Page((), header, sections, notes, words_last=True)
+        shown = [[self._rows[i] for i in run] for run in runs]
+        sections = [[self._cells(str(key), view) for key, view, _ in run] for run in shown]
+        return Page((), ["group", *_GROUP_COLUMNS], sections, notes, words_last=True)
 
-    def _cells(self, row: int, samples: int) -> list[str]:
-        key, view, macro = self._rows[row]
-        micro, tasks = view.average(F1, "micro", None, self._zero_division), view.ordered
-        lowest = ""
+    def _keys(self) -> list[Label]:
+        """The groups' keys, lowest score first."""
+        return [key for key, _, _ in self._rows]
+
+    def _full_page(self, title: str, names: Mapping[Label, str], pooled: Any) -> Page:
+        """The command's table: every group, in the order of `names`, then the `pooled` snapshot."""
+        views = {key: view for key, view, _ in self._rows}
+        rows = [self._cells(text, views[key], 54) for key, text in names.items()]
+        sections = [rows, [self._cells("pooled", pooled._view())]]
+        return Page((), [title, *_GROUP_COLUMNS], sections, words_last=True)
+
+    def _cells(self, text: str, view: CountsView, most: int = _NAME_CELLS) -> list[str]:
+        averages = [view.average(F1, how, None, self._zero_division) for how in ("macro", "micro")]
+        tasks, lowest = view.ordered, ""
         if tasks.labels:
             values = view.each(F1, tasks, self._zero_division)
             worst = np.lexsort((-tasks.support(), values))[0]
             lowest = f"{name(tasks.labels[worst])} ({values[worst]:.4f})"
-        return [*_row(str(key), [macro, micro], len(tasks.labels), samples), lowest]
+        sizes = len(tasks.labels), view.require_samples("report").n
+        return [name(text, most), *(f"{v:.4f}" for v in averages), *map(amount, sizes), lowest]

@@ -9,8 +9,6 @@ from datetime import datetime
 from typing import Any
 
 from streamavg import Counts, Grouped, Ledger
-from streamavg._display.page import Page
-from streamavg._display.text import amount, name
 from streamavg._inputs.labels import Label
 from streamavg.cli._advice import advise
 from streamavg.cli._messages import InputError, about, say, write
@@ -89,21 +87,9 @@ def _as_table(total: Counts, groups: Grouped | None) -> str:
         table = str(total.report())
         cut = table.count("\n") < len(total.classes)
         return f"{table}\n--json lists every class." if cut else table
-    # Unlike `Grouped.report()`, this has every group, and the pooled row that a gate reads.
-    items, title = list(groups.items()), "period (UTC)"
-    if not _by_period(groups):
-        items, title = sorted(items, key=lambda item: item[1].f1("macro")), "group"
-    rows = [_row(name(_key_text(key), 54), counts) for key, counts in items]
-    header = (title, "macro F1", "micro F1", "classes", "samples", "lowest class (F1)")
-    return Page((), header, [rows, [_row("pooled", total)]], words_last=True).text()
-
-
-def _row(title: str, counts: Counts) -> list[str]:
-    scores = counts.f1(None)
-    lowest = min(scores, key=scores.__getitem__, default=None)
-    averages = [f"{counts.f1(average):.4f}" for average in ("macro", "micro")]
-    worst = "" if lowest is None else f"{name(lowest)} ({scores[lowest]:.4f})"
-    return [title, *averages, amount(len(scores)), amount(counts.n), worst]
+    report = groups.report()
+    title, keys = ("period (UTC)", groups) if _by_period(groups) else ("group", report._keys())
+    return str(report._full_page(title, {key: _key_text(key) for key in keys}, total).text())
 
 
 def _format(path: str) -> str:
