@@ -138,9 +138,16 @@ def in_order(labels: Collection[Label]) -> list[Label]:
     return [listed[i] for i in sort_order(listed)]
 
 
+def quoted(value: object, most: int = 60) -> str:
+    """A user's value as Python writes it, cut short enough for a message."""
+    text = value if isinstance(value, str) else repr(value)
+    cut = text if len(text) <= most else f"{text[:most]}…"
+    return repr(cut) if isinstance(value, str) else cut
+
+
 def brief(labels: Collection[Label], most: int = 6) -> str:
     """A few labels, for a message."""
-    shown = ", ".join(map(repr, list(labels)[:most]))
+    shown = ", ".join(map(quoted, list(labels)[:most]))
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
 
 
