@@ -12,6 +12,7 @@ from streamavg._inputs.times import latest
 from streamavg._state.document import Document, Style, field, load_instant, require
 from streamavg._state.groups import Groups
 from streamavg._state.mergeable import KINDS
+from streamavg._state.names import group_rows
 from streamavg._state.stream import LiveState, Stream
 from streamavg._windows import positive_int
 
@@ -151,10 +152,33 @@ class Grouped(LiveState, Mapping[Label, Any]):
 
     def total(self) -> Any:
         """Return one snapshot of all the groups' samples together."""
-        snapshots = list(self.values())
+        return self._pooled(list(self.values()))
+
+    def _pooled(self, snapshots: list[Any]) -> Any:
         if not snapshots:
             return self._family.snapshot(self._family.new_store(self._settings), frozenset())
         return snapshots[0]._pool(snapshots)
+
+    def rows(
+        self,
+        names: str | Iterable[str] | None = None,
+        *,
+        pos_label: Label = None,
+        zero_division: float = 0.0,
+    ) -> list[dict[str, Any]]:
+        """Return one dict for each group: its key, under "group", and its metrics.
+
+        Args:
+            names, pos_label, zero_division: As in the template's `metrics`.
+
+        >>> by_country = Grouped()
+        >>> by_country.update_many(["fr", "de", "fr"], [1, 1, 0], [1, 0, 0])
+        >>> by_country.rows(["accuracy"])
+        [{'group': 'de', 'accuracy': 0.0}, {'group': 'fr', 'accuracy': 1.0}]
+        """
+        groups = self._snapshots()
+        total = self._pooled(list(groups.values()))
+        return group_rows(groups, total, names, pos_label, zero_division)
 
     def report(self, *, zero_division: float = 0.0) -> Any:
         """Return a `GroupReport`, which prints a row for each group, lowest macro-F1 first.

@@ -75,6 +75,9 @@ F1 = Ratio("f1", tp=2, fp=1, fn=1)
 JACCARD = Ratio("jaccard", tp=1, fp=1, fn=1)
 SPECIFICITY = Ratio("specificity", fp=1, tn=1)
 OVR_ACCURACY = Ratio("ovr_accuracy", tp=1, fp=1, fn=1, tn=1)
+RATIOS = {
+    ratio.name: ratio for ratio in (PRECISION, RECALL, F1, JACCARD, SPECIFICITY, OVR_ACCURACY)
+}
 
 
 @lru_cache(maxsize=32)

@@ -13,6 +13,7 @@ from streamavg._confusion.report import Report
 from streamavg._confusion.view import CountsView, Totals
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
+from streamavg._state.names import METRICS, MetricName, NamedMetrics
 
 Average: TypeAlias = str | None
 Labels: TypeAlias = Iterable[Label] | None
@@ -36,7 +37,7 @@ def per_class(method: Callable[..., Any]) -> PerClassMetric:
     return method
 
 
-class Reads:
+class Reads(NamedMetrics):
     """A per-class metric returns a float or, with `average=None`, a `{label: value}` dict."""
 
     def _view(self, cells: bool = False) -> CountsView:
@@ -56,6 +57,23 @@ class Reads:
             return view.average(ratio, average, labels, fill, pos_label)
         tasks = view.select(labels)
         return dict(zip(tasks.labels, view.each(ratio, tasks, fill).tolist(), strict=True))
+
+    def _has_meaning(self, name: MetricName) -> bool:
+        view, method = self._view(), name.metric.method
+        if name.metric.needs == "scores":
+            return False
+        if method in formulas.RATIOS:
+            needs_fn = formulas.RATIOS[method].fn or name.average == "weighted"
+            return view.all.fn is not None or not needs_fn
+        return view.store is not None and (not view.multilabel or method in ("n", "accuracy"))
+
+    def _source(self, name: MetricName) -> Any:
+        if name.metric.needs == "scores":
+            raise ValueError(
+                f"{name.text} needs scores, and only predicted labels were counted: "
+                "count the scores in a ScoreAccumulator"
+            )
+        return self
 
     @property
     def classes(self) -> list[Label]:
@@ -202,6 +220,29 @@ class Reads:
     def confusions(self, top: int | None = 10) -> list[tuple[Label, Label, float]]:
         """The heaviest `(true, predicted, weight)` mistakes; all of them for `top=None`."""
         return matrix.confusions(self._view(cells=True), top)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return one dict for each class, ready for a data frame or a CSV writer.
+
+        The keys are class, support, tp, fp, fn, precision, recall, f1 and jaccard. 0 / 0 is 0.
+
+        >>> from streamavg import Counts
+        >>> row = Counts(["cat"], tp=[3], fp=[1], fn=[0]).rows()[0]
+        >>> row["class"], row["support"], row["precision"]
+        ('cat', 3, 0.75)
+        """
+        view = self._view(cells=True)
+        tasks, number = view.ordered, int if view.is_whole() else float
+        sizes = {"support": tasks.support("rows"), "tp": tasks.tp, "fp": tasks.fp}
+        sizes["fn"] = tasks.need("fn", "rows")
+        columns = {"class": tasks.labels}
+        columns |= {key: values.astype(number).tolist() for key, values in sizes.items()}
+        columns |= {
+            key: view.each(ratio, tasks, 0.0).tolist()
+            for key, ratio in formulas.RATIOS.items()
+            if METRICS[key].by_default
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def report(self, *, labels: Labels = None, zero_division: float = 0.0) -> Report:
         """Precision, recall, F1 and support of each class, and their averages."""

@@ -1,0 +1,237 @@
+"""The one table of metrics, and the names by which calls, plots, adapters and gates ask for them.
+
+A name is a method's, then its average: `f1_macro` stands for `state.f1("macro")`.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, cast
+
+from streamavg._inputs.labels import Label
+
+_OF_SCORES = ("macro", "micro", "weighted", "binary")
+_OF_LABELS = (*_OF_SCORES, "samples")
+
+
+class Metric(NamedTuple):
+    """A row of the table."""
+
+    method: str  # the method or property that gives the value
+    needs: Literal["labels", "scores", "samples"]  # what the state must have counted
+    averages: tuple[str, ...] = ()
+    by_default: bool = False  # whether `metrics()` gives it when no names are asked for
+    higher_is_better: bool | None = True  # None for a count, which is neither
+    lowest: float = 0.0
+    highest: float = 1.0
+
+
+METRICS = {
+    metric.method: metric
+    for metric in (
+        Metric("n", "samples", by_default=True, higher_is_better=None, highest=math.inf),
+        Metric("total_weight", "samples", higher_is_better=None, highest=math.inf),
+        Metric("abstained", "labels", higher_is_better=False, highest=math.inf),
+        Metric("accuracy", "labels", by_default=True),
+        Metric("balanced_accuracy", "labels", by_default=True),
+        Metric("mcc", "labels", by_default=True, lowest=-1.0),
+        Metric("kappa", "labels", by_default=True, lowest=-1.0),
+        Metric("hamming_loss", "labels", higher_is_better=False),
+        Metric("f1_of_averages", "labels"),
+        Metric("precision", "labels", _OF_LABELS, by_default=True),
+        Metric("recall", "labels", _OF_LABELS, by_default=True),
+        Metric("f1", "labels", _OF_LABELS, by_default=True),
+        Metric("jaccard", "labels", _OF_LABELS, by_default=True),
+        Metric("specificity", "labels", _OF_LABELS),
+        Metric("ovr_accuracy", "labels", _OF_LABELS),
+        Metric("roc_auc", "scores", _OF_SCORES, by_default=True),
+        Metric("average_precision", "scores", _OF_SCORES, by_default=True),
+        Metric("log_loss", "scores", by_default=True, higher_is_better=False, highest=math.inf),
+        Metric("brier", "scores", by_default=True, higher_is_better=False, highest=2.0),
+        Metric("calibration_error", "scores", higher_is_better=False),
+        Metric("top_k_accuracy", "scores"),
+    )
+}
+
+
+class MetricName(NamedTuple):
+    """A name that the table knows, taken apart."""
+
+    text: str
+    metric: Metric
+    average: str | None = None
+    k: int | None = None  # of top-k accuracy
+
+
+def _names_of(metric: Metric) -> list[MetricName]:
+    if metric.method == "top_k_accuracy":
+        return [MetricName("top_5_accuracy", metric, k=5)]  # `read_name` takes any k
+    averaged = [MetricName(f"{metric.method}_{each}", metric, each) for each in metric.averages]
+    return averaged or [MetricName(metric.method, metric)]
+
+
+NAMES = {name.text: name for metric in METRICS.values() for name in _names_of(metric)}
+
+# What other libraries call them. These only guide the suggestion in a refusal.
+_ALSO_CALLED = {
+    "acc": "accuracy",
+    "ap": "average_precision_macro",
+    "auc": "roc_auc",
+    "auprc": "average_precision",
+    "auroc": "roc_auc",
+    "dice": "f1",
+    "ece": "calibration_error",
+    "entropy": "log_loss",
+    "iou": "jaccard",
+    "map": "average_precision_macro",
+    "matthews": "mcc",
+    "miou": "jaccard_macro",
+    "sensitivity": "recall",
+}
+
+
+def read_name(text: str) -> MetricName:
+    """Look a name up, or refuse it with the nearest right one.
+
+    >>> name = read_name("f1_macro")
+    >>> name.metric.method, name.average, name.metric.higher_is_better
+    ('f1', 'macro', True)
+    >>> read_name("macro-F1")
+    Traceback (most recent call last):
+    ValueError: there is no metric named 'macro-F1': did you mean 'f1_macro'?
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"a metric's name is text, such as 'f1_macro', not {text!r}")
+    if text in NAMES:
+        return NAMES[text]
+    if top := re.fullmatch("top_([1-9][0-9]{0,8})_accuracy", text):
+        return MetricName(text, METRICS["top_k_accuracy"], k=int(top[1]))
+    if text in METRICS and METRICS[text].averages:
+        *others, last = (repr(name.text) for name in _names_of(METRICS[text]))
+        raise ValueError(f"{text!r} needs an average: write {', '.join(others)} or {last}")
+    raise ValueError(f"there is no metric named {text!r}: did you mean {_nearest(text)!r}?")
+
+
+def read_names(names: str | Iterable[str]) -> list[MetricName]:
+    """Look up one name, or several."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [read_name(names)]
+    return [read_name(text) for text in names]
+
+
+def _nearest(text: str) -> str:
+    """The name that shares the most words with `text`, and then the most letters."""
+    from difflib import SequenceMatcher  # here, since only a refusal needs it
+
+    text = re.sub("(?<=[a-z]{2})(?=[A-Z])", "_", text[:100]).lower()
+    if top := re.search("top[^a-z0-9]?([1-9][0-9]{0,8})", text):
+        return f"top_{top[1]}_accuracy"
+    words = "_".join(_ALSO_CALLED.get(word, word) for word in re.findall("[a-z0-9]+", text))
+
+    def likeness(name: str) -> float:
+        """How well each word of either side is matched by a word of the other."""
+        table = [
+            [SequenceMatcher(None, given, word).ratio() ** 4 for word in name.split("_")]
+            for given in words.split("_")
+        ]
+        return sum(map(max, table)) + sum(map(max, zip(*table, strict=True))) / len(table[0]) / 2
+
+    return max(NAMES, key=likeness)
+
+
+def default_names(pos_label: Label) -> list[MetricName]:
+    """What `metrics()` gives when no names are asked for, before a state drops what it lacks."""
+    left_out = ("samples", "binary") if pos_label is None else ("samples",)
+    return [
+        name for name in NAMES.values() if name.metric.by_default and name.average not in left_out
+    ]
+
+
+class NamedMetrics:
+    """Gives `metrics()` to a family's public class and to its snapshot.
+
+    The family has `counts()` and a method for each of its rows in the table. Its snapshot overrides
+    the hooks below.
+    """
+
+    def _has_meaning(self, name: MetricName) -> bool:
+        """Whether `metrics()` gives this default name for the data counted here."""
+        raise NotImplementedError
+
+    def _source(self, name: MetricName) -> Any:
+        """The object whose method gives this metric. Scores give their decisions for labels'."""
+        raise NotImplementedError
+
+    def _positive(self) -> Label:
+        """The class that `pos_label=None` stands for in a metric of labels."""
+        return 1
+
+    def metrics(
+        self,
+        names: str | Iterable[str] | None = None,
+        *,
+        pos_label: Label = None,
+        zero_division: float = 0.0,
+        prefix: str = "",
+    ) -> dict[str, float]:
+        """Return a flat `{prefix + name: float}` dict, as loggers and dashboards take it.
+
+        Args:
+            names: Each is a method's name and then its average, such as "f1_macro", "accuracy" or
+                "roc_auc_binary". By default, the common metrics that have a meaning for the data.
+            pos_label: The class of the names that end in "_binary", which the default then has
+                too. By default the state's own positive class if it has one, else 1.
+            zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
+            prefix: Put before each name, such as "val/".
+
+        >>> from streamavg import Accumulator
+        >>> acc = Accumulator()
+        >>> acc.update_many(["ok", "ok", "spam", "spam"], ["ok", "ok", "ok", "spam"])
+        >>> acc.metrics(["accuracy", "recall_binary"], pos_label="spam", prefix="val/")
+        {'val/accuracy': 0.75, 'val/recall_binary': 0.5}
+        """
+        wanted = default_names(pos_label) if names is None else read_names(names)
+        snapshot = cast(Any, self).counts()  # so that all the values are of one moment
+        return {
+            prefix + name.text: snapshot._value(name, pos_label, zero_division)
+            for name in wanted
+            if names is not None or snapshot._has_meaning(name)
+        }
+
+    def _value(
+        self, name: MetricName, pos_label: Label, zero_division: float, may_be_absent: bool = False
+    ) -> float:
+        """One metric. With `may_be_absent`, `pos_label` is known to be a class elsewhere."""
+        source = self._source(name)
+        read = getattr(source, name.metric.method)
+        if name.k is not None:
+            return float(read(name.k))
+        if name.average is None:
+            return float(read() if callable(read) else read)
+        options = {"zero_division": zero_division} if name.metric.needs == "labels" else {}
+        if name.average != "binary":
+            return float(read(name.average, **options))
+        positive = self._positive() if pos_label is None else pos_label
+        if may_be_absent and positive not in source.classes:
+            return float(read("macro", labels=[positive], **options))
+        if name.metric.needs == "scores":
+            return float(read("binary", pos_label=pos_label))
+        return float(read("binary", pos_label=positive, **options))
+
+
+def group_rows(
+    groups: dict[Label, Any],
+    total: Any,
+    names: str | Iterable[str] | None,
+    pos_label: Label,
+    zero_division: float,
+) -> list[dict[str, Any]]:
+    """Each group's metrics. The groups' `total` decides the columns, and checks `pos_label`."""
+    if not isinstance(total, NamedMetrics):
+        raise TypeError("this template has no metrics by name: read each group's snapshot")
+    wanted = read_names(total.metrics(names, pos_label=pos_label, zero_division=zero_division))
+    return [
+        {"group": key}
+        | {name.text: group._value(name, pos_label, zero_division, True) for name in wanted}
+        for key, group in groups.items()
+    ]
