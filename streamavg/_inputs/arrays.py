@@ -16,6 +16,8 @@ Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the last axis
 
+_CPU = (1, 0)  # as DLPack names a device
+
 
 def library(value: object) -> str:
     """The package that defines the value's type or, for a subclass, the type it extends."""
@@ -39,7 +41,13 @@ def is_array(value: object) -> bool:
 def is_scalar(value: object) -> bool:
     if hasattr(value, "shape"):
         return len(value.shape) == 0
-    return not isinstance(value, Iterable)
+    return not isinstance(value, Iterable) and not (is_array(value) and as_array(value).ndim)
+
+
+def with_shape(values: Any) -> Any:
+    """An object that only exports an array, as that array. Others as they are."""
+    bare = not hasattr(values, "shape") and is_array(values) and not library(values)
+    return as_array(values) if bare else values
 
 
 def sole_column(values: Any) -> Any:
@@ -59,8 +67,13 @@ def fits_numpy(series: Any) -> bool:
 
 
 def as_array(values: Any) -> Array:
-    if type(values) is np.ndarray:
-        return values
+    array = values if type(values) is np.ndarray else np.asarray(_on_host(values))
+    is_extension = array.dtype.isbuiltin == 2  # such as the bfloat16 of JAX and TensorFlow
+    return array.astype(np.float32) if is_extension and np.can_cast(array.dtype, "f4") else array
+
+
+def _on_host(values: Any) -> Any:
+    """The values in a form that `np.asarray` reads rightly."""
     source = library(values)
     if source == "torch":
         tensor = values.detach().cpu().to_dense()
@@ -75,12 +88,56 @@ def as_array(values: Any) -> Array:
         missing = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
         values = np.where(values.mask, missing, values.data)
     elif hasattr(values, "__cuda_array_interface__"):
-        values = np.from_dlpack(values, device="cpu")
-    return np.asarray(values)
+        values = np.from_dlpack(_HostCopy(values))
+    elif hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
+        on_cpu = (
+            not hasattr(values, "__dlpack_device__") or values.__dlpack_device__()[0] == _CPU[0]
+        )
+        values = np.from_dlpack(values if on_cpu else _HostCopy(values))
+    return values
+
+
+class _HostCopy:
+    """Asks a GPU array for a copy on the CPU, which `from_dlpack` itself can from numpy 2.1."""
+
+    def __init__(self, values: Any) -> None:
+        self._values = values
+
+    def __dlpack__(self, /, **options: Any) -> Any:
+        return self._values.__dlpack__(**options | {"dl_device": _CPU})
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CPU
 
 
 def _narrow(tensor: Any) -> bool:
     return bool(tensor.element_size() < 4)  # numpy has no bfloat16 or float8
+
+
+def one_chunk(values: Any) -> Any:
+    """An Arrow column as one array."""
+    if not hasattr(values, "chunks"):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+
+
+def list_column(values: Any) -> tuple[Any, Ints] | None:
+    """A typed column of lists as one column of all their elements, and each list's length.
+
+    None for any other container, and for a column in which a list is missing.
+    """
+    source, dtype = library(values), getattr(values, "dtype", None)
+    if source == "pandas" and hasattr(dtype, "pyarrow_dtype"):
+        values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
+    if source == "pyarrow" and hasattr(values, "null_count") and not values.null_count:
+        if hasattr(values.type, "value_field") and not hasattr(values.type, "key_field"):
+            lists = one_chunk(values)
+            return lists.flatten(), lists.value_lengths().to_numpy().astype(np.int64)
+    elif source == "polars" and hasattr(dtype, "inner") and not values.null_count():
+        lists = values.arr.to_list() if hasattr(dtype, "size") else values
+        lengths = lists.list.len().to_numpy().astype(np.int64)
+        return lists.filter(lengths > 0).explode(), lengths  # an empty list would give a null
+    return None
 
 
 def as_sequence(values: Any, name: str) -> list[Any] | tuple[Any, ...]:

@@ -14,6 +14,7 @@ from streamavg._inputs.arrays import (
     fits_numpy,
     is_array,
     library,
+    one_chunk,
     sole_column,
 )
 from streamavg._inputs.labels import Label, plain
@@ -191,13 +192,6 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if codes.null_count or not pa.types.is_signed_integer(codes.type):
         codes = codes.cast(pa.int64()).fill_null(-1)
     return _coded(codes.to_numpy(), values.dictionary, lambda labels: labels.to_pylist())
-
-
-def one_chunk(values: Any) -> Any:
-    """An Arrow column as one array."""
-    if not hasattr(values, "chunks"):
-        return values
-    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
 _READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

@@ -6,8 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamavg._errors import in_row
-from streamavg._inputs.arrays import Array, Ints, as_array, as_sequence, is_array, library
-from streamavg._inputs.columns import Column, Vocabulary, one_chunk, read_column, starts_of
+from streamavg._inputs.arrays import (
+    Array,
+    Ints,
+    as_array,
+    as_sequence,
+    is_array,
+    library,
+    one_chunk,
+)
+from streamavg._inputs.columns import Column, Vocabulary, read_column, starts_of
 from streamavg._inputs.labels import (
     Label,
     distinct,

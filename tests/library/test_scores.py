@@ -150,3 +150,41 @@ def test_a_column_may_be_named_like_an_attribute():
     acc = Accumulator()
     acc.update_scores(["b"], pd.DataFrame({"column_names": [0.0], "b": [1.0]}))
     assert acc.recall(None) == {"b": 1.0}
+
+
+ROWS = [[0.25, 0.75], [0.5, 0.25], [0.0, 1.0]]
+LIST_COLUMNS = {
+    "pandas lists": pd.Series,
+    "pandas arrays": lambda rows: pa.array(rows).to_pandas(),
+    "pandas Arrow": lambda rows: pd.Series(rows, dtype=pd.ArrowDtype(pa.list_(pa.float64()))),
+    "pandas frame": lambda rows: pd.DataFrame({"p": rows}),
+    "polars": pl.Series,
+    "polars frame": lambda rows: pl.DataFrame({"p": rows}),
+    "Arrow": pa.array,
+    "Arrow large": lambda rows: pa.array(rows, pa.large_list(pa.float32())),
+    "Arrow sliced": lambda rows: pa.array([[9.0], *rows])[1:],
+    "Arrow chunks": lambda rows: pa.chunked_array([rows[:1], rows[1:]], pa.list_(pa.float64())),
+    "Arrow table": lambda rows: pa.table({"p": rows}),
+}
+FIXED_COLUMNS = {
+    "polars fixed": lambda rows: pl.Series(rows, dtype=pl.Array(pl.Float64, 2)),
+    "Arrow fixed": lambda rows: pa.array([[9, 9], *rows], pa.list_(pa.float64(), 2))[1:],
+}
+
+
+@pytest.mark.parametrize("name", LIST_COLUMNS | FIXED_COLUMNS)
+def test_a_column_of_lists(name):
+    make = (LIST_COLUMNS | FIXED_COLUMNS)[name]
+    assert scored([1, 1, 0], make(ROWS)) == batch([1, 1, 0], [1, 0, 1])
+    sets, multilabel = [{1}, {0}, set()], {"multilabel": True}
+    assert scored(sets, make(ROWS), multilabel, threshold=0.5) == batch(
+        sets, [{1}, {0}, {1}], **multilabel
+    )
+
+
+@pytest.mark.parametrize("name", LIST_COLUMNS)
+@pytest.mark.parametrize("last", [[0.5], [], None, [0.5, None], [0.5, math.nan]], ids=str)
+def test_a_column_of_lists_with_a_gap(name, last):
+    acc = Accumulator()
+    with refused(acc, "of one length and none missing|row 3: a score is NaN"):
+        acc.update_scores([1, 1, 0, 0], LIST_COLUMNS[name]([*ROWS, last]))

@@ -1,0 +1,183 @@
+"""A batch of scores, from any container, with the names of its columns."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamavg._errors import in_row
+from streamavg._inputs.arrays import (
+    Array,
+    as_array,
+    as_sequence,
+    is_array,
+    is_scalar,
+    library,
+    list_column,
+    sole_column,
+    with_shape,
+)
+from streamavg._inputs.labels import Label, distinct
+from streamavg._inputs.layout import Layout, flattened
+from streamavg._inputs.multilabel import column_labels, frame_columns, matrix_width
+from streamavg._inputs.settings import Settings
+
+
+class ScoreMatrix(NamedTuple):
+    """Scores of a checked shape, still where and how the user holds them. They may hold NaN."""
+
+    values: Any  # an array or, where that would take a copy of them all, a tensor
+    axis: int  # of the classes
+    # The label of each column, or None for 0…K-1. For one column that is not multilabel, it is the
+    # (negative, positive) that `classes=` gave, or None.
+    names: list[Label] | None
+    truth: Any  # y_true, not yet read, with one entry for each sample
+    layout: Layout | None  # for `line_up`
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return int(self.values.shape[self.axis])
+
+    @property
+    def size(self) -> int:
+        """The number of samples."""
+        return math.prod(_without(self.values.shape, self.axis))
+
+    def rows(self) -> Array:
+        """The scores as an array of shape (size, width), of floats or integers. Refuses NaN."""
+        self.refuse_nan()
+        return self.as_rows(as_array(self.values))
+
+    def as_rows(self, array: Array) -> Array:
+        """An array that is shaped as the scores are, with a row for each sample."""
+        if array.ndim == 2 and self.axis == 1:
+            return array
+        return np.moveaxis(array, self.axis, -1).reshape(self.size, self.width)
+
+    def refuse_nan(self) -> None:
+        is_nan = self.values != self.values
+        if is_nan.any():
+            error = ValueError("a score is NaN. Drop that row, or abstain with update_many")
+            raise in_row(np.argwhere(as_array(is_nan.any(self.axis)))[0, 0], error)
+
+
+def read_score_matrix(
+    settings: Settings, y_true: Any, scores: Any, classes: Any = None, axis: Any = None
+) -> ScoreMatrix:
+    """Check the shape of `scores`, and name its columns. The shape (n,) becomes (n, 1)."""
+    if isinstance(classes, set | frozenset | Mapping):
+        raise TypeError(
+            f"classes is a {type(classes).__name__}, which does not say which column is which: "
+            "give a list, in the order of the columns"
+        )
+    names = None if classes is None else distinct(classes, "classes")
+    y_true, values = with_shape(y_true), _numbers(scores)
+    if axis is None:
+        matrix = ScoreMatrix(_two_axes(values, y_true, settings), 1, None, y_true, None)
+    else:
+        matrix = _along(axis, values, y_true, settings)
+    if matrix.size == 0:
+        return matrix
+    if matrix.width == 1 and not settings.multilabel:
+        if names is not None and len(names) != 2:
+            raise ValueError("for scores of shape (n,), classes must be (negative, positive)")
+        return matrix._replace(names=names)
+    if names is None and matrix.axis == 1:
+        own = frame_columns(scores) if matrix_width(scores) == matrix.width else None
+        names = own or (frame_columns(y_true) if settings.multilabel else None)
+    found = settings.classes if names is None else names
+    return matrix._replace(names=column_labels(found, matrix.width, "scores"))
+
+
+def _without(shape: Any, axis: int) -> tuple[int, ...]:
+    return (*shape[:axis], *shape[axis + 1 :])
+
+
+def _two_axes(values: Any, y_true: Any, settings: Settings) -> Any:
+    shape = tuple(values.shape)
+    if len(shape) > 2:
+        raise ValueError(
+            f"scores has shape {shape}: name the axis of the classes, "
+            "as in axis=1 for (N, K, H, W) or axis=-1 for (B, T, K)"
+        )
+    if shape[0] and 0 in shape:
+        raise ValueError(f"scores has shape {shape}, but needs (n, K) or, for two classes, (n,)")
+    if len(shape) == 2:
+        return values
+    if settings.multilabel and shape[0]:
+        raise ValueError(f"scores has shape {shape}, but multilabel scores need (n, K)")
+    if (matrix_width(y_true) or 0) > 1 and not settings.multilabel:
+        raise ValueError(
+            f"y_true has shape {tuple(y_true.shape)} and scores {shape}: the truth comes first, as "
+            "in update_scores(target, logits), with one label for each row"
+        )
+    return values[:, None]
+
+
+def _along(axis: Any, values: Any, y_true: Any, settings: Settings) -> ScoreMatrix:
+    """Scores whose classes lie along `axis`. Each position on the other axes is a sample."""
+    shape = tuple(values.shape)
+    if not isinstance(axis, Integral) or isinstance(axis, bool):
+        raise TypeError(f"axis must be an integer, the axis of the classes in scores, not {axis!r}")
+    if shape == (0,):
+        return ScoreMatrix(values[:, None], 1, None, y_true, None)
+    if len(shape) < 2 or not -len(shape) <= int(axis) < len(shape) or not shape[axis]:
+        raise ValueError(
+            f"scores has shape {shape}, so axis={axis} cannot be the axis of its classes: "
+            "give axis=1 for (N, K, H, W), axis=-1 for (B, T, K), and none for (n,)"
+        )
+    axis = int(axis) % len(shape)
+    if len(shape) == 2 and (axis == 1 or not settings.multilabel):
+        return ScoreMatrix(values, axis, None, y_true, None)
+    flat, layout = flattened(y_true, "y_true", tuples=True)
+    samples = _without(shape, axis)
+    needed = shape if settings.multilabel else samples
+    if layout.shape != needed and math.prod(needed) + len(flat):
+        raise ValueError(
+            f"y_true has shape {layout}, but scores of shape {shape} with axis={axis} need {needed}"
+        )
+    matrix = ScoreMatrix(values, axis, None, flat, Layout(samples))
+    if settings.multilabel:
+        return matrix._replace(truth=matrix.as_rows(as_array(flat).reshape(shape)))
+    return matrix
+
+
+def _numbers(scores: Any) -> Any:
+    if is_scalar(scores):
+        raise TypeError(
+            f"scores is one value, {scores!r}, but needs one for each row: "
+            "give one sample as a batch of one, as in update_scores([y_true], [score], ...)"
+        )
+    if library(scores) == "torch" and (not scores.is_cpu or scores.element_size() == 2):
+        return scores.detach()
+    listed = sole_column(scores) if is_array(scores) else as_sequence(scores, "scores")
+    try:
+        values = _stacked(listed)
+        if values.dtype.kind not in "iufOb":
+            raise TypeError(f"got {values.dtype}; labels go to update_many")
+        return values.astype(float) if values.dtype.kind in "Ob" else values
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"scores must be rows of numbers, all of one length and none missing ({error})"
+        ) from None
+
+
+def _stacked(scores: Any) -> Array:
+    """One array of the scores, also where each row is a list or an array of its own."""
+    if (lists := list_column(scores)) is not None and len(scores):
+        flat, lengths = lists
+        for row in np.flatnonzero(lengths != lengths[0])[:1]:
+            raise ValueError(f"row 0 has {lengths[0]} and row {row} has {lengths[row]}")
+        inner = _stacked(flat)
+        return inner.reshape(len(lengths), lengths[0], *inner.shape[1:])
+    if not isinstance(scores, list | tuple):
+        array = as_array(scores)
+        if array.dtype != object or array.ndim != 1:
+            return array
+        scores = array.tolist()
+    if scores and is_array(scores[0]) and not isinstance(scores[0], np.generic):
+        scores = [_stacked(row) for row in scores]
+    return as_array(scores)
