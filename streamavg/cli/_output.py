@@ -10,11 +10,11 @@ from typing import Any
 
 from streamavg import Counts, Grouped, Ledger
 from streamavg._inputs.labels import Label
-from streamavg.cli._advice import advise
 from streamavg.cli._messages import InputError, about, say, write
 from streamavg.cli._options import Output
 from streamavg.cli._paths import check_save, check_target
 from streamavg.cli._states import store
+from streamavg.cli._warnings import advise
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
 

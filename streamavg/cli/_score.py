@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from streamavg import Accumulator, Grouped
 from streamavg._inputs.labels import Label
-from streamavg.cli._chunk import Chunk, Coded, coded
-from streamavg.cli._files import open_chunks
-from streamavg.cli._labels import Labels
 from streamavg.cli._messages import InputError, RowError, quoted, say, some
 from streamavg.cli._options import Reading
 from streamavg.cli._paths import check_inputs
-from streamavg.cli._periods import periods
 from streamavg.cli._progress import Progress
-from streamavg.cli._weights import Weights
+from streamavg.cli.cells.labels import Labels
+from streamavg.cli.cells.numbers import Weights
+from streamavg.cli.cells.periods import periods
+from streamavg.cli.read.chunk import Chunk, Coded, coded
+from streamavg.cli.read.files import open_chunks
 
 _FEWEST_IDS = 100  # rows; fewer say too little
 

@@ -9,16 +9,16 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg import Accumulator, Last, Within
-from streamavg.cli._advice import advise
-from streamavg.cli._display import Display, Status, display
-from streamavg.cli._feed import Signals, feed
-from streamavg.cli._labels import Labels
-from streamavg.cli._lines import TOO_LONG, Records
 from streamavg.cli._messages import InputError, say
 from streamavg.cli._options import Reading
 from streamavg.cli._paths import check_save
+from streamavg.cli._screen import Display, Status, display
 from streamavg.cli._states import load_state, store
-from streamavg.cli._times import EPOCH, MICROSECOND, read_time
+from streamavg.cli._warnings import advise
+from streamavg.cli.cells.labels import Labels
+from streamavg.cli.cells.times import EPOCH, MICROSECOND, read_time
+from streamavg.cli.read.live import Signals, feed
+from streamavg.cli.read.records import TOO_LONG, Records
 
 CHECKPOINT = 2.0  # seconds
 _UNDECODED = re.compile("[\udc80-\udcff]")

@@ -1,6 +1,7 @@
 import pytest
 
-from streamavg.cli import _blocks, _run
+from streamavg.cli import _run
+from streamavg.cli.read import blocks
 from tests.cli.support import Result, installed_command
 
 
@@ -29,4 +30,4 @@ def installed():
 def any_cut(request, monkeypatch):
     """Runs a test twice: with the usual blocks, and with a few rows in each."""
     if request.param == "in pieces":
-        monkeypatch.setattr(_blocks, "BLOCK", 100)
+        monkeypatch.setattr(blocks, "BLOCK", 100)

@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streamavg import Accumulator, load
-from streamavg.cli import _blocks
+from streamavg.cli.read import blocks
 from tests.cli.support import as_csv, as_json_lines, assert_matches, put, sample
 
 ROWS = sample()
@@ -149,7 +149,7 @@ LABELS = CELLS.map(lambda text: f"x{text}x") | st.sampled_from(['"', '"x', ", x"
 def test_whatever_the_csv_module_writes_is_read_back(
     run, monkeypatch, rows, separator, quoting, block
 ):
-    monkeypatch.setattr(_blocks, "BLOCK", block)
+    monkeypatch.setattr(blocks, "BLOCK", block)
     put("f.csv", as_csv(rows, ("y_true", "note", "y_pred"), delimiter=separator, quoting=quoting))
     wanted = Accumulator()
     wanted.update_many([row[0] for row in rows], [row[2] for row in rows])

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from streamavg.cli._blocks import Block
-from streamavg.cli._chunk import Chunk
-from streamavg.cli._lines import FROM_PANDAS, Records
 from streamavg.cli._messages import InputError
+from streamavg.cli.read.blocks import Block
+from streamavg.cli.read.chunk import Chunk
+from streamavg.cli.read.records import FROM_PANDAS, Records
 
 
 def read_json_lines(blocks: Iterator[Block], path: str, wanted: dict[str, str]) -> Iterator[Chunk]:

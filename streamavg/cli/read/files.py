@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from streamavg.cli._blocks import BLOCK, read_blocks
-from streamavg.cli._chunk import Chunk
-from streamavg.cli._delimited import read_delimited
-from streamavg.cli._json_lines import read_json_lines
 from streamavg.cli._messages import InputError, about
 from streamavg.cli._options import Reading
 from streamavg.cli._paths import starts_like_state
+from streamavg.cli.read.blocks import BLOCK, read_blocks
+from streamavg.cli.read.chunk import Chunk
+from streamavg.cli.read.delimited import read_delimited
+from streamavg.cli.read.json_files import read_json_lines
 
 _GZIP_CHECKED = 64 * BLOCK
 _UNREADABLE = {
@@ -45,7 +45,7 @@ def open_chunks(
                     "or Parquet"
                 )
         if start.startswith(b"PAR1"):
-            from streamavg.cli._parquet import read_parquet
+            from streamavg.cli.read.parquet import read_parquet
 
             yield read_parquet(file, path, reading.columns, advance)
             return

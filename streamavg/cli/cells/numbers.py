@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamavg._inputs.arrays import Array
-from streamavg.cli._chunk import Chunk, coded, flat
 from streamavg.cli._messages import InputError, RowError, quoted
+from streamavg.cli.read.chunk import Chunk, coded, flat
 
 _GROUPED = r"^\+?[1-9][0-9]{0,2},[0-9]{3}$"  # 1,250 is a thousand in some countries
 

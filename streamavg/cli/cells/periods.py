@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from streamavg._inputs.arrays import Array
-from streamavg.cli._chunk import Coded, coded, flat
-from streamavg.cli._times import EARLIEST, LATEST, MICROSECOND, UNITS, read_time
+from streamavg.cli.cells.times import EARLIEST, LATEST, MICROSECOND, UNITS, read_time
+from streamavg.cli.read.chunk import Coded, coded, flat
 
 _MONDAY = timedelta(days=4) // MICROSECOND  # the first after the epoch
 

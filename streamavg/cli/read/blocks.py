@@ -6,8 +6,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from streamavg.cli._lines import FROM_PANDAS, LONGEST_LINE, TOO_LONG
 from streamavg.cli._messages import InputError
+from streamavg.cli.read.records import FROM_PANDAS, LONGEST_LINE, TOO_LONG
 
 BLOCK = 2**20  # characters
 

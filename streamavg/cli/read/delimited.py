@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from streamavg.cli._blocks import Block
-from streamavg.cli._chunk import Chunk
-from streamavg.cli._header import Header, find_header
 from streamavg.cli._messages import InputError, quoted
-from streamavg.cli._names import PADDING, folded
-from streamavg.cli._quotes import Quotes
+from streamavg.cli.read.blocks import Block
+from streamavg.cli.read.chunk import Chunk
+from streamavg.cli.read.header import Header, find_header
+from streamavg.cli.read.names import PADDING, folded
+from streamavg.cli.read.quotes import Quotes
 
 _THREADS = min(os.cpu_count() or 1, 4)
 

@@ -4,9 +4,9 @@ import csv
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from streamavg.cli._blocks import Block
 from streamavg.cli._messages import InputError, say
-from streamavg.cli._names import find_columns, matches
+from streamavg.cli.read.blocks import Block
+from streamavg.cli.read.names import find_columns, matches
 
 _SEPARATORS = ",\t;|"
 _SEARCHED_LINES = 200

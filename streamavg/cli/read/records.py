@@ -4,7 +4,7 @@ import json
 from operator import itemgetter
 from typing import Any
 
-from streamavg.cli._names import find_columns
+from streamavg.cli.read.names import find_columns
 
 LONGEST_LINE = 16 * 2**20
 TOO_LONG = "the line is over 16 MiB long, and a line should hold one sample"

@@ -7,9 +7,9 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from streamavg.cli._chunk import Chunk
 from streamavg.cli._messages import InputError
-from streamavg.cli._names import find_columns
+from streamavg.cli.read.chunk import Chunk
+from streamavg.cli.read.names import find_columns
 
 _ROWS = 2**17
 

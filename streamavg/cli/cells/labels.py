@@ -10,9 +10,9 @@ from typing import Any
 
 from streamavg import Accumulator
 from streamavg._inputs.labels import Label
-from streamavg.cli._lines import FROM_PANDAS
 from streamavg.cli._messages import InputError, quoted
 from streamavg.cli._options import Reading
+from streamavg.cli.read.records import FROM_PANDAS
 
 # An exponent needs its sign, as programs write it, so that a code such as 12E3 is no number.
 _NUMBER = re.compile(

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamavg.cli._blocks import Block
-from streamavg.cli._lines import LONGEST_LINE
 from streamavg.cli._messages import InputError
+from streamavg.cli.read.blocks import Block
+from streamavg.cli.read.records import LONGEST_LINE
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Self
 
-from streamavg.cli._lines import LONGEST_LINE
 from streamavg.cli._messages import InputError
+from streamavg.cli.read.records import LONGEST_LINE
 
 _WAIT = 0.1  # seconds
 _BACKLOG = 2  # reads
