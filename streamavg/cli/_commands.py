@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from streamavg import Last, Within, __version__
-from streamavg.cli import _options
+from streamavg.cli import _gates, _options
 from streamavg.cli._messages import say
-from streamavg.cli._options import Output, Reading
+from streamavg.cli._options import OutputOptions, ReadOptions
 
 Command = Callable[..., int]
 
@@ -74,7 +74,7 @@ _output_options = _together(
     click.option(
         "--fail-under",
         metavar="GATE",
-        type=_options.gate,
+        type=_gates.gate,
         multiple=True,
         help="Exit with status 1 below a value, as in f1:macro=0.8 or accuracy=0.9. "
         "Can be repeated.",
@@ -143,7 +143,7 @@ def score(files: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._score import score_files
 
-    output = Output(**{name: options.pop(name) for name in Output.__annotations__})
+    output = OutputOptions(**{name: options.pop(name) for name in OutputOptions.__annotations__})
     reading = _reading(options, "--every", options["every"])
     if output.plot and reading.by and reading.time:
         raise click.UsageError("--plot draws one curve: leave out --by or --time")
@@ -162,10 +162,10 @@ def merge(states: tuple[str, ...], save: str) -> int:
     A STATE comes from --save, or from streamavg.save in Python.
     """
     from streamavg.cli._paths import check_save
-    from streamavg.cli._states import load_sum, store
+    from streamavg.cli._states import load_sum, save_state
 
     check_save(save)
-    store(load_sum(states), save)
+    save_state(load_sum(states), save)
     return 0
 
 
@@ -185,7 +185,7 @@ def report(states: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._states import load_sum
 
-    output = Output(**options)
+    output = OutputOptions(**options)
     check_targets(output, states)
     return present(load_sum(states), output)
 
@@ -229,8 +229,8 @@ def watch(
     return 0
 
 
-def _reading(options: dict[str, Any], period_option: str, period: timedelta | None) -> Reading:
-    reading = Reading(**options)
+def _reading(options: dict[str, Any], period_option: str, period: timedelta | None) -> ReadOptions:
+    reading = ReadOptions(**options)
     if reading.true == reading.pred:
         raise click.UsageError(f"--true and --pred both name {reading.true!r}")
     if (reading.time is None) != (period is None):

@@ -10,16 +10,16 @@ from typing import Any
 
 from streamavg import Counts, Grouped, Ledger
 from streamavg._inputs.labels import Label
-from streamavg.cli._messages import InputError, about, say, write
-from streamavg.cli._options import Output
+from streamavg.cli._messages import InputError, file_errors, say, write
+from streamavg.cli._options import OutputOptions
 from streamavg.cli._paths import check_save, check_target
-from streamavg.cli._states import store
-from streamavg.cli._warnings import advise
+from streamavg.cli._states import save_state
+from streamavg.cli._warnings import warn_about
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
 
 
-def check_targets(output: Output, inputs: Sequence[str]) -> None:
+def check_targets(output: OutputOptions, inputs: Sequence[str]) -> None:
     """Refuse now what would otherwise fail after a long read."""
     if output.save is not None:
         check_save(output.save, inputs)
@@ -34,7 +34,7 @@ def check_targets(output: Output, inputs: Sequence[str]) -> None:
         _plotting()
 
 
-def present(state: Any, output: Output) -> int:
+def present(state: Any, output: OutputOptions) -> int:
     """Save, draw and print. Returns the exit status."""
     counted = state.total() if isinstance(state, Ledger) else state
     groups = counted if isinstance(counted, Grouped) else None
@@ -45,14 +45,14 @@ def present(state: Any, output: Output) -> int:
     picture = _picture(total, groups, _format(output.plot)) if output.plot else b""
 
     if output.plot:
-        with about(output.plot), open(output.plot, "wb") as file:
+        with file_errors(output.plot), open(output.plot, "wb") as file:
             file.write(picture)
     if output.save:
-        store(state, output.save)
+        save_state(state, output.save)
     write(text, sys.stdout)
     if explanation:
         write(f"\n{explanation}", sys.stderr if output.json else sys.stdout)
-    advise(total, groups or ())
+    warn_about(total, groups or ())
     missed = [
         (g, value) for g, value in zip(output.fail_under, values, strict=True) if value < g.least
     ]

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
-from streamavg.cli._messages import InputError, about
+from streamavg.cli._messages import InputError, file_errors
 
 _STATE = re.compile(rb'\s*\{\s*"format"\s*:\s*"streamavg"\s*,\s*"version"')
 
@@ -23,7 +23,7 @@ def check_inputs(paths: Sequence[str]) -> dict[str, int]:
     """Each file's size. Refuses one that is absent, a folder, or there twice under any name."""
     sizes, names = {}, dict[tuple[int, int], str]()
     for path in paths:
-        with about(path):
+        with file_errors(path):
             status = _status(path)
         if stat.S_ISDIR(status.st_mode):
             raise InputError(f"{path} is a folder: name its files, as in {os.path.join(path, '*')}")
@@ -54,7 +54,7 @@ def check_save(target: str, inputs: Sequence[str] = ()) -> None:
     """`--save` replaces only a state: in `--save *.json` the shell makes a shard its target."""
     check_target("--save", target, inputs)
     if os.path.exists(target):
-        with about(target), open(target, "rb") as file:
+        with file_errors(target), open(target, "rb") as file:
             start = file.read(256)
         if start and not starts_like_state(start):
             raise InputError(

@@ -1,6 +1,5 @@
 """Counting prediction files into one state."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from streamavg import Accumulator, Grouped
-from streamavg._inputs.labels import Label
-from streamavg.cli._messages import InputError, RowError, quoted, say, some
-from streamavg.cli._options import Reading
+from streamavg._errors import reason_of, row_of
+from streamavg._inputs.labels import Label, brief, quoted
+from streamavg.cli._messages import InputError, say
+from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs
 from streamavg.cli._progress import Progress
 from streamavg.cli.cells.labels import Labels
@@ -22,16 +22,17 @@ from streamavg.cli.read.files import open_chunks
 _FEWEST_IDS = 100  # rows; fewer say too little
 
 
-def score_files(paths: Sequence[str], reading: Reading, pairs: bool) -> Accumulator | Grouped:
+def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> Accumulator | Grouped:
+    """Count the files as one stream. `pairs` keeps the pairs of true and predicted class."""
     scorer = _Scorer(reading, pairs)
     with Progress(check_inputs(paths)) as progress:
         rowless = [path for path in paths if not scorer.count_file(path, progress)]
     if len(rowless) == len(paths):
-        raise InputError(f"there are no rows to score under the header of {some(rowless)}")
+        raise InputError(f"there are no rows to score under the header of {brief(rowless)}")
     if reading.multilabel:
         _check_lists(scorer.state, paths[0])
     if rowless:
-        say(f"Warning: there are no rows under the header of {some(rowless)}")
+        say(f"Warning: there are no rows under the header of {brief(rowless)}")
     return scorer.state
 
 
@@ -78,7 +79,9 @@ class _Column:
 
 
 class _Scorer:
-    def __init__(self, reading: Reading, pairs: bool) -> None:
+    """Turns the cells of each chunk into values, and counts them in `state`."""
+
+    def __init__(self, reading: ReadOptions, pairs: bool) -> None:
         labels, single = Labels(reading), not reading.multilabel
         grouped = reading.by is not None or reading.time is not None
         template = labels.template(pairs)
@@ -95,13 +98,9 @@ class _Scorer:
             for chunk in chunks:
                 try:
                     self._count(chunk, weights)
-                except RowError as error:
-                    raise InputError(f"{path}, {chunk.place(error.row)}: {error}") from None
                 except (ValueError, pa.ArrowException) as error:
-                    # The library counts rows from 0, within the batch.
-                    match = re.fullmatch(r"row (\d+): (.*)", str(error), re.S)
-                    place = f", {chunk.place(int(match[1]))}" if match else ""
-                    raise InputError(f"{path}{place}: {match[2] if match else error}") from None
+                    place = "" if (row := row_of(error)) is None else f", {chunk.place(row)}"
+                    raise InputError(f"{path}{place}: {reason_of(error)}") from None
                 progress.rows = self._rows
         if weights:
             weights.finish(path)
@@ -114,9 +113,9 @@ class _Scorer:
         if not self._reading.many_classes:
             self._refuse_ids()
         if isinstance(self.state, Grouped):
-            self.state.update_many(_batch(keys), _batch(true), _batch(pred), w)
+            self.state.update_many(_as_batch(keys), _as_batch(true), _as_batch(pred), w)
         else:
-            self.state.update_many(_batch(true), _batch(pred), w)
+            self.state.update_many(_as_batch(true), _as_batch(pred), w)
 
     def _keys(self, chunk: Chunk) -> Any:
         reading = self._reading
@@ -147,7 +146,7 @@ class _Scorer:
                 )
 
 
-def _batch(column: Coded) -> Any:
+def _as_batch(column: Coded) -> Any:
     """The container in which `update_many` takes these labels the quickest."""
     kinds = set(map(type, column.values)) - {type(None)}
     if len(kinds) == 1 and kinds.isdisjoint((tuple, frozenset)):

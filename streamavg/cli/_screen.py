@@ -21,7 +21,9 @@ class Status(NamedTuple):
     bad: int
 
 
-class Display:
+class Screen:
+    """Prints one line for each refresh."""
+
     interval = 1.0  # seconds
     gone = False  # whether the output's reader has gone
 
@@ -39,12 +41,12 @@ class Display:
         pass
 
 
-class _JsonLines(Display):
+class _JsonLines(Screen):
     def _line(self, acc: Accumulator, status: Status) -> str:
         return json.dumps(acc.report().to_dict())
 
 
-class _LiveTable(Display):
+class _LiveTable(Screen):
     interval = 0.25
 
     def __init__(self) -> None:
@@ -111,8 +113,8 @@ class _LiveTable(Display):
         return Group(table, "", ", ".join(facts))
 
 
-def display(as_json: bool) -> Display:
+def open_screen(as_json: bool) -> Screen:
     if as_json:
         return _JsonLines()
     live = sys.stdout and sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
-    return _LiveTable() if live else Display()
+    return _LiveTable() if live else Screen()

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from streamavg import loads, save
-from streamavg.cli._messages import InputError, about
+from streamavg._errors import reason_of
+from streamavg.cli._messages import InputError, file_errors
 from streamavg.cli._paths import check_inputs, starts_like_state
 
 
 def load_state(path: str) -> Any:
-    with about(path):
+    with file_errors(path):
         content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     try:
         return loads(content)
@@ -33,12 +34,12 @@ def load_sum(paths: Sequence[str]) -> Any:
         try:
             total += state
         except ValueError as error:
-            reason, for_python, _ = str(error).partition(" Pool snapshots")
-            way = " Report each alone, or count with watch --within" if for_python else ""
+            reason = reason_of(error)  # without the advice that the library gives to Python
+            way = "" if reason == str(error) else " Report each alone, or count with watch --within"
             raise InputError(f"{path}: {reason}{way}") from None
     return total
 
 
-def store(state: Any, path: str) -> None:
-    with about(path):
+def save_state(state: Any, path: str) -> None:
+    with file_errors(path):
         save(state, path)

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from streamavg import Counts
-from streamavg._inputs.labels import Label
-from streamavg.cli._messages import say, some
+from streamavg._inputs.labels import Label, brief
+from streamavg.cli._messages import say
 
 _MOST_NAMED = 5
 _MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "."}
 
 
-def advise(counts: Counts, keys: Iterable[Label] = ()) -> None:
+def warn_about(counts: Counts, keys: Iterable[Label] = ()) -> None:
+    """Print the warnings about all the samples' classes, and about the keys of their groups."""
     parts = {part for key in keys for part in (key if isinstance(key, tuple) else [key])}
     for warning in (*_about_classes(counts), *_about_keys(parts)):
         say(f"Warning: {warning}")
@@ -28,19 +29,19 @@ def _about_classes(counts: Counts) -> Iterator[str]:
     if missing and len(texts) < len(classes):
         yield (
             "these labels look like missing values, but are counted as classes: "
-            f"{some(missing, 10)}. Leave such a prediction empty, to abstain, and leave out such "
+            f"{brief(missing, 10)}. Leave such a prediction empty, to abstain, and leave out such "
             "a truth with --ignore"
         )
     in_truth, predicted = counts.support > 0, counts.tp + counts.fp > 0
     if in_truth.any() and predicted.any() and not (in_truth & predicted).any():
         true, pred = ([classes[i] for i in side.nonzero()[0]] for side in (in_truth, predicted))
         yield (
-            f"the true labels ({some(true, 3)}) and the predictions ({some(pred, 3)}) share no "
+            f"the true labels ({brief(true, 3)}) and the predictions ({brief(pred, 3)}) share no "
             "class. Is one column names and the other ids?"
         )
     lists = [c for c in classes if isinstance(c, str) and c[:1] + c[-1:] == "[]" and "," in c]
     if lists:
-        yield f"labels such as {some(lists[:1])} look like lists, which need --multilabel"
+        yield f"labels such as {brief(lists[:1])} look like lists, which need --multilabel"
     if not counts.n:
         yield "no sample is counted"
 
@@ -58,7 +59,7 @@ def _misdecoded(labels: Iterable[Label], noun: str) -> Iterator[str]:
         twin = text.encode(errors="replace").decode(encoding, "replace").strip()
         if twin != text and twin in texts:
             yield (
-                f"the {noun} {some([text, twin])} are counted apart, but the second looks like "
+                f"the {noun} {brief([text, twin])} are counted apart, but the second looks like "
                 "the first in UTF-8, read in another encoding. --encoding applies to every file: "
                 "score each encoding's files apart with --save, then merge"
             )
@@ -74,5 +75,5 @@ def _lookalikes(labels: Iterable[Label], noun: str) -> Iterator[str]:
         by_case = all(len({label.casefold() for label in spellings}) == 1 for spellings in sets)
         how = "letter case" if by_case else "letter case, spacing or Unicode form"
         more = f"; and {len(sets) - _MOST_NAMED:,} more" if len(sets) > _MOST_NAMED else ""
-        named = "; ".join(map(some, sets[:_MOST_NAMED]))
+        named = "; ".join(map(brief, sets[:_MOST_NAMED]))
         yield f"these {noun} differ only in {how}, and are counted apart: {named}{more}"

@@ -9,31 +9,36 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg import Accumulator, Last, Within
+from streamavg._inputs.times import MICROSECOND
 from streamavg.cli._messages import InputError, say
-from streamavg.cli._options import Reading
+from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_save
-from streamavg.cli._screen import Display, Status, display
-from streamavg.cli._states import load_state, store
-from streamavg.cli._warnings import advise
+from streamavg.cli._screen import Screen, Status, open_screen
+from streamavg.cli._signals import Signals
+from streamavg.cli._states import load_state, save_state
+from streamavg.cli._warnings import warn_about
 from streamavg.cli.cells.labels import Labels
-from streamavg.cli.cells.times import EPOCH, MICROSECOND, read_time
-from streamavg.cli.read.live import Signals, feed
+from streamavg.cli.cells.times import EPOCH, read_time
+from streamavg.cli.read.live import read_lines
 from streamavg.cli.read.records import TOO_LONG, Records
 
 CHECKPOINT = 2.0  # seconds
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def follow(reading: Reading, window: Last | Within | None, save: str | None, json: bool) -> None:
+def follow(
+    reading: ReadOptions, window: Last | Within | None, save: str | None, json: bool
+) -> None:
+    """Count standard input until it ends, a signal comes, or the output's reader goes."""
     labels = Labels(reading)
     acc = _resumed(labels.template(save is not None, window), save)
     with Signals() as signals:
-        with closing(display(json)) as screen:
+        with closing(open_screen(json)) as screen:
             counter = _Counter(acc, reading, labels, screen)
-            refresh = _Routine(screen.interval, lambda: screen.show(acc, counter.status))
-            checkpoint = _Routine(CHECKPOINT, lambda: store(acc, save) if save else None)
+            refresh = _Periodic(screen.interval, lambda: screen.show(acc, counter.status))
+            checkpoint = _Periodic(CHECKPOINT, lambda: save_state(acc, save) if save else None)
             try:
-                for text in feed(signals):
+                for text in read_lines(signals):
                     counter.count(text)
                     checkpoint.tick(counter.status)
                     refresh.tick(counter.status)
@@ -46,17 +51,18 @@ def follow(reading: Reading, window: Last | Within | None, save: str | None, jso
         if status.bad and not status.good:
             raise InputError(f"no line could be counted ({status.bad:,} bad)")
         if not screen.gone:
-            advise(acc.counts())
+            warn_about(acc.counts())
         if status.bad:
             say(f"Warning: passed over {status.bad:,} of {status.bad + status.good:,} lines")
 
 
 def _resumed(new: Accumulator, path: str | None) -> Accumulator:
+    """The checkpoint at `path` if there is one, and else `new`."""
     if path is None:
         return new
     check_save(path, ["-"])
     if not os.path.exists(path):
-        store(new, path)  # if this cannot be done, the time to say so is now
+        save_state(new, path)  # if this cannot be done, the time to say so is now
         return new
     saved = load_state(path)
     if isinstance(saved, Accumulator):
@@ -70,7 +76,7 @@ def _resumed(new: Accumulator, path: str | None) -> Accumulator:
     )
 
 
-class _Routine:
+class _Periodic:
     """A job to repeat when there is news. A slow one waits longer, to leave time for counting."""
 
     def __init__(self, interval: float, job: Callable[[], object]) -> None:
@@ -87,7 +93,11 @@ class _Routine:
 
 
 class _Counter:
-    def __init__(self, acc: Accumulator, reading: Reading, labels: Labels, screen: Display) -> None:
+    """Counts lines in `acc`. A bad line is reported and passed over."""
+
+    def __init__(
+        self, acc: Accumulator, reading: ReadOptions, labels: Labels, screen: Screen
+    ) -> None:
         self._acc, self._reading, self._labels, self._screen = acc, reading, labels, screen
         self._records = Records(reading.columns)
         remembered = lru_cache(maxsize=2**16)

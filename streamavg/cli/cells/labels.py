@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg import Accumulator
-from streamavg._inputs.labels import Label
-from streamavg.cli._messages import InputError, quoted
-from streamavg.cli._options import Reading
+from streamavg._inputs.labels import Label, quoted
+from streamavg.cli._messages import InputError
+from streamavg.cli._options import ReadOptions
 from streamavg.cli.read.records import FROM_PANDAS
 
 # An exponent needs its sign, as programs write it, so that a code such as 12E3 is no number.
@@ -51,7 +51,7 @@ def typed(text: str) -> Label:
 class Labels:
     """Reads cells under the options `--text` and `--multilabel`. A bad one raises ValueError."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadOptions) -> None:
         self._reading = reading
         self._item = lru_cache(maxsize=2**16, typed=True)(self._one)
         self._mark = ""  # what stands between the labels of a multilabel cell without brackets

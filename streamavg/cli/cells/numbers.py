@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamavg._errors import in_row
 from streamavg._inputs.arrays import Array
-from streamavg.cli._messages import InputError, RowError, quoted
-from streamavg.cli.read.chunk import Chunk, coded, flat
+from streamavg._inputs.labels import quoted
+from streamavg.cli._messages import InputError
+from streamavg.cli.read.chunk import Chunk, coded, decoded
 
 _GROUPED = r"^\+?[1-9][0-9]{0,2},[0-9]{3}$"  # 1,250 is a thousand in some countries
 
@@ -25,7 +27,7 @@ class Weights:
     def read(self, chunk: Chunk) -> Array:
         column = chunk.columns["weight"]
         try:
-            column = flat(column)
+            column = decoded(column)
             if pa.types.is_integer(column.type) and not column.null_count:
                 return np.asarray(column.to_numpy())
             if column.type in (pa.string(), pa.large_string()):
@@ -41,11 +43,11 @@ class Weights:
                 self._marks.add(mark)
             if found.true_count and len(self._marks) > 1:
                 row = pc.index(found, True).as_py()
-                raise RowError(
-                    row,
+                error = ValueError(
                     f"the weights have both points and commas, as in {quoted(texts[row].as_py())}: "
-                    "use one decimal mark, and none between thousands",
+                    "use one decimal mark, and none between thousands"
                 )
+                raise in_row(row, error)
         if not found.true_count:
             return texts
         if not self._comma_is_decimal:

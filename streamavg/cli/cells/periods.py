@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from streamavg._inputs.arrays import Array
-from streamavg.cli.cells.times import EARLIEST, LATEST, MICROSECOND, UNITS, read_time
-from streamavg.cli.read.chunk import Coded, coded, flat
+from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND
+from streamavg.cli.cells.times import UNITS, read_time
+from streamavg.cli.read.chunk import Coded, coded, decoded
 
 _MONDAY = timedelta(days=4) // MICROSECOND  # the first after the epoch
 
@@ -19,13 +20,13 @@ def periods(column: Any, every: timedelta, form: str | None) -> Coded:
     """Each row's period, as its start in UTC."""
     micros = None
     with suppress(pa.ArrowException, UnicodeError):
-        micros = _all_at_once(flat(column), form)
+        micros = _all_at_once(decoded(column), form)
     if micros is None or not (micros.min() >= EARLIEST and micros.max() < LATEST):
         micros = coded(column).map(partial(read_time, form=form)).rows(np.int64)
     micros = micros.astype(np.int64)
     origin = 0 if every % timedelta(weeks=1) else _MONDAY
     starts = micros - (micros - origin) % (every // MICROSECOND)
-    return coded(pa.array(starts, pa.timestamp("us")))
+    return coded(pa.array(starts.clip(EARLIEST), pa.timestamp("us")))
 
 
 def _all_at_once(column: Any, form: str | None) -> Array | None:

@@ -3,17 +3,15 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from typing import Any
 
-from streamavg.cli._messages import quoted
+from streamavg._inputs.labels import quoted
+from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND
 from streamavg.cli.cells.labels import as_text
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
-EARLIEST = (datetime(1000, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
-LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 UNITS = {None: 1e6, "s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}  # each in microseconds
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -50,7 +48,7 @@ def read_time(cell: Any, form: str | None) -> int:
         micros = (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // MICROSECOND
     if not EARLIEST <= micros < LATEST:
         raise ValueError(
-            f"the time {quoted(text)} is not between the years 1000 and 2200. "
+            f"the time {quoted(text)} is not between the years 1 and 2200. "
             "For milliseconds since 1970 use --time-format ms (or us, or ns)"
         )
     return math.floor(micros)

@@ -21,6 +21,8 @@ class Block(NamedTuple):
 
 
 def read_blocks(file: IO[bytes], path: str, encoding: str) -> Iterator[Block]:
+    """Decode the file a block at a time. Refuses another encoding, and a line without end."""
+
     def undecodable(line: int, sign: str = "") -> InputError:
         return InputError(
             f"{path}, line {line}: this is not {encoding} text{sign}. Name the file's encoding "

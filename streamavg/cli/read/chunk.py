@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from streamavg._errors import in_row
 from streamavg._inputs.arrays import Array
-from streamavg.cli._messages import RowError
 
 
 class Chunk(NamedTuple):
+    """The wanted columns of some rows, with their cells as the file has them."""
+
     columns: dict[str, Any]  # under each option's name, an Arrow array or a list
     place: Callable[[int], str]  # a row's place in the file, such as "line 7"
     decimal_comma: bool = False  # whether the file's form says that 1,250 is not a thousand
@@ -23,19 +25,21 @@ class Coded(NamedTuple):
     codes: Array
 
     def map(self, read: Callable[[Any], Any]) -> "Coded":
-        """Call `read` once for each distinct value."""
+        """Call `read` once for each distinct value. A refusal names the first row that has it."""
         values: list[Any] = []
         try:
             values.extend(map(read, self.values))
         except ValueError as error:
-            raise RowError(int(np.argmax(self.codes == len(values))), error) from None
+            raise in_row(int(np.argmax(self.codes == len(values))), ValueError(error)) from None
         return Coded(values, self.codes)
 
     def rows(self, dtype: Any = object) -> Array:
+        """Each row's value."""
         return np.fromiter(self.values, dtype, len(self.values)).take(self.codes)
 
 
 def coded(column: Any) -> Coded:
+    """A list or an Arrow column in the form in which each distinct cell is read only once."""
     if isinstance(column, list):
         try:
             places = {value: i for i, value in enumerate(dict.fromkeys(column))}
@@ -50,7 +54,7 @@ def coded(column: Any) -> Coded:
     return Coded(column.dictionary.to_pylist(), column.indices.to_numpy())
 
 
-def flat(column: Any) -> Any:
+def decoded(column: Any) -> Any:
     """An Arrow column without its dictionary, or a list of text as an Arrow column."""
     if isinstance(column, list):
         return pa.array(column, pa.string())

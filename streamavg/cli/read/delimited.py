@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from streamavg.cli._messages import InputError, quoted
+from streamavg._inputs.labels import quoted
+from streamavg.cli._messages import InputError
 from streamavg.cli.read.blocks import Block
 from streamavg.cli.read.chunk import Chunk
 from streamavg.cli.read.header import Header, find_header
-from streamavg.cli.read.names import PADDING, folded
+from streamavg.cli.read.names import PADDING, without_case
 from streamavg.cli.read.quotes import Quotes
 
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -37,6 +38,8 @@ def read_delimited(blocks: Iterator[Block], path: str, wanted: dict[str, str]) -
 
 
 class _Parser:
+    """Parses blocks of whole rows. Empty rows and faults are looked for only on a sign of them."""
+
     def __init__(self, header: Header, quotes: Quotes, path: str) -> None:
         self._header, self._quotes, self._path = header, quotes, path
         self._names = {role: str(place) for role, place in header.places.items()}
@@ -46,7 +49,9 @@ class _Parser:
         self._convert = csv.ConvertOptions(
             check_utf8=False, column_types=types, include_columns=list(types)
         )
-        self._titles = [folded(header.names[header.places[role]]) for role in ("true", "pred")]
+        self._titles = [
+            without_case(header.names[header.places[role]]) for role in ("true", "pred")
+        ]
 
     def parse(self, block: Block) -> list[Chunk]:
         """The block's rows as one chunk, or as none if it has no rows."""

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from streamavg.cli._messages import InputError, about
-from streamavg.cli._options import Reading
+from streamavg.cli._messages import InputError, file_errors
+from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import starts_like_state
 from streamavg.cli.read.blocks import BLOCK, read_blocks
 from streamavg.cli.read.chunk import Chunk
@@ -32,11 +32,11 @@ _UNREADABLE = {
 
 @contextmanager
 def open_chunks(
-    path: str, reading: Reading, advance: Callable[[float], None]
+    path: str, reading: ReadOptions, advance: Callable[[float], None]
 ) -> Iterator[Iterator[Chunk]]:
     """The file's rows. `advance` hears what part of the file has been read."""
     standard: Any = nullcontext(sys.stdin and sys.stdin.buffer)
-    with about(path), standard if path == "-" else open(path, "rb") as file:
+    with file_errors(path), standard if path == "-" else open(path, "rb") as file:
         start = file.peek(8)
         for magic, kind in _UNREADABLE.items():
             if start.startswith(magic):
@@ -69,7 +69,7 @@ def _unzipped(file: io.BufferedReader, path: str) -> Iterator[Any]:
 
 
 def _text_chunks(
-    file: Any, path: str, reading: Reading, advance: Callable[[], None]
+    file: Any, path: str, reading: ReadOptions, advance: Callable[[], None]
 ) -> Iterator[Chunk]:
     blocks = read_blocks(file, path, reading.encoding)
     first = next((block for block in blocks if block.data.strip()), None)

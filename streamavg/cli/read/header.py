@@ -19,6 +19,8 @@ class Header(NamedTuple):
 
 
 class _Line(NamedTuple):
+    """A row that may be the header. `start` and `end` count lines within the block."""
+
     start: int
     end: int
     separator: str
@@ -29,7 +31,7 @@ def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header
     """The header in a file's first block, and the rest of that block."""
     lines = [f"{line}\n" for line in block.data.decode().split("\n", _SEARCHED_LINES)[:-1]]
     seen, best, best_score = [], _Line(0, 1, ",", []), (0, False)
-    for line in _readings(lines):
+    for line in _candidates(lines):
         found = sum(bool(matches(line.cells, name)) for name in wanted.values())
         score = found, sum(map(bool, line.cells)) > 1
         if score > best_score or not any(best.cells):
@@ -57,7 +59,7 @@ def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header
     return Header(best.separator, best.cells, places), rest
 
 
-def _readings(lines: list[str]) -> Iterator[_Line]:
+def _candidates(lines: list[str]) -> Iterator[_Line]:
     """Each line as each separator would split it."""
     for start in range(len(lines)):
         first = lines[start].removeprefix("# ")  # as numpy.savetxt marks its header

@@ -4,37 +4,18 @@ import codecs
 import io
 import os
 import queue
-import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import Self
 
 from streamavg.cli._messages import InputError
+from streamavg.cli._signals import Signals
 from streamavg.cli.read.records import LONGEST_LINE
 
 _WAIT = 0.1  # seconds
 _BACKLOG = 2  # reads
 
 
-class Signals(ExitStack):
-    """While entered, Ctrl-C, SIGTERM and a hang-up only set `came`, so no checkpoint is cut."""
-
-    came = False
-
-    def __enter__(self) -> Self:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-            numbers.append(signal.SIGHUP)
-        for number in numbers:
-            self.callback(signal.signal, number, signal.signal(number, self._note))
-        return self
-
-    def _note(self, *details: object) -> None:
-        self.came = True
-
-
-def feed(signals: Signals) -> Iterator[str | None]:
+def read_lines(signals: Signals) -> Iterator[str | None]:
     """Whole lines, "" after a wait, or None for one that is too long. Ends on a signal too."""
     bytes_to_text = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     decoder = io.IncrementalNewlineDecoder(bytes_to_text, translate=True)

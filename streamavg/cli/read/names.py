@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
-from streamavg.cli._messages import quoted, some
+from streamavg._inputs.labels import brief, quoted
 
 PADDING = ' \t\xa0"\ufeff'
 
 
-def folded(name: str) -> str:
+def without_case(name: str) -> str:
     return name.strip(PADDING).lower()
 
 
 def matches(names: Sequence[str], wanted: str) -> list[int]:
     """Where `wanted` is, as spelled or else in another letter case."""
     exact = [i for i, name in enumerate(names) if name.strip() == wanted]
-    return exact or [i for i, name in enumerate(names) if folded(name) == folded(wanted)]
+    return exact or [
+        i for i, name in enumerate(names) if without_case(name) == without_case(wanted)
+    ]
 
 
 def find_columns(
@@ -26,7 +28,7 @@ def find_columns(
         found = matches(names, name)
         if not found:
             raise ValueError(
-                f"there is no {noun} {quoted(name)}. Found: {some(names, 30) or 'none'}. "
+                f"there is no {noun} {quoted(name)}. Found: {brief(names, 30) or 'none'}. "
                 f"Choose one with --{role}"
             )
         if len(found) > 1:

@@ -14,6 +14,8 @@ _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 
 
 class Quotes:
+    """Finds the quoted cells of a file with this separator."""
+
     def __init__(self, separator: str) -> None:
         mark = re.escape(separator.encode())
         start = rb"(?<![^%b\n])" % mark  # of a cell
@@ -24,7 +26,7 @@ class Quotes:
         self._empty_row = re.compile(rb"(?m)^(?:%b)++$|%b(%b)" % (nothing, start, _QUOTED))
         self._strict = rf'\A(?:(?:"(?:[^"]|"")*"|[^"{separator}\n]*)[{separator}\n])*\z'
         # Matches up to the first quote that starts a cell and is not closed at a cell's end.
-        self._sound = re.compile(
+        self._well_quoted = re.compile(
             rb'(?:[^"]*+(?:%b%b(?= *[%b\n])|(?<=[^%b\n])"))*+[^"]*+' % (start, _QUOTED, mark, mark)
         )
 
@@ -38,7 +40,7 @@ class Quotes:
                 yield block
                 continue
             data = self._unpadded(block.data)
-            end = self._sound.match(data).end()  # type: ignore[union-attr]
+            end = self._well_quoted.match(data).end()  # type: ignore[union-attr]
             if end == len(data):
                 yield Block(data, block.line)
                 continue
