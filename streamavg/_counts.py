@@ -164,13 +164,15 @@ class Counts(Reads, Snapshot):
         return {"columns": idle, "state": write_counts(store, style, with_seen=store.is_faded)}
 
     def __getstate__(self) -> Document:
+        return frame(self._kind, self._write)
+
+    def _write(self, style: Style) -> Document:
         store = self._frozen.store
         if store is None:
             labels, *counts = self._frozen.all
             tasks = [None if array is None else array.tolist() for array in counts]
-            return frame(self._kind, {"classes": labels, "tasks": tasks})
-        settings = write_settings(store.settings, PICKLE)
-        return frame(self._kind, {"settings": settings, **self._content(PICKLE)})
+            return {"classes": labels, "tasks": tasks}
+        return {"settings": write_settings(store.settings, style), **self._content(style)}
 
     def __setstate__(self, document: Document) -> None:
         kind_of(document)

@@ -218,7 +218,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
         frozen, kind = self.copy(), self._family.kind
         groups, now = list(frozen._state.live().values()), frozen._state.now
         groups = [groups[i] for i in style.order([group.key for group in groups])]
-        return ({} if kind == Accumulator._kind else {"template": kind}) | {
+        return ({} if kind == Accumulator._kind else {"template": style.kind(kind)}) | {
             "settings": self._family.write_settings(self._settings, style),
             "max_groups": self._max_groups,
             "columns": style.written(frozen._columns),

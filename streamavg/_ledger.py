@@ -9,7 +9,7 @@ from streamavg._inputs.labels import Label, in_order, plain, without_bools
 from streamavg._merge import merge
 from streamavg._native.commit import Lock
 from streamavg._state.document import Document, Style, field, require
-from streamavg._state.mergeable import KINDS, Mergeable, load_kind
+from streamavg._state.mergeable import KINDS, Mergeable, load_part, write_part
 from streamavg._state.stream import LiveState
 
 
@@ -123,7 +123,7 @@ class Ledger(Mergeable):
         return {
             "sources": list(map(style.write, sources)),
             "seqs": [held[source].seq for source in sources],
-            "states": [{"kind": state._kind, **state._write(style)} for state in states],
+            "states": [write_part(state, style) for state in states],
         }
 
     def _load(self, document: Document, style: Style) -> None:
@@ -133,9 +133,9 @@ class Ledger(Mergeable):
         require(len(sources) == len(seqs) == len(parts), "the sources do not match the states")
         for source, seq, part in zip(sources, seqs, parts, strict=True):
             name = field(part, "kind", str)
-            kind = KINDS.get(name, Mergeable)
-            require(issubclass(kind, LiveState), f"a ledger cannot hold the kind {name!r}")
-            self.put(source, load_kind(kind, part, style), seq)
+            holds = issubclass(KINDS.get(name, Mergeable), LiveState)
+            require(holds, f"a ledger cannot hold the kind {name!r}")
+            self.put(source, load_part(part, style), seq)
 
 
 def _absorbs(total: Mergeable, entries: Iterable[_Entry]) -> bool:

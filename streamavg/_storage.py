@@ -2,66 +2,65 @@
 
 import json
 import os
+from functools import partial
 from typing import Any
 
-from streamavg._state.document import JSON, checking, kind_of, require
-from streamavg._state.mergeable import KINDS, Mergeable, load_kind
+from streamavg._state.checkpoint import load_checkpoint, write_checkpoint
+from streamavg._state.document import JSON, checking, frame, kind_of
+from streamavg._state.files import write_atomically
+from streamavg._state.mergeable import Stored, load_part
 
 
-def dumps(x: Mergeable) -> str:
+def dumps(x: Stored | dict[str, Any]) -> str:
     """Return a state as strict JSON. Equal streams give equal text, however they were split.
 
     Args:
-        x: An `Accumulator`, a `Grouped` or a `Ledger`.
+        x: A state, such as an `Accumulator`, a `Grouped` or a `Ledger`. Or a checkpoint: a dict
+            of states and plain JSON values, such as a place in the stream.
 
     >>> from streamavg import Accumulator
     >>> acc = Accumulator()
     >>> acc.update("cat", "dog")
     >>> loads(dumps(acc)) == acc
     True
+    >>> loads(dumps({"state": acc, "offset": 42}))["offset"]
+    42
     """
-    if not isinstance(x, Mergeable):
+    if isinstance(x, dict):
+        document = frame("checkpoint", partial(write_checkpoint, x), JSON)
+    elif isinstance(x, Stored):
+        document = frame(x._kind, x._write, JSON)
+    else:
         raise TypeError(
             f"cannot store a {type(x).__name__}: store the Accumulator, Grouped or Ledger (of a "
             "river metric, its .accumulator), as in save(state, path), or use pickle"
         )
-    return json.dumps(x._document(JSON), allow_nan=False, separators=(",", ":"))
+    return json.dumps(document, allow_nan=False, separators=(",", ":"))
 
 
 def loads(text: str | bytes) -> Any:
-    """Return the state that `dumps` wrote. It runs no code. Damaged text raises ValueError."""
+    """Return what `dumps` was given. It runs no code, and damaged text raises ValueError."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"this state is cut short or is not JSON: {error}") from None
-    name = kind_of(document)
+    load_kind = load_checkpoint if kind_of(document) == "checkpoint" else load_part
     with checking():
-        require(name in KINDS, f"its kind, {name!r}, is unknown")
-        return load_kind(KINDS[name], document, JSON)
+        return load_kind(document, JSON)
 
 
-def save(x: Mergeable, path: str | os.PathLike[str]) -> None:
-    """Write `dumps(x)` to a file. A crash at any moment leaves the old file or the new, whole."""
-    text, target = dumps(x), os.path.realpath(path)
-    folder = os.path.dirname(target)
-    draft = os.path.join(folder, f".streamavg-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(draft, "x", encoding="ascii") as file:
-            if os.path.exists(target):
-                os.chmod(draft, os.stat(target).st_mode & 0o777)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        if os.path.exists(draft):
-            os.remove(draft)
+def save(x: Stored | dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write `dumps(x)` to a file. A crash at any moment leaves the old file or the new, whole.
+
+    Args:
+        x: A state, or a checkpoint such as `{"state": acc, "offset": 42}`.
+        path: The file to write or replace.
+    """
+    write_atomically(path, dumps(x).encode("ascii"))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Return the state that `save` wrote to `path`. A damaged file raises ValueError."""
+    """Return what `save` wrote to `path`. A damaged file raises ValueError."""
     with open(path, "rb") as file:
         content = file.read()
     try:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from datetime import date, datetime
+from typing import Any, TypeAlias, TypeVar
 
 from streamavg._inputs.labels import Label, distinct, sort_order
 from streamavg._inputs.settings import Settings, read_settings
@@ -12,18 +12,37 @@ from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, Instant
 from streamavg._windows import Fading, Last, Window, Within
 
 FORMAT = "streamavg"
-VERSION = 1
+VERSION = 2
+_FIRST_KINDS = frozenset({"accumulator", "grouped", "ledger", "counts"})  # those of version 1
 
 Document: TypeAlias = dict[str, Any]
 _T = TypeVar("_T")
 
 
-class Style(NamedTuple):
-    """How a document spells its labels, and the order in which it lists them."""
+class Style:
+    """How a document writes its labels, and the order in which it lists them.
 
-    write: Callable[[Label], Any]
-    read: Callable[[Any], Label]
-    order: Callable[[Sequence[Label]], list[int]] = sort_order
+    This base class leaves labels as they are, for pickle.
+    """
+
+    version = 1  # the lowest format version that can hold what was written so far
+
+    def use_version(self, version: int) -> None:
+        self.version = max(self.version, version)
+
+    def kind(self, name: str) -> str:
+        """Write the name of a kind of state."""
+        self.use_version(1 if name in _FIRST_KINDS else 2)
+        return name
+
+    def write(self, label: Label) -> Any:
+        return label
+
+    def read(self, value: Any) -> Label:
+        return value
+
+    def order(self, labels: Sequence[Label]) -> list[int]:
+        return sort_order(labels)
 
     def written(self, labels: Collection[Label]) -> list[Any]:
         listed = list(labels)
@@ -33,48 +52,54 @@ class Style(NamedTuple):
         return distinct(map(self.read, field(document, name, list)), name)
 
 
-def _to_json(label: Label) -> Any:
-    if type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label)):
-        return label
-    if type(label) is tuple:
-        return [_to_json(part) for part in label]
-    if type(label) is datetime:
-        return {"datetime": label.isoformat()}
-    raise TypeError(
-        f"cannot store {label!r}: JSON keeps str, int, bool, finite float, datetime and tuples of "
-        "these. Use pickle for other labels and keys"
-    )
+class _JsonStyle(Style):
+    def write(self, label: Label) -> Any:
+        if type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label)):
+            return label
+        if type(label) is tuple:
+            return [self.write(part) for part in label]
+        if type(label) is datetime:
+            return {"datetime": label.isoformat()}
+        if type(label) is date:
+            self.use_version(2)
+            return {"date": label.isoformat()}
+        raise TypeError(
+            f"cannot store {label!r}: JSON keeps str, int, bool, finite float, date, datetime and "
+            "tuples of these. Use pickle for other labels and keys"
+        )
 
-
-def _from_json(value: Any) -> Label:
-    if type(value) is list:
-        return tuple(map(_from_json, value))
-    if type(value) is dict:
+    def read(self, value: Any) -> Label:
+        if type(value) is list:
+            return tuple(map(self.read, value))
+        if type(value) is not dict:
+            return self.write(value)
+        if "date" in value:
+            return date.fromisoformat(field(value, "date", str))
         return datetime.fromisoformat(field(value, "datetime", str))
-    return _to_json(value)
 
 
-def _same(label: Label) -> Label:
-    return label
+class _ComparingStyle(Style):
+    def __init__(self) -> None:
+        self._ranks: dict[Label, int] = {}
+
+    def order(self, labels: Sequence[Label]) -> list[int]:
+        keys = [self._ranks.setdefault(label, len(self._ranks)) for label in labels]
+        return sorted(range(len(keys)), key=keys.__getitem__)
 
 
-JSON = Style(_to_json, _from_json)
-PICKLE = Style(_same, _same)
+JSON, PICKLE = _JsonStyle(), Style()
 
 
 def comparing() -> Style:
     """A style for two documents that are to be compared. Equal labels need not sort alike."""
-    ranks: dict[Label, int] = {}
-
-    def order(labels: Sequence[Label]) -> list[int]:
-        keys = [ranks.setdefault(label, len(ranks)) for label in labels]
-        return sorted(range(len(keys)), key=keys.__getitem__)
-
-    return Style(_same, _same, order)
+    return _ComparingStyle()
 
 
-def frame(kind: str, body: Document) -> Document:
-    return {"format": FORMAT, "version": VERSION, "kind": kind, **body}
+def frame(kind: str, write: Callable[[Style], Document], like: Style = PICKLE) -> Document:
+    """A whole document. It has the lowest version that can hold it, so older releases open it."""
+    style = type(like)()
+    body = {"kind": style.kind(kind), **write(style)}
+    return {"format": FORMAT, "version": style.version, **body}
 
 
 def kind_of(document: Any) -> str:

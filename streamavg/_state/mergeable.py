@@ -3,25 +3,30 @@
 import copyreg
 from typing import Any, ClassVar, Self
 
-from streamavg._state.document import PICKLE, Document, Style, checking, comparing, frame, kind_of
+from streamavg._state.document import (
+    PICKLE,
+    Document,
+    Style,
+    checking,
+    comparing,
+    field,
+    frame,
+    kind_of,
+    require,
+)
 
-KINDS: dict[str, type["Mergeable"]] = {}  # each public class, under its name in stored documents
+KINDS: dict[str, type["Stored"]] = {}  # each public class, under its name in stored documents
 
 
-class Mergeable:
+class Stored:
+    """Can be saved, pickled and compared, all through the one document that it writes."""
+
     _kind: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_kind" in vars(cls):
             KINDS[cls._kind] = cls
-
-    def copy(self) -> Self:
-        raise NotImplementedError
-
-    def _absorb(self, other: Self) -> None:
-        """Add `other`, or raise and change nothing."""
-        raise NotImplementedError
 
     def _write(self, style: Style) -> Document:
         raise NotImplementedError
@@ -31,7 +36,45 @@ class Mergeable:
         raise NotImplementedError
 
     def _is_like(self, other: object) -> bool:
-        return isinstance(other, Mergeable) and other._kind == self._kind
+        return isinstance(other, Stored) and other._kind == self._kind
+
+    def __eq__(self, other: object) -> bool:
+        if not (isinstance(other, Stored) and self._is_like(other)):
+            return NotImplemented
+        style = comparing()
+        return self._write(style) == other._write(style)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), frame(self._kind, self._write)  # type: ignore[attr-defined]
+
+    def __setstate__(self, document: Document) -> None:
+        kind_of(document)
+        with checking():
+            self._load(document, PICKLE)
+
+
+def write_part(state: Stored, style: Style) -> Document:
+    """A state inside another's document."""
+    return {"kind": style.kind(state._kind), **state._write(style)}
+
+
+def load_part(document: Document, style: Style) -> Any:
+    name = field(document, "kind", str)
+    require(name in KINDS, f"its kind, {name!r}, is unknown")
+    state = KINDS[name].__new__(KINDS[name])
+    state._load(document, style)
+    return state
+
+
+class Mergeable(Stored):
+    """A state that adds up with others of its kind."""
+
+    def copy(self) -> Self:
+        raise NotImplementedError
+
+    def _absorb(self, other: Self) -> None:
+        """Add `other`, or raise and change nothing."""
+        raise NotImplementedError
 
     def __iadd__(self, other: Self) -> Self:
         if not self._is_like(other):
@@ -49,34 +92,11 @@ class Mergeable:
         """`sum` starts from 0."""
         return self.copy() if type(other) is int and other == 0 else NotImplemented
 
-    def __eq__(self, other: object) -> bool:
-        if not (isinstance(other, Mergeable) and self._is_like(other)):
-            return NotImplemented
-        style = comparing()
-        return self._write(style) == other._write(style)
-
     def __copy__(self) -> Self:
         return self.copy()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
-
-    def _document(self, style: Style) -> Document:
-        return frame(self._kind, self._write(style))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), self._document(PICKLE)  # type: ignore[attr-defined]
-
-    def __setstate__(self, document: Document) -> None:
-        kind_of(document)
-        with checking():
-            self._load(document, PICKLE)
-
-
-def load_kind(kind: type[Mergeable], document: Document, style: Style) -> Any:
-    state = kind.__new__(kind)
-    state._load(document, style)
-    return state
 
 
 class Snapshot:

@@ -18,6 +18,7 @@ from tests.library.stored_states import GOLDEN, storable
     [
         *["", "1", "null", '"\\\n\0', "\ud800", "é😀", 0, -(10**40), True, 0.1, 1e-300],
         *[datetime(2024, 1, 1), datetime(2024, 1, 1, 1, 2, 3, 4, UTC), "2024-01-01T00:00:00"],
+        *[date(2024, 1, 1), (date(2024, 1, 1), "a")],
         *[(), ("datetime", "2024-01-01"), (1, ("a", False, 0.5), datetime(2024, 1, 1))],
     ],
     ids=ascii,
@@ -31,7 +32,7 @@ def test_labels_and_keys_keep_their_type(label):
 
 @pytest.mark.parametrize(
     "label",
-    [b"x", date(2024, 1, 1), frozenset({1}), (1, b"x"), (1, None), Decimal("0.1")],
+    [b"x", frozenset({1}), (1, b"x"), (1, None), Decimal("0.1")],
     ids=repr,
 )
 def test_other_labels_and_keys_need_pickle(label):
@@ -73,7 +74,7 @@ def edited(name, old, new):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("plain", '"version":1', '"version":2', "version 2, newer"),
+        ("plain", '"version":1', '"version":3', "version 3, newer"),
         ("plain", '"streamavg"', '"other"', "not a streamavg state"),
         ("plain", '"accumulator"', '"os.system"', "inconsistent: its kind"),
         ("plain", '"version":1', '"version":true', "inconsistent"),
@@ -120,8 +121,8 @@ def test_texts_that_are_no_state(text):
 @pytest.mark.parametrize("name", ["plain", "grouped-weighted", "counts-weighted"])
 def test_a_newer_pickle_is_refused(name):
     content = (GOLDEN / f"{name}.pickle").read_bytes()
-    with pytest.raises(ValueError, match="version 2, newer"):
-        pickle.loads(content.replace(b"version\x94K\x01", b"version\x94K\x02"))
+    with pytest.raises(ValueError, match="version 3, newer"):
+        pickle.loads(content.replace(b"version\x94K\x01", b"version\x94K\x03"))
 
 
 def test_save_replaces_the_file_and_keeps_its_mode_and_links(tmp_path):

@@ -1,0 +1,81 @@
+"""Replacing a file so that a crash at any moment leaves the old one or the new one, whole."""
+
+import itertools
+import os
+import sys
+import zlib
+from contextlib import suppress
+from typing import BinaryIO
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write a draft beside the target, flush it to disk, and rename it."""
+    target = os.path.realpath(path)
+    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+        raise ValueError(
+            f"{os.fspath(path)} is a pipe or a device, which saving would replace: "
+            "name an ordinary file, or write dumps(state) to it yourself"
+        )
+    try:
+        with _new_draft(target) as draft:
+            try:
+                if os.path.exists(target):
+                    os.chmod(draft.name, os.stat(target).st_mode & 0o777)
+                draft.write(content)
+                draft.flush()
+                os.fsync(draft.fileno())
+                if sys.platform == "win32":  # which cannot rename an open file
+                    draft.close()
+                os.replace(draft.name, target)
+            except BaseException:
+                if draft.closed or _is_in_place(draft):
+                    os.remove(draft.name)
+                raise
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    with suppress(OSError):  # not every file system can flush a folder
+        folder = os.open(os.path.dirname(target), os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _new_draft(target: str) -> BinaryIO:
+    """A target's drafts take the same few names, so one that a killed writer left is replaced.
+
+    A writer holds a lock on its draft, which ends with the process.
+    """
+    folder, name = os.path.split(target)
+    for slot in itertools.count():
+        path = os.path.join(folder, f".streamavg-{zlib.crc32(os.fsencode(name)):08x}-{slot}.tmp")
+        if os.path.isfile(path):
+            with suppress(OSError), open(path, "rb") as old:
+                if _lock(old):
+                    os.remove(path)
+        with suppress(FileExistsError):
+            draft = open(path, "xb")  # noqa: SIM115
+            if _lock(draft) is not False:
+                break
+            draft.close()  # another writer took it for abandoned
+    return draft
+
+
+def _lock(file: BinaryIO) -> bool | None:
+    """Whether this writer now holds the file, or None where there are no locks."""
+    try:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except (ImportError, OSError):
+        return None
+    return _is_in_place(file)
+
+
+def _is_in_place(file: BinaryIO) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), os.stat(file.name))
+    except FileNotFoundError:
+        return False
