@@ -1,11 +1,4 @@
-"""Metrics that drop into river: `from streamavg.river import MacroF1`.
-
->>> metric = MacroF1()
->>> metric.update("cat", "cat")
->>> metric.update_many(["dog", "dog"], ["dog", "cat"])
->>> metric
-MacroF1: 66.67%
-"""
+"""The river metrics that take predicted labels."""
 
 from typing import Any, TypeAlias
 
@@ -19,33 +12,6 @@ from streamavg._windows import Fading, Last
 
 with needs_extra("river"):
     from river.metrics import base
-
-__all__ = [
-    "F1",
-    "MCC",
-    "Accuracy",
-    "BalancedAccuracy",
-    "CohenKappa",
-    "FBeta",
-    "Jaccard",
-    "MacroF1",
-    "MacroFBeta",
-    "MacroJaccard",
-    "MacroPrecision",
-    "MacroRecall",
-    "MicroF1",
-    "MicroFBeta",
-    "MicroJaccard",
-    "MicroPrecision",
-    "MicroRecall",
-    "Precision",
-    "Recall",
-    "WeightedF1",
-    "WeightedFBeta",
-    "WeightedJaccard",
-    "WeightedPrecision",
-    "WeightedRecall",
-]
 
 _Window: TypeAlias = Last | Fading | None
 
