@@ -10,6 +10,7 @@ from streamavg._confusion.codec import load_counts, write_counts
 from streamavg._confusion.formulas import BinaryCounts
 from streamavg._confusion.pooling import pool_views
 from streamavg._confusion.reads import Reads
+from streamavg._confusion.subtraction import subtract
 from streamavg._confusion.view import CountsView
 from streamavg._core import CountStore, LabelledStore
 from streamavg._display.text import counted
@@ -86,6 +87,23 @@ class Counts(Reads, Snapshot):
     @classmethod
     def _pool(cls, snapshots: list[Self]) -> Self:
         return cls._of(pool_views([counts._frozen for counts in snapshots]))
+
+    def __sub__(self, earlier: "Counts") -> Self:
+        """Return exactly what came between an earlier snapshot of the same stream and this one.
+
+        Refused where these counts cannot contain the earlier ones, and for faded counts.
+
+        >>> earlier = Counts.from_matrix([[90, 10], [0, 100]])
+        >>> later = Counts.from_matrix([[95, 15], [0, 110]])
+        >>> (later - earlier).accuracy()
+        0.75
+        """
+        if not isinstance(earlier, Counts):
+            raise TypeError(
+                f"cannot subtract {type(earlier).__name__} from Counts: "
+                "subtract two snapshots, which come from counts()"
+            )
+        return self._of(subtract(self._frozen, earlier._frozen))
 
     @cached_property
     def _shown_as(self) -> type:

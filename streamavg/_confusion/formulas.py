@@ -116,6 +116,12 @@ def harmonic_mean(a: float, b: float) -> float:
     return 2 * a * b / (a + b) if a + b else 0.0
 
 
+def majority_kappa(support: Floats, wrong: float) -> float:
+    """The share of the mistakes of always naming the largest class that the model avoids."""
+    baseline = total(np.sort(support)[:-1])
+    return (baseline - wrong) / baseline if baseline else 0.0
+
+
 def agreement(tasks: BinaryCounts, weight: float, unanswered: float) -> tuple[float, float]:
     """Matthews' correlation and Cohen's kappa, with abstentions as one more predicted column.
 

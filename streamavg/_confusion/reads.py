@@ -184,9 +184,25 @@ class Reads(NamedMetrics):
         """Matthews' correlation coefficient, for any number of classes."""
         return self._agreement("mcc")[0]
 
-    def kappa(self) -> float:
-        """Cohen's kappa, and 0.0 where that is undefined."""
-        return self._agreement("kappa")[1]
+    def kappa(self, *, baseline: str = "chance") -> float:
+        """Return the share of a baseline's mistakes that the model avoids, or 0.0 if it has none.
+
+        Args:
+            baseline: "chance" gives Cohen's kappa. "majority" compares with always naming the
+                largest class, and is negative for a model that does worse than that.
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[85, 5], [7, 3]])
+        >>> round(counts.kappa(), 3), counts.kappa(baseline="majority")
+        (0.268, -0.2)
+        """
+        if baseline == "chance":
+            return self._agreement("kappa")[1]
+        if baseline != "majority":
+            raise ValueError(f"baseline must be 'chance' or 'majority', not {baseline!r}")
+        view = self._view()
+        view.require_samples("kappa", multilabel=False)
+        return formulas.majority_kappa(view.all.support(), view.totals.wrong)
 
     def _agreement(self, read: str) -> tuple[float, float]:
         view = self._view()

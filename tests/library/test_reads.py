@@ -141,3 +141,22 @@ def test_updates_return_none_and_reset_keeps_the_settings():
     acc.reset()
     assert acc == Accumulator([0, 1], ignore=9)
     assert acc.f1("macro") == 0
+
+
+@acc_and_snapshot
+def test_kappa_against_the_majority(view):
+    acc = batch([1, 1, 0, 0, 0, 1, 0, 0], [1, 1, 0, 0, 0, 0, 0, 0])
+    assert view(acc).kappa(baseline="majority") == 2 / 3
+    assert view(batch([0, 0], [0, 1])).kappa(baseline="majority") == 0  # the baseline never errs
+    assert view(Accumulator()).kappa(baseline="majority") == 0
+    with pytest.raises(ValueError, match="'chance' or 'majority'"):
+        view(acc).kappa(baseline="prior")
+    with pytest.raises(ValueError, match="multilabel"):
+        view(Accumulator(multilabel=True)).kappa(baseline="majority")
+
+
+def test_the_majority_is_by_weight_and_abstentions_are_mistakes():
+    acc = batch(list("aaabc"), ["a", "a", None, "b", "b"], [1, 1, 1, 5, 2])
+    accuracy, majority = 7 / 10, 5 / 10
+    expected = (accuracy - majority) / (1 - majority)
+    assert acc.kappa(baseline="majority") == pytest.approx(expected)
