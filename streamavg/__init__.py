@@ -8,6 +8,7 @@ from streamavg._confusion.report import GroupReport, Report
 from streamavg._counts import Counts
 from streamavg._grouped import Grouped
 from streamavg._ledger import Ledger
+from streamavg._live.monitor import Alarm, Monitor
 from streamavg._merge import merge
 from streamavg._storage import dumps, load, loads, save
 from streamavg._windows import Fading, Last, Within
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Accumulator",
+    "Alarm",
     "Counts",
     "Explanation",
     "Fading",
@@ -24,6 +26,7 @@ __all__ = [
     "Interval",
     "Last",
     "Ledger",
+    "Monitor",
     "Report",
     "Within",
     "__version__",

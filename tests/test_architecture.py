@@ -18,6 +18,15 @@ PACKAGE = ROOT / "streamavg"
 SOURCES = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")])
 SHARED = ("_inputs", "_display", "_native", "_state", "_windows", "_errors", "_cached")
 LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__main__")
+RESULTS = (
+    "Report",
+    "GroupReport",
+    "Explanation",
+    "Interval",
+    "Alarm",
+    "Difference",
+    "PairedCounts",
+)
 
 
 def module_of(path):
@@ -89,7 +98,7 @@ def public_lines():
     for module in (streamavg, streamavg.plot, streamavg.river):
         for name in sorted(module.__all__):
             value, path = getattr(module, name), f"{module.__name__}.{name}"
-            if name in ("Report", "GroupReport", "Explanation", "Interval", "__version__"):
+            if name in RESULTS or name == "__version__":
                 yield path  # users get these, and never make them
             else:
                 yield path + signature(value)

@@ -1,0 +1,1 @@
+"""Tools for a live stream: alarms, and labels that come late."""
