@@ -75,6 +75,7 @@ class FadingTable(LabelledStore):
 @disjoint_base
 class FastPath:
     _state: Any
+    _guard: Any
     @property
     def _lock(self) -> Lock: ...
     @property

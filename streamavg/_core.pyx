@@ -4,6 +4,7 @@
 from libc.math cimport exp2, fabs, isnan
 
 from streamavg._native.commit cimport Lock, Plan, acquire, release
+from streamavg._native.guard cimport ClockGuard
 
 from streamavg._errors import in_row
 from streamavg._inputs.labels import label_set, plain, spelled_number, unhashable, without_bools

@@ -3,6 +3,8 @@
 They stay plain `ValueError`s and `TypeError`s, which is what users catch and see.
 """
 
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -54,3 +56,11 @@ def needs_extra(extra: str) -> Iterator[None]:
             f'run pip install ".[{extra}]" in a clone of streamavg',
             name=error.name,
         ) from None
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line. Call it before the commit, as a filter can make it an error."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "streamavg":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, level)

@@ -1,6 +1,7 @@
 """One state for each key, on a shared clock."""
 
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
+from datetime import datetime, timedelta
 from typing import Any, Self, cast
 
 from streamavg._accumulator import Accumulator
@@ -8,11 +9,12 @@ from streamavg._display.text import counted
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import read_key, read_keys
 from streamavg._inputs.labels import Label, in_order, plain
-from streamavg._inputs.times import latest
+from streamavg._native.commit import Plan
 from streamavg._state.document import Document, Style, field, load_instant, require
 from streamavg._state.groups import Groups
 from streamavg._state.mergeable import KINDS
 from streamavg._state.names import group_rows
+from streamavg._state.periods import periods
 from streamavg._state.stream import LiveState, Stream
 from streamavg._windows import positive_int
 
@@ -68,7 +70,9 @@ class Grouped(LiveState, Mapping[Label, Any]):
         if type(key) is not str and type(key) is not int:
             key = read_key(key)
         y_true, y_pred, w, t = self._family.read_sample(*args, **kwargs)
-        with self._lock.writing():
+        if self._guard is not None:
+            return self._update(key, y_true, y_pred, w, t)
+        with self._lock.writing():  # the same, without the cost of a call
             self._state.update(key, y_true, y_pred, w, t)
 
     def update_many(self, keys: Any, *args: Any, **kwargs: Any) -> None:
@@ -100,22 +104,16 @@ class Grouped(LiveState, Mapping[Label, Any]):
         self._count(batch, keys)
 
     def _count(self, batch: Batch, keys: Any = None) -> None:
-        groups = read_keys(keys, len(batch))
-        if len(batch):
-            with self._lock.writing():
-                self._commit(self._state.plan(groups, batch), batch.columns)
+        super()._count(batch, read_keys(keys, len(batch)))
 
-    def advance(self, t: Any) -> None:
-        """Move every group's clock without a sample, so that old samples leave or fade.
-
-        Args:
-            t: A datetime, or seconds since the epoch. The clock never moves back.
-        """
-        now = self._read_time(t)
-        with self._lock.writing():
-            self._state.now = latest(self._state.now, now)
+    def _plan(self, batch: Batch, keys: Any) -> Plan:
+        return self._state.plan(keys, batch)
 
     # Reading
+
+    def _samples(self) -> int:
+        with self._lock:
+            return sum(self._state.state(key).store.n for key in self._state.live())
 
     def _snapshot(self, key: Label) -> Any:
         return self._family.snapshot(self._state.state(key).store, self._columns)
@@ -152,7 +150,29 @@ class Grouped(LiveState, Mapping[Label, Any]):
 
     def total(self) -> Any:
         """Return one snapshot of all the groups' samples together."""
+        if self._settings.window_type == "fading" and self._settings.timed:
+            with self._lock:  # what has faded depends on the newest sample of any group
+                return self._family.snapshot(self._state.merged().store, self._columns)
         return self._pooled(list(self.values()))
+
+    def periods(self, key: Label = None, *, every: timedelta | None = None) -> dict[datetime, Any]:
+        """Return `{start: snapshot}` for each period of a `Within` window, oldest first.
+
+        Args:
+            key: The group. By default, all the groups together.
+            every: As in the template's `periods`.
+        """
+        with self._lock:
+            if key is not None and key not in self:
+                raise KeyError(key)
+            states = map(self._state.state, self if key is None else [plain(key)])
+            return periods(self._family, self._settings, states, self._columns, every)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments: `Grouped(**x.settings)` is an empty twin."""
+        template = KINDS[self._family.kind](**self._settings.arguments())
+        return {"template": template, "max_groups": self._max_groups}
 
     def _pooled(self, snapshots: list[Any]) -> Any:
         if not snapshots:
@@ -234,7 +254,6 @@ class Grouped(LiveState, Mapping[Label, Any]):
         self._family = cast(Any, template)._family
         self._max_groups = positive_int(field(document, "max_groups", int), "max_groups")
         self._start(self._family.load_settings(document, style))
-        self._load_columns(document, style)
         keys, parts = style.labels(document, "keys"), field(document, "states", list)
         self._state.now = now = load_instant(document, "now")
         require(len(keys) == len(parts) <= self._max_groups, "the keys do not match the states")
@@ -247,3 +266,4 @@ class Grouped(LiveState, Mapping[Label, Any]):
             require(state.now == shared, "a group has its own clock")
             require(state.store.n, "a group is empty")
             self._state.add(key, state)
+        self._finish_loading(document, style)

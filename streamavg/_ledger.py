@@ -8,6 +8,7 @@ from streamavg._display.text import counted
 from streamavg._inputs.labels import Label, in_order, plain, without_bools
 from streamavg._merge import merge
 from streamavg._native.commit import Lock
+from streamavg._state.closeness import hold_the_same
 from streamavg._state.document import Document, Style, field, require
 from streamavg._state.mergeable import KINDS, Mergeable, load_part, write_part
 from streamavg._state.stream import LiveState
@@ -15,7 +16,7 @@ from streamavg._state.stream import LiveState
 
 class _Entry(NamedTuple):
     seq: int
-    state: Mergeable  # private and never changed, so ledgers may share it
+    state: LiveState  # private and never changed, so ledgers may share it
 
 
 class Ledger(Mergeable):
@@ -40,6 +41,7 @@ class Ledger(Mergeable):
         self._lock = Lock()
         self._entries: dict[Label, _Entry] = {}
         self._trial: Mergeable | None = None  # the sum of the held states and some replaced ones
+        self._replaced = 0  # how many of those
 
     def put(self, source: Label, state: LiveState, seq: int = 0) -> None:
         """Keep a copy of a source's state, unless one with a higher `seq` is held.
@@ -85,7 +87,7 @@ class Ledger(Mergeable):
         held = self._entries.get(source)
         if held is None or held.seq != entry.seq:
             return held is None or held.seq < entry.seq
-        if held.state is not entry.state and held.state != entry.state:
+        if held.state is not entry.state and not hold_the_same(held.state, entry.state):
             raise ValueError(
                 f"source {source!r} already has a different state under seq={entry.seq}: "
                 "raise seq with each new state, and give each worker its own source"
@@ -95,8 +97,14 @@ class Ledger(Mergeable):
     def _check_merge(self, news: dict[Label, _Entry]) -> None:
         """Refuse now what `total` would refuse later, at the cost of merging only the news."""
         trial, self._trial = self._trial, None
-        if trial is None or not _absorbs(trial, news.values()):  # a replaced state may be at fault
-            trial = merge(entry.state for entry in (self._entries | news).values())
+        replaced = [(self._entries[name], news[name]) for name in news if name in self._entries]
+        self._replaced += len(replaced)
+        # A replaced state's classes may be gone for good, above all if its source started again.
+        stale = self._replaced >= len(self._entries) or any(
+            old.state._samples() > 2 * new.state._samples() for old, new in replaced
+        )
+        if trial is None or stale or not _absorbs(trial, news.values()):
+            trial, self._replaced = merge(e.state for e in (self._entries | news).values()), 0
         self._trial = trial
 
     def __repr__(self) -> str:
@@ -110,6 +118,7 @@ class Ledger(Mergeable):
         with self._lock:
             result._entries = self._held()
             result._trial = None if self._trial is None else self._trial.copy()
+            result._replaced = self._replaced
         return result
 
     def _absorb(self, other: Self) -> None:

@@ -29,7 +29,7 @@ def positive_int(value: Any, name: str) -> int:
     return int(value)
 
 
-def _duration(value: Any, name: str) -> timedelta:
+def read_duration(value: Any, name: str) -> timedelta:
     if isinstance(value, np.timedelta64):
         value = value.astype("m8[us]").item()
     if not isinstance(value, timedelta):
@@ -37,6 +37,20 @@ def _duration(value: Any, name: str) -> timedelta:
     if not MICROSECOND <= value <= _LONGEST:
         raise ValueError(f"{name} must be above zero (and at most 1,000 years), not {value}")
     return value // MICROSECOND * MICROSECOND
+
+
+def read_max_ahead(value: Any) -> timedelta | None:
+    if value is None or (isinstance(value, timedelta) and not value):
+        return value
+    return read_duration(value, "max_ahead")
+
+
+def _shown(name: str, duration: timedelta | None) -> str:
+    return "" if duration is None else f", {name}={_spelled(duration)}"
+
+
+def _written(max_ahead: timedelta | None) -> dict[str, int]:
+    return {} if max_ahead is None else {"max_ahead": max_ahead // MICROSECOND}
 
 
 def _spelled(duration: timedelta) -> str:
@@ -86,6 +100,8 @@ class Within:
     Args:
         period: How far back the window reaches from the newest time seen.
         step: Samples leave the window in buckets of this length. By default there are 60.
+        max_ahead: A time further than this ahead of the machine's clock is refused. Without it, one
+            timestamp in the future makes all that follow too old to count.
 
     >>> from streamavg import Accumulator
     >>> acc = Accumulator(window=Within(timedelta(minutes=1)))
@@ -96,28 +112,37 @@ class Within:
 
     period: timedelta
     step: timedelta | None = field(default=None, compare=False)
+    max_ahead: timedelta | None = field(default=None, kw_only=True)
     _buckets: int = field(init=False, repr=False)
     _rate: tuple[int, int] = field(init=False, repr=False)  # buckets per so many microseconds
     _type: ClassVar[str] = "within"
+    _drops: ClassVar[bool] = True  # whether samples leave it for good
     _timed: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        period = _duration(self.period, "period")
-        step = None if self.step is None else _duration(self.step, "step")
+        period = read_duration(self.period, "period")
+        step = None if self.step is None else read_duration(self.step, "step")
         if step is not None and period % step:
             raise ValueError(f"period ({period}) must be a whole multiple of step ({step})")
         buckets, micros = period // step if step else _DEFAULT_BUCKETS, period // MICROSECOND
         common = math.gcd(buckets, micros)
         rate = (buckets // common, micros // common)
         vars(self).update(period=period, step=step, _buckets=buckets, _rate=rate)
+        vars(self).update(max_ahead=read_max_ahead(self.max_ahead))
 
     def __repr__(self) -> str:
-        step = "" if self.step is None else f", step={_spelled(self.step)}"
-        return f"Within({_spelled(self.period)}{step})"
+        options = _shown("step", self.step) + _shown("max_ahead", self.max_ahead)
+        return f"Within({_spelled(self.period)}{options})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the arguments alone, so that it outlives the private fields."""
-        return Within, (self.period, self.step)
+        guard = None if self.max_ahead is None else {"max_ahead": self.max_ahead}
+        return Within, (self.period, self.step), guard
+
+    @property
+    def _reach(self) -> int:
+        """How far behind the clock a sample can be and still count, in microseconds."""
+        return self.period // MICROSECOND
 
     def _bucket(self, micros: _Micros) -> _Micros:
         buckets, span = self._rate
@@ -136,7 +161,7 @@ class Within:
         return self._start(self._bucket(now[0])), 0.0
 
     def _write(self) -> dict[str, Any]:
-        return {"micros": self.period // MICROSECOND, "buckets": self._buckets}
+        return {"micros": self._reach, "buckets": self._buckets} | _written(self.max_ahead)
 
 
 @dataclass(frozen=True)
@@ -145,6 +170,7 @@ class Fading:
 
     Args:
         half_life: A number counts samples. A timedelta counts event time, given as `t`.
+        max_ahead: As in `Within`, for a half-life in event time.
 
     >>> from streamavg import Accumulator
     >>> acc = Accumulator(window=Fading(1))
@@ -154,23 +180,32 @@ class Fading:
     """
 
     half_life: float | timedelta
+    max_ahead: timedelta | None = field(default=None, kw_only=True)
     _type: ClassVar[str] = "fading"
+    _drops: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         given: Any = self.half_life
         if isinstance(given, timedelta | np.timedelta64):
-            given = _duration(given, "half_life")
+            given = read_duration(given, "half_life")
         elif isinstance(given, bool) or not isinstance(given, Real):
             raise TypeError(f"half_life must be a number of samples or a timedelta, not {given!r}")
         elif not 0 < float(given) < math.inf:
             raise ValueError(f"half_life must be finite and above zero, not {given}")
         else:
             given = int(float(given)) if float(given).is_integer() else float(given)
-        object.__setattr__(self, "half_life", given)
+        vars(self).update(half_life=given, max_ahead=read_max_ahead(self.max_ahead))
+        if self.max_ahead is not None and not self._timed:
+            raise ValueError("max_ahead needs event time: give half_life as a timedelta")
 
     def __repr__(self) -> str:
         life = self.half_life
-        return f"Fading({_spelled(life) if isinstance(life, timedelta) else life})"
+        spelled = _spelled(life) if isinstance(life, timedelta) else life
+        return f"Fading({spelled}{_shown('max_ahead', self.max_ahead)})"
+
+    @property
+    def _reach(self) -> int:
+        return int(REMEMBERED * self._span)
 
     @property
     def _span(self) -> float:
@@ -190,7 +225,7 @@ class Fading:
 
     def _write(self) -> dict[str, Any]:
         if isinstance(self.half_life, timedelta):
-            return {"micros": self.half_life // MICROSECOND}
+            return {"micros": self.half_life // MICROSECOND} | _written(self.max_ahead)
         return {"samples": float(self.half_life)}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from streamavg import Accumulator, Ledger, dumps, load, save
+from streamavg._state.files import write_atomically
 from tests.engine_cases import run_python
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
@@ -42,7 +43,7 @@ def die_at_each_step(folder):
 
         def watch(frame, event, argument):
             names = {f.f_globals["__name__"] for f in (frame, frame.f_back) if f}
-            if save.__module__ in names and next(steps) == fatal:
+            if write_atomically.__module__ in names and next(steps) == fatal:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.setprofile(watch)
@@ -66,6 +67,15 @@ def die_inside_the_write(folder):
         assert killed_saving(Path(folder, f"{limit}.json"), arrange)
 
 
+def die_again_and_again(folder):
+    save(OLD, path := Path(folder, "state.json"))
+    for _ in range(5):
+        if (child := os.fork()) == 0:
+            os.replace = lambda *paths: os.kill(os.getpid(), signal.SIGKILL)
+            save(NEW, path)
+        os.waitpid(child, 0)
+
+
 def left_by(deaths, folder):
     """A process of its own does the forking, since this one may have threads."""
     run_python("-c", f"import {__name__} as t; t.{deaths.__name__}({str(folder)!r})")
@@ -79,3 +89,10 @@ def test_killed_between_any_two_steps(tmp_path):
 
 def test_killed_in_the_middle_of_writing(tmp_path):
     assert left_by(die_inside_the_write, tmp_path) == [OLD] * 3
+
+
+def test_drafts_do_not_pile_up(tmp_path):
+    assert left_by(die_again_and_again, tmp_path) == [OLD]
+    assert len(os.listdir(tmp_path)) == 2
+    save(NEW, tmp_path / "state.json")
+    assert os.listdir(tmp_path) == ["state.json"]

@@ -14,7 +14,6 @@ from streamavg._state.document import Document, Style
 class _OwnState:
     __slots__ = ()
     late = 0
-    expires_at = None
 
     @property
     def store(self) -> Self:
@@ -22,6 +21,10 @@ class _OwnState:
 
     @property
     def now(self) -> Instant | None:
+        return None
+
+    @property
+    def expires_at(self) -> int | None:
         return None
 
     def plan(self: Any, batch: Batch) -> Plan:
@@ -58,6 +61,11 @@ class FadingState(FadingTable, _OwnState):
     def now(self) -> Instant | None:
         _, _, micros, rest = self.clock
         return None if micros is None or not self.settings.timed else (micros, rest)
+
+    @property
+    def expires_at(self) -> int | None:
+        newest, settings = self.clock[1], self.settings
+        return None if newest is None or not settings.timed else newest + settings.window._reach
 
     def write(self, style: Style) -> Document:
         return codec.write_fading(self, style)

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Set, Sized
 from dataclasses import dataclass, fields, replace
+from datetime import timedelta
 from itertools import islice
 from numbers import Number
 from typing import Any, cast
@@ -56,6 +57,24 @@ class Settings:
     def unwindowed(self) -> "Settings":
         return replace(self, window=None)
 
+    @property
+    def max_ahead(self) -> timedelta | None:
+        return self.time_window.max_ahead if self.timed else None
+
+    def guarded_like(self, other: "Settings") -> "Settings":
+        """These settings with the smaller `max_ahead` of the two, as a merge leaves them."""
+        mine, theirs = self.max_ahead, other.max_ahead
+        if not self.timed or theirs is None or (mine is not None and mine <= theirs):
+            return self
+        return replace(self, window=replace(self.time_window, max_ahead=theirs))
+
+    def arguments(self) -> dict[str, Any]:
+        """The constructor's arguments that give these settings."""
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "classes": None if self.classes is None else list(self.classes),
+            "ignore": in_order(self.ignore) or None,
+        }
+
     def ignores(self, y_true: Any) -> bool:
         """Whether a sample with this truth is left out. In multilabel only the label is."""
         return bool(self.ignore) and not self.multilabel and plain(y_true) in self.ignore
@@ -81,6 +100,8 @@ class Settings:
 
     def check_same(self, other: "Settings", names: tuple[str, ...] | None = None) -> None:
         if other is not self:
+            if self.max_ahead != other.max_ahead:  # which only guards what comes next
+                self, other = self.guarded_like(other), other.guarded_like(self)
             for name in names or [field.name for field in fields(self)]:
                 mine, theirs = getattr(self, name), getattr(other, name)
                 if mine != theirs or (name == "classes" and _bools(mine) != _bools(theirs)):

@@ -20,6 +20,10 @@ LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - _EPOCH) // MICROSECOND
 NEVER = -(2**61)  # before every time, and every bucket's number
 
 
+def as_datetime(micros: int) -> datetime:
+    return _EPOCH + max(micros, EARLIEST) * MICROSECOND
+
+
 def latest(a: Instant | None, b: Instant | None) -> Instant | None:
     return a if b is None or (a is not None and a >= b) else b
 

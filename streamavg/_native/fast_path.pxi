@@ -3,6 +3,7 @@
 
 cdef class FastPath:
     cdef readonly Lock _lock
+    cdef public ClockGuard _guard
     cdef object state
     cdef LabelledStore compiled  # the state itself if it is compiled, else None
 
@@ -42,10 +43,14 @@ cdef class FastPath:
         """
         acquire(self._lock, True)
         try:
+            if self._guard is not None:
+                self._guard.check(t)
             if self.compiled is not None:
                 self.compiled.count_one(y_true, y_pred, w, t)
             else:
                 self.state.update(y_true, y_pred, w, t)
+            if self._guard is not None:
+                self._guard.accept()
         finally:
             release(self._lock)
 

@@ -1,7 +1,7 @@
 """Windows made of numbered buckets: a store for each bucket, and one that holds their sum."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self, cast
 
@@ -80,20 +80,33 @@ class Buckets:
             Assign(self, "late", self.late + late),
         )
 
+    def _plan_sum(self, newest: int, plan: Callable[[Store], Plan]) -> Plan:
+        """Plan a change to the sum. Limits such as `max_classes` count only what stays in it."""
+        try:
+            return plan(self.store)
+        except ValueError:
+            if not self._numbers or self._numbers[0] > newest - self._span:
+                raise
+        rest = self._added(self.live(newest).values())
+        dropped = Assign(self, "_dropped", newest - self._span)
+        return Together(plan(rest), Assign(self, "_sum", rest), dropped)
+
     def _plan_sample(self, number: int, y_true: Any, y_pred: Any, w: Any) -> Plan:
-        total = self.store.plan_one(y_true, y_pred, w)
+        total = self._plan_sum(number, lambda store: store.plan_one(y_true, y_pred, w))
         part = self._bucket(number).plan_one(y_true, y_pred, w)
         if number <= self._newest:
             return Together(total, part)
         return Together(total, part, self._plan_clock(number))
 
-    def _plan_rows(self, numbers: Ints, batch: Batch) -> Plan:
-        total = self.store.plan(batch)
-        return Together(total, *[self._bucket(n).plan(part) for n, part in batch.split(numbers)])
+    def _plan_rows(self, numbers: Ints, batch: Batch, newest: int, late: int = 0) -> Plan:
+        total = self._plan_sum(newest, lambda store: store.plan(batch))
+        parts = [self._bucket(number).plan(part) for number, part in batch.split(numbers)]
+        return Together(total, *parts, self._plan_clock(newest, late))
 
     def plan_merge(self, other: Self) -> Plan:
         coming = other.live(self._newest)
-        total = self.store.plan_merge(self._added(coming.values()))
+        added = self._added(coming.values())
+        total = self._plan_sum(other._newest, lambda store: store.plan_merge(added))
         parts = [self._bucket(number).plan_merge(store) for number, store in coming.items()]
         return Together(total, *parts, self._plan_clock(other._newest, other.late))
 
@@ -133,7 +146,7 @@ class TimeBuckets(Buckets):
 
     @property
     def expires_at(self) -> int:
-        return int(self._window._start(max(self.live()) + self._span))
+        return int(self._window._start(max(self.live(), default=NEVER) + self._span))
 
     def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         number = self._window._bucket(split_time(t)[0])
@@ -157,8 +170,8 @@ class TimeBuckets(Buckets):
         times, batch = batch.times[0], replace(batch, times=None)
         if kept is not None:
             times, batch = times[kept], batch.take(kept)
-        rows = self._plan_rows(self._window._bucket(times), batch)
-        return Together(rows, self._plan_clock(self._window._bucket(newest), late))
+        bucket = self._window._bucket
+        return self._plan_rows(bucket(times), batch, bucket(newest), late)
 
     def advance(self, now: Instant) -> None:
         self._newest = max(self._newest, self._window._bucket(now[0]))
@@ -190,8 +203,7 @@ class SampleBuckets(Buckets):
         if not len(rows):
             return Plan()
         numbers = np.arange(len(rows))[-self._span :] + (max(self._newest, -1) + 1)
-        kept = self._plan_rows(numbers, batch.take(rows[-self._span :]))
-        return Together(kept, self._plan_clock(int(numbers[-1])))
+        return self._plan_rows(numbers, batch.take(rows[-self._span :]), int(numbers[-1]))
 
     def advance(self, now: Instant) -> None:
         raise needless_time()

@@ -153,6 +153,8 @@ def load_instant(document: Document, name: str) -> Instant | None:
 
 def write_settings(settings: Settings, style: Style) -> Document:
     window = settings.window
+    if settings.max_ahead is not None:
+        style.use_version(2)
     return {
         "classes": None if settings.classes is None else list(map(style.write, settings.classes)),
         "ignore": style.written(settings.ignore),
@@ -184,11 +186,12 @@ def _load_window(document: Document | None) -> Window | None:
     if kind == "fading" and "samples" in document:
         return Fading(field(document, "samples", float))
     span = field(document, "micros", int) * MICROSECOND
+    ahead = field(document, "max_ahead", int) * MICROSECOND if "max_ahead" in document else None
     if kind == "fading":
-        return Fading(span)
+        return Fading(span, max_ahead=ahead)
     require(kind == "within", f"the window type {kind!r} is unknown")
-    buckets, window = field(document, "buckets", int), Within(span)
+    buckets, window = field(document, "buckets", int), Within(span, max_ahead=ahead)
     if buckets != window._buckets:
-        window = Within(span, span // max(buckets, 1))
+        window = Within(span, span // max(buckets, 1), max_ahead=ahead)
     require(buckets == window._buckets, "the buckets do not divide the period")
     return window

@@ -42,7 +42,7 @@ def load_clock(
 
 
 class Faded:
-    late, expires_at = 0, None
+    late = 0
 
     def __init__(self, family: Family, settings: Settings) -> None:
         self._settings, self._half_life = settings, cast(Fading, settings.window)._span
@@ -84,6 +84,10 @@ class Faded:
     @property
     def now(self) -> Instant | None:
         return self._now if self._settings.timed else None
+
+    @property
+    def expires_at(self) -> int | None:
+        return self._newest + self._settings.time_window._reach if self._settings.timed else None
 
     def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         commit(self.plan_one(y_true, y_pred, w, t))

@@ -3,14 +3,14 @@
 import heapq
 import itertools
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import Keys, spelling
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.times import EARLIEST, NEVER, Instant, latest
+from streamavg._inputs.times import EARLIEST, Instant, latest
 from streamavg._native.commit import Assign, Plan, Together, commit
 from streamavg._native.loops import split_time
 from streamavg._state.lateness import count_late, split_by_lateness
@@ -35,24 +35,31 @@ class Groups:
     def __init__(self, family: Family, settings: Settings, limit: int) -> None:
         self._family, self._settings, self.limit = family, settings, limit
         self._groups: dict[Label, Group] = {}
-        # A heap of (the earliest time at which a group can be empty, a tie-breaker, its key).
-        self._due: list[tuple[int, int, Label]] = []
+        # A heap of (a time before which the group does not expire, a tie-breaker, the group).
+        self._due: list[tuple[int, int, Group]] = []
+        self._unsure: list[Group] = []  # new, or taken off the heap: `live` looks at them again
         self._serial = itertools.count()
         self.now: Instant | None = None
         self.late = 0
 
     def live(self) -> dict[Label, Group]:
         """The groups that have samples."""
-        while self._due and self._due[0][0] <= (self.now or (NEVER,))[0]:
-            key = self._due[0][2]
-            if key in self._groups and (state := self.state(key)).store.n:
-                if (expiry := state.expires_at) is not None:
-                    heapq.heapreplace(self._due, (expiry, next(self._serial), key))
-                    continue
-            else:
-                self._groups.pop(key, None)
-            heapq.heappop(self._due)
+        if self.now is not None and self._settings.time_window._drops:
+            while self._due and self._due[0][0] <= self.now[0]:
+                self._take_oldest()
+        while self._unsure:
+            group = self._unsure[-1]
+            if self._groups.get(group.key) is group:
+                if not self.state(group.key).store.n:
+                    del self._groups[group.key]
+                elif (expiry := group.state.expires_at) is not None:
+                    heapq.heappush(self._due, (expiry, next(self._serial), group))
+            self._unsure.pop()
         return self._groups
+
+    def _take_oldest(self) -> None:
+        self._unsure.append(self._due[0][2])  # first, so that an interrupt cannot lose it
+        heapq.heappop(self._due)
 
     def state(self, key: Label) -> State:
         """The group's state, or a new one, at the shared time."""
@@ -63,12 +70,15 @@ class Groups:
         return state
 
     def add(self, key: Label, state: State) -> None:
-        heapq.heappush(self._due, (NEVER, next(self._serial), key))
-        self._groups[key] = Group(key, state)
+        self._unsure.append(group := Group(key, state))
+        self._groups[key] = group
+
+    def advance(self, now: Instant) -> None:
+        self.now = latest(self.now, now)
 
     def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         group = self._groups.get(key)
-        if group and self.now is None and not self._due and type(group.key) not in _RESPELLED:
+        if group and self.now is None and not self._unsure and type(group.key) not in _RESPELLED:
             group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
             return
         group, settings = self.live().get(key), self._settings
@@ -79,7 +89,7 @@ class Groups:
         state = self.state(key)
         plan = state.plan_one(y_true, y_pred, w, t)
         if group is None and not settings.ignores(y_true):
-            self._check_room([key], now)
+            plan = Together(plan, self._make_room([key], now))
         commit(self._with_groups([(key, state, plan)], now, 0))
 
     def plan(self, keys: Keys, batch: Batch) -> Plan:
@@ -89,24 +99,26 @@ class Groups:
             kept, late, _ = split_by_lateness(self._family, self._settings, clock, batch)
             if kept is not None:
                 batch, keys = batch.take(kept), keys.take(kept)
+        room = Plan()
         if len(groups) + keys.at_most() > self.limit:
-            self._check_room(keys.take(batch.counted(self._settings).nonzero()[0]).distinct(), now)
+            counted = keys.take(batch.counted(self._settings).nonzero()[0])
+            room = self._make_room(counted.distinct(), now)
         changes = []
         for number, part in batch.split(keys.groups):
             state = self.state(key := keys.name(number))
             changes.append((key, state, state.plan(part)))
-        return self._with_groups(changes, now, late)
+        return Together(room, self._with_groups(changes, now, late))
 
     def plan_merge(self, other: "Groups") -> Plan:
         """`other` must be a copy, since its clock is moved."""
         other.now = latest(other.now, self.now)
         coming = [group.key for group in other.live().values()]
-        self._check_room(coming, other.now)
+        room = self._make_room(coming, other.now)
         changes = []
         for key in coming:
             state = self.state(key)
             changes.append((key, state, state.plan_merge(other.state(key))))
-        return self._with_groups(changes, other.now, other.late)
+        return Together(room, self._with_groups(changes, other.now, other.late))
 
     def _with_groups(
         self, changes: Iterable[tuple[Label, State, Plan]], now: Instant | None, late: int
@@ -125,21 +137,38 @@ class Groups:
             plans.append(Assign(self, "late", self.late + late))
         return Together(*plans)
 
-    def _check_room(self, keys: Collection[Label], now: Instant | None) -> None:
-        """Refuse these distinct keys if too many groups would be left at the time `now`."""
-        groups = self.live()
-        excess = len(groups) + sum(key not in groups for key in keys) - self.limit
-        if excess > 0 and now is not None:
-            coming = set(keys)
-            excess -= sum(
-                key not in coming and (group.state.expires_at or now[0] + 1) <= now[0]
-                for key, group in groups.items()
-            )
-        if excess > 0:
+    def _make_room(self, keys: Collection[Label], now: Instant | None) -> Plan:
+        """Plan to empty as many expired groups as these distinct keys need, oldest first.
+
+        Refuses the keys if too many groups would still be left at the time `now`.
+        """
+        groups, coming, now = self.live(), set(keys), latest(self.now, now)
+        excess = len(groups) + sum(key not in groups for key in coming) - self.limit
+        leaving: dict[Label, Group] = {}
+        while len(leaving) < excess and now and self._due and self._due[0][0] <= now[0]:
+            due, _, group = self._due[0]
+            is_listed = groups.get(group.key) is group
+            expiry = group.state.expires_at if is_listed else None
+            if expiry is not None and expiry > due:  # it has had samples since
+                heapq.heapreplace(self._due, (expiry, next(self._serial), group))
+                continue
+            self._take_oldest()
+            if is_listed and group.key not in coming:
+                leaving[group.key] = group
+        if len(leaving) < excess:
             raise ValueError(
                 f"more than max_groups={self.limit:,} groups: is the key a column of ids? "
                 "If not, raise max_groups"
             )
+        empty = self._family.new_state
+        return Together(*[Assign(g, "state", empty(self._settings)) for g in leaving.values()])
+
+    def merged(self) -> State:
+        """One state of all the groups' samples. Together they may pass `max_classes`."""
+        total = self._family.new_state(replace(self._settings, max_classes=2**62))
+        for key in self.live():
+            commit(total.plan_merge(self.state(key)))
+        return total
 
     def copy(self) -> "Groups":
         result = Groups(self._family, self._settings, self.limit)

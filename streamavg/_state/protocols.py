@@ -76,7 +76,7 @@ class State(Protocol):
 
     @property
     def expires_at(self) -> int | None:
-        """When the samples that it holds will all have left the window, if they ever will."""
+        """When a time window will have dropped all that it holds, or faded it out of averages."""
 
     def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         """Commit `plan_one`, or do the same more quickly."""

@@ -1,17 +1,24 @@
 """What the public classes that count samples share, whatever their family."""
 
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 from streamavg._cached import cached_property
 from streamavg._inputs.batch import Batch, joined
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.times import Instant, needless_time
+from streamavg._inputs.times import Instant, as_datetime, latest, needless_time
 from streamavg._native.commit import Assign, Lock, Plan, commit
+from streamavg._native.guard import ClockGuard
 from streamavg._native.loops import split_time
 from streamavg._state.document import Document, Style, field, require
 from streamavg._state.mergeable import Mergeable
+from streamavg._state.periods import periods
 from streamavg._state.protocols import Family, State
+
+
+def _new_guard(settings: Settings, now: Instant | None) -> ClockGuard | None:
+    return ClockGuard(settings.window, now) if settings.timed else None
 
 
 class LiveState(Mergeable):
@@ -21,6 +28,7 @@ class LiveState(Mergeable):
     _settings: Settings
     _columns: frozenset[Label]  # the classes that batches have named as columns
     _state: Any  # a `State` or, in a `Grouped`, its `Groups`
+    _guard: ClockGuard | None  # None without a time window
 
     @cached_property
     def _lock(self) -> Lock:
@@ -35,6 +43,7 @@ class LiveState(Mergeable):
         with self._lock.writing():
             self._settings, self._columns = settings, columns
             self._state = self._new_state() if state is None else state
+            self._guard = _new_guard(settings, self._state.now)
 
     def _twin(self, state: Any = None, columns: frozenset[Label] = frozenset()) -> Self:
         """A new object with the same settings. It is empty, unless it is given a state."""
@@ -42,16 +51,66 @@ class LiveState(Mergeable):
         result._start(self._settings, state, columns)
         return result
 
-    def _count(self, batch: Batch, keys: Any = None) -> None:
+    def _plan(self, batch: Batch, keys: Any) -> Plan:
         raise NotImplementedError
 
-    def _commit(self, plan: Plan, columns: frozenset[Label]) -> None:
-        commit(plan, Assign(self, "_columns", joined(self._columns, columns)))
+    def _samples(self) -> int:
+        raise NotImplementedError
 
-    def _read_time(self, t: Any) -> Instant:
-        if not self._settings.timed:
-            raise needless_time()
-        return split_time(t)
+    def _update(self, *sample: Any) -> None:
+        """Count a sample, given as the state's `update` takes it. Its time comes last."""
+        with self._lock.writing():
+            if (guard := self._guard) is None:
+                self._state.update(*sample)
+            else:
+                guard.check(sample[-1])
+                self._state.update(*sample)
+                guard.accept()
+
+    def _count(self, batch: Batch, keys: Any = None) -> None:
+        if len(batch):
+            with self._lock.writing():
+                guard = self._guard
+                if guard is not None and batch.times is not None:
+                    guard.check_many(batch.times[0])
+                commit(self._plan(batch, keys), self._plan_columns(batch.columns))
+                if guard is not None:
+                    guard.accept()
+
+    def _plan_columns(self, columns: frozenset[Label]) -> Plan:
+        return Assign(self, "_columns", joined(self._columns, columns))
+
+    def advance(self, t: Any) -> None:
+        """Move a time window's clock without a sample, so that old samples leave or fade.
+
+        Args:
+            t: A datetime, or seconds since the epoch. The clock never moves back.
+        """
+        with self._lock.writing():
+            if self._guard is None:
+                raise needless_time()
+            now = split_time(t)
+            self._guard.reach(now)
+            self._state.advance(now)
+
+    def reset(self) -> None:
+        """Forget every sample and the clock, and keep the settings."""
+        with self._lock.writing():
+            commit(
+                Assign(self, "_state", self._new_state()),
+                Assign(self, "_columns", frozenset()),
+                Assign(self, "_guard", _new_guard(self._settings, None)),
+            )
+
+    @property
+    def now(self) -> datetime | None:
+        """A time window's clock, in UTC. None without one, and before the first time.
+
+        Under `Within` it is the start of the newest bucket.
+        """
+        with self._lock:
+            now = self._state.now
+        return None if now is None else as_datetime(self._settings.time_window._rounded(now)[0])
 
     @property
     def late(self) -> int:
@@ -72,9 +131,17 @@ class LiveState(Mergeable):
         self._check_like(other)
         source = other.copy()  # so that only one lock is held at a time
         with self._lock.writing():
-            self._commit(self._state.plan_merge(source._state), source._columns)
+            settings = self._settings.guarded_like(other._settings)
+            guard = _new_guard(settings, latest(self._state.now, source._state.now))
+            commit(
+                self._state.plan_merge(source._state),
+                self._plan_columns(source._columns),
+                Assign(self, "_settings", settings),
+                Assign(self, "_guard", guard),
+            )
 
-    def _load_columns(self, document: Document, style: Style) -> None:
+    def _finish_loading(self, document: Document, style: Style) -> None:
+        self._guard = _new_guard(self._settings, self._state.now)
         self._columns = frozenset(style.labels(document, "columns"))
         require(self._settings.multilabel or not self._columns, "only multilabel has columns")
 
@@ -99,10 +166,13 @@ class Stream(LiveState):
     def _store(self) -> Any:
         return self._state.store
 
-    def _count(self, batch: Batch, keys: Any = None) -> None:
-        if len(batch):
-            with self._lock.writing():
-                self._commit(self._state.plan(batch), batch.columns)
+    def _plan(self, batch: Batch, keys: Any) -> Plan:
+        return self._state.plan(batch)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments: `type(x)(**x.settings)` is an empty twin."""
+        return self._settings.arguments()
 
     @property
     def n(self) -> int:
@@ -110,25 +180,32 @@ class Stream(LiveState):
         with self._lock:
             return int(self._store.n)
 
+    def _samples(self) -> int:
+        return self.n
+
     def counts(self) -> Any:
         """Return an immutable snapshot, which has the same metrics."""
         with self._lock:
             return self._family.snapshot(self._store, self._columns)
 
-    def advance(self, t: Any) -> None:
-        """Move a time window's clock without a sample, so that old samples leave or fade.
+    def periods(self, *, every: timedelta | None = None) -> dict[datetime, Any]:
+        """Return the history inside a `Within` window.
 
         Args:
-            t: A datetime, or seconds since the epoch. The clock never moves back.
-        """
-        now = self._read_time(t)
-        with self._lock.writing():
-            self._state.advance(now)
+            every: A multiple of the window's step, to add its buckets up into longer periods.
+                They are aligned to the epoch, so the oldest and the newest may be incomplete.
 
-    def reset(self) -> None:
-        """Forget every sample, and keep the settings."""
-        with self._lock.writing():
-            commit(Assign(self, "_state", self._new_state()), Assign(self, "_columns", frozenset()))
+        Returns:
+            `{start: snapshot}` for each period with samples, oldest first. Starts are in UTC.
+
+        >>> from streamavg import Accumulator, Within
+        >>> acc = Accumulator(window=Within(timedelta(days=1), step=timedelta(hours=1)))
+        >>> acc.update_many([1, 1, 1], [1, 1, 0], t=[0, 3600, 3700])
+        >>> {start.hour: counts.accuracy() for start, counts in acc.periods().items()}
+        {0: 1.0, 1: 0.5}
+        """
+        with self._lock:
+            return periods(self._family, self._settings, [self._state], self._columns, every)
 
     def _stored_columns(self) -> frozenset[Label]:
         return self._columns
@@ -143,5 +220,5 @@ class Stream(LiveState):
 
     def _load(self, document: Document, style: Style) -> None:
         self._start(self._family.load_settings(document, style))
-        self._load_columns(document, style)
         self._state.load(field(document, "state", dict), style)
+        self._finish_loading(document, style)

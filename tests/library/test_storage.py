@@ -3,12 +3,14 @@
 import json
 import os
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
-from streamavg import Accumulator, Grouped, dumps, load, loads, save
+from streamavg import Accumulator, Grouped, Ledger, dumps, load, loads, save
 from tests.library.reference import batch
 from tests.library.stored_states import GOLDEN, storable
 
@@ -152,3 +154,49 @@ def test_a_failed_save_leaves_things_as_they_were(tmp_path):
 def test_load_names_the_file_and_runs_no_pickle():
     with pytest.raises(ValueError, match=r"plain\.pickle: .*not JSON"):
         load(GOLDEN / "plain.pickle")
+
+
+def test_save_refuses_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(ValueError, match="is a pipe or a device"):
+        save(Accumulator(), pipe)
+    assert pipe.is_fifo()
+
+
+def test_writers_of_one_file_do_not_mix_their_drafts(tmp_path):
+    states = [batch(range(k), range(k)) for k in (1, 50, 500, 2000)]
+
+    def write(state):
+        for _ in range(25):
+            save(state, tmp_path / "state.json")
+            assert load(tmp_path / "state.json") in states
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, states))
+    assert os.listdir(tmp_path) == ["state.json"]
+
+
+def test_only_what_is_new_makes_version_2():
+    ledger, dated = Ledger(), batch([date(2024, 1, 1)], [1])
+    ledger.put("worker", dated)
+    states = [dated, ledger, {"state": Accumulator()}, Accumulator()]
+    assert [json.loads(dumps(state))["version"] for state in states] == [2, 2, 2, 1]
+
+
+def test_a_checkpoint(tmp_path):
+    plain = {"offset": 2**70, "files": ["a", None], "format": {"kind": "accumulator", "x": 0.1}}
+    checkpoint = {"state": batch([1], [2]), **plain, "groups": Grouped(), "row": np.int64(3)}
+    save(checkpoint, tmp_path / "checkpoint.json")
+    loaded = load(tmp_path / "checkpoint.json")
+    assert list(loaded.items()) == list(checkpoint.items())
+    assert loads(dumps({})) == {}
+
+
+@pytest.mark.parametrize(
+    "value", [{0: 42}, (1, 2), float("nan"), [Accumulator()], date(2024, 1, 1), np.ones(2)], ids=str
+)
+def test_a_checkpoint_refuses_what_would_not_come_back(value):
+    with pytest.raises(TypeError, match="the checkpoint's 'offset'"):
+        dumps({"offset": value})
+    with pytest.raises(TypeError, match="keys must be text"):
+        dumps({1: 2})
