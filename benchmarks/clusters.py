@@ -36,8 +36,8 @@ def spark_environment():
 
 
 @contextmanager
-def local_spark():
-    """A task gets two attempts."""
+def local_spark(connect=False):
+    """A task gets two attempts. With `connect`, it also serves `connect_client`, on a free port."""
     from pyspark.sql import SparkSession
 
     options = {
@@ -46,6 +46,28 @@ def local_spark():
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+    if connect:
+        options |= {
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": "0",
+        }
     builder = SparkSession.builder.master("local[2,2]").config(map=options)
     with patch.dict(os.environ, spark_environment()), builder.getOrCreate() as session:
         yield session
+
+
+@contextmanager
+def connect_client(server):
+    """A Spark Connect session on the server of `local_spark(connect=True)`."""
+    from pyspark.sql.connect.session import SparkSession
+
+    package = server._jvm.org.apache.spark.sql.connect.service
+    service = getattr(getattr(package, "SparkConnectService$"), "MODULE$")  # a Scala object
+    client = SparkSession(f"sc://127.0.0.1:{service.localPort()}")
+    try:
+        # pyspark.sql.functions asks this which kind of session it serves.
+        with patch.dict(os.environ, SPARK_CONNECT_MODE_ENABLED="1"):
+            yield client
+    finally:
+        client.stop()

@@ -19,6 +19,8 @@ CALLS = {
     "settings": {"template": Accumulator(range(12), ignore=3, confusion=False)},
     "weights": {"w": "w"},
     "groups": {"by": "country", "w": "w"},
+    "groups by several columns": {"by": ["country", "y_true", "name"]},
+    "groups by a list of one": {"by": ["country"]},
     "multilabel": {"y_true": "tags", "y_pred": "found", "template": Accumulator(multilabel=True)},
     "window": {"t": "t", "template": Accumulator(window=Within(HOUR))},
     "groups in a window": {"t": "t", "by": "country", "template": Accumulator(window=Within(HOUR))},
@@ -27,7 +29,12 @@ CALLS = {
 REFUSALS = [
     ({"y_true": "label"}, ValueError, "no column 'label'.*y_true=.*'y_pred'"),
     ({"by": "city"}, ValueError, "no column 'city'"),
-    ({"by": ["country", "name"]}, TypeError, "one column"),
+    ({"by": ["country", "city"]}, ValueError, "no column 'city'"),
+    ({"by": ("country", "name")}, ValueError, "or to a list of them"),
+    ({"by": ["country", "country"]}, ValueError, "each once"),
+    ({"by": []}, ValueError, "one or more columns"),
+    ({"y_true": ["y_true", "name"]}, TypeError, "one column"),
+    ({"y_pred": ["y_pred", "guess"]}, TypeError, "one column"),
     ({"y_pred": None}, TypeError, "y_pred must be the name"),
     ({"template": Accumulator(window=Last(5))}, ValueError, "cannot merge"),
     ({"template": Accumulator(window=Fading(5)), "by": "country"}, ValueError, "cannot merge"),
@@ -63,12 +70,16 @@ def seeded(n=2000):
     )
 
 
+def cells(row, names):
+    return tuple(row[name] for name in names) if type(names) is list else row[names]
+
+
 def one_process(table, y_true="y_true", y_pred="y_pred", w=None, t=None, by=None, template=None):
     """The rows as Python values, counted one at a time."""
     acc = Accumulator() if template is None else template.copy()
     state = Grouped(acc) if by else acc
     for row in table.to_pylist():
-        key = [row[by]] if by else []
+        key = [] if by is None else [cells(row, by)]
         state.update(*key, row[y_true], row[y_pred], row.get(w, 1), t=row.get(t))
     return state
 

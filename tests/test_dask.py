@@ -170,6 +170,17 @@ def test_a_bad_row_reaches_the_caller():
         accumulate(partitioned([bad[:1], bad[1:]]), w="w")
 
 
+def test_a_missing_key_in_one_of_several_columns():
+    with pytest.raises(ValueError, match=r"'guess': (None|nan|<NA>)}: the key is missing"):
+        accumulate(partitioned([ROWS]), by=["country", "guess"])
+
+
+def test_keys_of_several_columns_far_apart():
+    ids = [-(2**63), 2**63 - 1, 0, 0]
+    table = pa.table({"y_true": [1] * 4, "y_pred": [1, 0, 1, 0], "a": ids, "b": ids[::-1]})
+    assert accumulate(partitioned([table]), by=["a", "b"]) == one_process(table, by=["a", "b"])
+
+
 def test_lists_that_dask_made_text_are_refused():
     frame = dd.from_pandas(pd.DataFrame({"y_true": [["a"]], "y_pred": [["a"]]}))
     with pytest.raises(TypeError, match="convert-string"):

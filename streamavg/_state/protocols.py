@@ -114,7 +114,15 @@ class Family(Protocol):
         """The arguments of the family's `update_many`, checked."""
 
     def read_columns(self, settings: Any, columns: Mapping[str, Any]) -> Batch:
-        """An engine's columns by role: y_true and y_pred, and w and t if they were named."""
+        """An engine's columns by role: y_true and y_pred, and w and t if they were named.
+
+        Where the user listed several columns as y_pred, it is a dict of them by name.
+        """
+        if isinstance(columns["y_pred"], dict):
+            raise TypeError(
+                "y_pred must be the name of one column, not a list. Several need "
+                "template=ScoreAccumulator(), or template=Comparison() for two models"
+            )
         rows = columns["y_true"], columns["y_pred"], columns.get("w")
         return self.read_batch(settings, *rows, t=columns.get("t"))
 

@@ -7,45 +7,63 @@ from typing import Any, TypeAlias
 from streamavg._accumulator import Accumulator
 from streamavg._errors import reason_of, row_of
 from streamavg._grouped import Grouped
+from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief
 from streamavg._inputs.times import needless_time
 from streamavg._state.stream import LiveState, Stream
 
-Columns: TypeAlias = Mapping[str, Any]  # by role: y_true, y_pred, w, t, by
+Columns: TypeAlias = Mapping[Any, Any]  # a part of the frame, by column name
+
+_MAY_BE_SEVERAL = ("y_pred", "by")
 
 
 class Job:
-    """One call of `accumulate`. It holds no counts, so it is cheap to send to every task."""
+    """One call of `accumulate`. It holds no counts, so it is cheap to send to every task.
+
+    Args:
+        present: The names of the frame's columns.
+        template: A state with the settings.
+        **roles: The name, the list of names or None, for each of y_true, y_pred, w, t and by.
+    """
 
     def __init__(
         self, present: Sequence[Hashable], template: LiveState | None, **roles: Any
     ) -> None:
-        self.names = {
+        self.roles = {
             role: name
             for role, name in roles.items()
             if name is not None or role in ("y_true", "y_pred")
         }
-        for role, name in self.names.items():
-            _check_column(role, name, present)
-        self._blank = _blank(template, grouped="by" in self.names)
+        names = [name for pair in self.roles.items() for name in _checked_names(*pair, present)]
+        self.names = list(dict.fromkeys(names))  # the columns to read
+        self._blank = _blank(template, grouped="by" in self.roles)
         self.family, self.settings = self._blank._family, self._blank._settings
         self.settings.check_mergeable()
-        if self.settings.timed and "t" not in self.names:
+        if self.settings.timed and "t" not in self.roles:
             raise ValueError(
                 f"window={self.settings.window!r} needs each row's time: name its column with t="
             )
-        if "t" in self.names and not self.settings.timed:
+        if "t" in self.roles and not self.settings.timed:
             raise needless_time()
+        # The family refuses a wrong number of columns here, before the engine starts any work.
+        self.count(self.start(), {name: [] for name in self.names})
 
     def start(self) -> LiveState:
         return self._blank._twin()
 
     def count(self, state: LiveState, columns: Columns, repeats: Any = None) -> None:
         """Count rows or, with `repeats`, distinct rows that each came so many times."""
+        by_role = {
+            role: {each: columns[each] for each in name} if type(name) is list else columns[name]
+            for role, name in self.roles.items()
+        }
+        keys = by_role.pop("by", None)
         with self.quoting(columns):
-            batch = self.family.read_columns(self.settings, columns)
+            batch = self.family.read_columns(self.settings, by_role)
             batch.repeats = repeats
-            state._count(batch, columns.get("by"))
+            if isinstance(keys, dict):
+                keys = combined_keys(list(keys.values()), len(batch))
+            state._count(batch, keys)
 
     @contextmanager
     def quoting(self, columns: Columns) -> Iterator[None]:
@@ -55,7 +73,7 @@ class Job:
         except (TypeError, ValueError) as error:
             if (at := row_of(error)) is None:
                 raise
-            row = {name: columns[role].take([at]).tolist()[0] for role, name in self.names.items()}
+            row = {name: columns[name].take([at]).tolist()[0] for name in self.names}
             raise type(error)(f"in the row {row!r}: {reason_of(error)}") from None
 
 
@@ -67,6 +85,15 @@ def without_late(state: LiveState) -> LiveState:
     return state
 
 
+def _checked_names(role: str, given: Any, present: Sequence[Hashable]) -> list[Hashable]:
+    names = given if type(given) is list and role in _MAY_BE_SEVERAL else [given]
+    for name in names:
+        _check_column(role, name, present)
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"{role} is {brief(names, 20)}: list one or more columns, each once")
+    return names
+
+
 def _check_column(role: str, name: Any, present: Sequence[Hashable]) -> None:
     if not isinstance(name, str | int | tuple):
         raise TypeError(
@@ -74,8 +101,9 @@ def _check_column(role: str, name: Any, present: Sequence[Hashable]) -> None:
             "add what you need to the frame as a column, and name that"
         )
     if name not in present:
+        several = ", or to a list of them" if role in _MAY_BE_SEVERAL else ""
         raise ValueError(
-            f"the frame has no column {name!r}: set {role}= to one of {brief(present, 20)}"
+            f"the frame has no column {name!r}: set {role}= to one of {brief(present, 20)}{several}"
         )
     if present.count(name) > 1:
         raise ValueError(f"the frame has several columns named {name!r}: rename or drop the others")
@@ -87,7 +115,9 @@ def _blank(template: LiveState | None, grouped: bool) -> LiveState:
     if isinstance(template, Stream):
         return Grouped(template) if grouped else template._twin()
     if not isinstance(template, LiveState):
-        raise TypeError(f"template must be an Accumulator with the settings, not {template!r}")
+        raise TypeError(
+            f"template must be a state with the settings, such as an Accumulator, not {template!r}"
+        )
     if not grouped:
         raise ValueError("the template is a Grouped: name the column of keys with by=")
     return template._twin()

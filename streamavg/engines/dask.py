@@ -24,17 +24,29 @@ _FAN_IN = 8  # states that one task merges
 def accumulate(
     frame: Any,
     y_true: Hashable = "y_true",
-    y_pred: Hashable = "y_pred",
+    y_pred: Hashable | list[Hashable] = "y_pred",
     *,
     w: Hashable = None,
     t: Hashable = None,
-    by: Hashable = None,
+    by: Hashable | list[Hashable] = None,
     template: LiveState | None = None,
 ) -> Any:
-    """The frame's `Accumulator` or, with `by`, its `Grouped`, computed on the current scheduler.
+    """Count a Dask DataFrame on the current scheduler, and merge the partitions' states.
 
-    `y_true`, `y_pred`, `w`, `t` and `by` name columns. `template` gives the settings; its counts
-    are not used.
+    Args:
+        frame: A Dask DataFrame. Only the named columns are read.
+        y_true: The column of true labels.
+        y_pred: The column of predictions. For a `ScoreAccumulator`, a column of scores, a column
+            of arrays, or a list of columns with one for each class. For a `Comparison`, a list of
+            two columns: the baseline's, then the candidate's.
+        w: The column of weights.
+        t: The column of times, for a time window.
+        by: The column of keys, or a list of columns, which gives tuples as keys.
+        template: A state that gives the kind and the settings. Its counts are not used. By
+            default, `Accumulator()`.
+
+    Returns:
+        A new state like `template` or, with `by`, a `Grouped` of such states.
 
     >>> rows = pd.DataFrame({"y_true": [1, 1, 0, 0], "y_pred": [1, 0, 0, 0]})
     >>> accumulate(dd.from_pandas(rows, npartitions=2)).accuracy()
@@ -46,14 +58,14 @@ def accumulate(
             f"{type(frame).__module__}: give columns that are in memory to update_many"
         )
     job = Job(list(frame.columns), template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
-    for name in (job.names["y_true"], job.names["y_pred"]):
-        if job.settings.multilabel and isinstance(frame.dtypes[name], pd.StringDtype):
+    for name in (y_true, y_pred) if job.settings.multilabel else ():
+        if isinstance(name, Hashable) and isinstance(frame.dtypes[name], pd.StringDtype):
             raise TypeError(
                 f"the column {name!r} holds text, not lists of labels. Dask turns lists into text "
                 'unless the frame is built under dask.config.set({"dataframe.convert-string": '
                 "False})"
             )
-    needed, meta = frame[list(dict.fromkeys(job.names.values()))], pd.Series(dtype=object)
+    needed, meta = frame[job.names], pd.Series(dtype=object)
     states = needed.map_partitions(_count, job, meta=meta, enforce_metadata=False)
     level = states.to_delayed()
     while len(level) > 1:
@@ -62,9 +74,10 @@ def accumulate(
 
 
 def _count(partition: Any, job: Job) -> Any:
-    columns = {role: partition[name] for role, name in job.names.items()}
-    for role in columns.keys() & {"y_true", "y_pred", "by"}:
-        _refuse_rounded(columns[role])
+    columns = {name: partition[name] for name in job.names}
+    for name in job.names:
+        if name not in (job.roles.get("w"), job.roles.get("t")):
+            _refuse_rounded(columns[name])
     state = job.start()
     job.count(state, columns)
     return _boxed(state)

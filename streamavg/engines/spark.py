@@ -1,4 +1,7 @@
-"""Count a Spark DataFrame where its partitions lie."""
+"""Count a Spark DataFrame where its partitions lie.
+
+Only DataFrame calls are used, since Spark Connect has no RDDs.
+"""
 
 import pickle
 from collections.abc import Iterable, Iterator
@@ -7,11 +10,12 @@ from typing import Any, TypeAlias
 
 from streamavg._errors import needs_extra
 from streamavg._state.stream import LiveState
-from streamavg.engines._job import Columns, Job
+from streamavg.engines._job import Columns, Job, without_late
+from streamavg.engines._parcel import Parcel
 
 with needs_extra("spark"):
     import pyarrow as pa
-    from pyspark.sql import DataFrame, types
+    from pyspark.sql import DataFrame, functions, types
 
 __all__ = ["accumulate"]
 
@@ -35,17 +39,36 @@ _PLAIN_TYPES = (  # those that Spark and Python compare alike. Text with a colla
 def accumulate(
     frame: Any,
     y_true: str = "y_true",
-    y_pred: str = "y_pred",
+    y_pred: str | list[str] = "y_pred",
     *,
     w: str | None = None,
     t: str | None = None,
-    by: str | None = None,
+    by: str | list[str] | None = None,
     template: LiveState | None = None,
 ) -> Any:
-    """The frame's `Accumulator` or, with `by`, its `Grouped`.
+    """Count a Spark DataFrame, in a classic session or on Spark Connect.
 
-    `y_true`, `y_pred`, `w`, `t` and `by` name columns, exactly as `frame.columns` spells them.
-    `template` gives the settings; its counts are not used.
+    Columns are named exactly as `frame.columns` spells them.
+
+    Args:
+        frame: A `pyspark.sql.DataFrame` that is no stream. Only the named columns are read.
+        y_true: The column of true labels.
+        y_pred: The column of predictions. For a `ScoreAccumulator`, a column of scores, a column
+            of arrays or of MLlib's vectors, or a list of columns with one for each class. For a
+            `Comparison`, a list of two columns: the baseline's, then the candidate's.
+        w: The column of weights.
+        t: The column of times, for a time window.
+        by: The column of keys, or a list of columns, which gives tuples as keys.
+        template: A state that gives the kind and the settings. Its counts are not used. By
+            default, `Accumulator()`.
+
+    Returns:
+        A new state like `template` or, with `by`, a `Grouped` of such states.
+
+    Example::
+
+        by_country = accumulate(model.transform(test), "label", "prediction", by="country")
+        print(by_country.report())
     """
     if not isinstance(frame, DataFrame):
         raise TypeError(
@@ -64,11 +87,20 @@ def accumulate(
 
 
 def _select(frame: Any, job: Job) -> Any:
-    """The job's columns, named by role. They are picked by position, so no name is parsed."""
-    names = frame.columns
+    """The job's columns, in its order. They are picked by position, so no name is parsed."""
+    fields, names = frame.schema.fields, frame.columns
+    places = [names.index(name) for name in job.names]
     numbered = frame.toDF(*(f"c{i}" for i in range(len(names))))
-    picked = [f"c{names.index(name)}" for name in job.names.values()]
-    return numbered.select(picked).toDF(*job.names)
+    return numbered.select([_as_array(f"c{i}", fields[i].dataType) for i in places])
+
+
+def _as_array(name: str, kind: Any) -> Any:
+    """MLlib gives probabilities as vectors, which Arrow would show as their inner parts."""
+    if kind.simpleString() != "vector":
+        return name
+    from pyspark.ml.functions import vector_to_array  # here, since MLlib is slow to import
+
+    return vector_to_array(functions.col(name)).alias(name)
 
 
 # Spark counts the pairs
@@ -77,14 +109,13 @@ def _select(frame: Any, job: Job) -> Any:
 def _pairs_suffice(frame: Any, job: Job) -> bool:
     """Spark sums weights as doubles, which is not exact, so only plain counting is left to it."""
     plain = all(field.dataType in _PLAIN_TYPES for field in frame.schema)
-    return (
-        plain and job.family.takes_repeats and len(job.names) == 2 and not job.settings.multilabel
-    )
+    only_labels = job.roles.keys() == {"y_true", "y_pred"} and not job.settings.multilabel
+    return plain and only_labels and job.family.takes_repeats
 
 
 def _from_pairs(frame: Any, job: Job) -> LiveState | None:
     """None if there are too many pairs to bring to the driver."""
-    table = frame.groupBy(*job.names).count().limit(_MOST_PAIRS + 1).toArrow()
+    table = frame.groupBy(*frame.columns).count().limit(_MOST_PAIRS + 1).toArrow()
     if len(table) > _MOST_PAIRS:
         return None
     total = job.start()
@@ -96,17 +127,26 @@ def _from_pairs(frame: Any, job: Job) -> LiveState | None:
 
 
 def _from_rows(frame: Any, job: Job) -> LiveState:
+    """Count each partition, and merge the states in a tree of two levels.
+
+    The number of partitions, W, is not known without an RDD. So partition i joins the branch ⌊√i⌋,
+    which makes about √W branches of at most 2√W states each.
+    """
+
+    def merge_branch(table: Any) -> Any:  # Spark counts its arguments, so it cannot be a partial
+        return pa.table(_as_row(_sum(job, table)))
+
     states = frame.mapInArrow(partial(_count_partition, job), "state binary")
-    start: _Outcome = job.start()
-    total: _Outcome = states.rdd.treeAggregate(start, _add_row, _add)
+    branch = functions.floor(functions.sqrt(functions.spark_partition_id()))
+    branches = states.withColumn("branch", branch).groupBy("branch")
+    total = _sum(job, branches.applyInArrow(merge_branch, "state binary").toArrow())
     if isinstance(total, Exception):
         raise total
-    return total
+    return without_late(total)
 
 
 def _count_partition(job: Job, batches: Iterable[Any]) -> Iterator[Any]:
-    outcome = _count_tables(job, _tables(batches))
-    yield pa.record_batch({"state": [pickle.dumps(outcome)]})
+    yield _as_row(_count_tables(job, _tables(batches)))
 
 
 def _count_tables(job: Job, tables: Iterable[Any]) -> _Outcome:
@@ -125,14 +165,14 @@ def _tables(batches: Iterable[Any]) -> Iterator[Any]:
         held.append(batch)
         rows += len(batch)
         if rows >= _BATCH_ROWS:
-            yield pa.LabelledStore.from_batches(held)
+            yield pa.Table.from_batches(held)
             held, rows = [], 0
     if rows:
-        yield pa.LabelledStore.from_batches(held)
+        yield pa.Table.from_batches(held)
 
 
 def _columns(table: Any, job: Job) -> Columns:
-    return {role: _readable(table[role].combine_chunks()) for role in job.names}
+    return {name: _readable(table[i].combine_chunks()) for i, name in enumerate(job.names)}
 
 
 def _readable(column: Any) -> Any:
@@ -141,18 +181,20 @@ def _readable(column: Any) -> Any:
     return column
 
 
-def _add_row(total: _Outcome, row: Any) -> _Outcome:
-    return _add(pickle.loads(row.state), total)
+def _as_row(outcome: _Outcome) -> Any:
+    sent = outcome if isinstance(outcome, Exception) else Parcel(outcome)
+    return pa.record_batch({"state": [pickle.dumps(sent)]})
 
 
-def _add(a: _Outcome, b: _Outcome) -> _Outcome:
-    """Changes `a`, which is always freshly unpickled."""
-    if isinstance(a, TypeError | ValueError):
-        return a
-    if isinstance(b, TypeError | ValueError):
-        return b
-    try:
-        a += b
-    except ValueError as error:
-        return error
-    return a
+def _sum(job: Job, table: Any) -> _Outcome:
+    """The sum of the states in rows from `_as_row`, or the first refusal among them."""
+    total = job.start()
+    for cell in table["state"]:
+        received: Parcel | TypeError | ValueError = pickle.loads(cell.as_buffer())
+        if isinstance(received, Exception):
+            return received
+        try:
+            total += received.state
+        except ValueError as error:
+            return error
+    return total

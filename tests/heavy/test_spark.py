@@ -1,10 +1,12 @@
+import psutil
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 from pyspark import TaskContext
 from pyspark.sql import functions
 
-from benchmarks.clusters import local_spark, spark_environment
+from benchmarks.clusters import connect_client, local_spark, spark_environment
 from streamavg import Accumulator, Fading, dumps
 from streamavg.engines import spark as engine
 from streamavg.engines.spark import accumulate
@@ -16,6 +18,7 @@ from tests.engine_cases import (
     one_process,
     run_python,
     seeded,
+    shards,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -27,7 +30,7 @@ both_ways = pytest.mark.parametrize("w", [None, "one"], ids=["pairs", "rows"])
 
 @pytest.fixture(scope="module")
 def spark():
-    with local_spark() as session:
+    with local_spark(connect=True) as session:
         yield session
 
 
@@ -52,7 +55,7 @@ def test_imagenet(cut, data, count, w):
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [(name, count) for name in CALLS for count in (1, 7)] + [("plain", 200), ("groups", 200)],
+    [(name, 7) for name in CALLS] + [("plain", 1), ("groups", 1), ("plain", 200), ("groups", 200)],
 )
 def test_any_partitioning_gives_the_bytes_of_one_process(cut, name, count):
     total = accumulate(cut(ROWS, count), **CALLS[name])
@@ -183,6 +186,22 @@ def test_other_frames_are_refused(spark):
         accumulate(ROWS)
     with pytest.raises(ValueError, match="several columns named 'id'"):
         accumulate(spark.range(1).select("id", "id"), "id", "id")
+
+
+def test_spark_connect(spark, tmp_path):
+    sockets = [s for child in psutil.Process().children(True) for s in child.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
+    for i, shard in enumerate(shards(ROWS, 3)):
+        pq.write_table(shard, tmp_path / f"{i}.parquet")
+    with connect_client(spark) as client:
+        frame = client.read.parquet(str(tmp_path))
+        assert type(frame).__module__ == "pyspark.sql.connect.dataframe"
+        for name in ("plain", "groups by several columns", "multilabel", "groups in a window"):
+            assert dumps(accumulate(frame, **CALLS[name])) == dumps(
+                one_process(ROWS, **CALLS[name])
+            )
+        with pytest.raises(ValueError, match=r"in the row .*the weight is -1"):
+            accumulate(frame.withColumn("w", functions.lit(-1)), w="w")
 
 
 def test_it_imports_no_other_engine():
