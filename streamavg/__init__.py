@@ -4,8 +4,8 @@ from streamavg import _aliases  # noqa: F401
 from streamavg._accumulator import Accumulator
 from streamavg._confusion.explain import Explanation
 from streamavg._confusion.intervals import Interval
-from streamavg._confusion.report import GroupReport, Report
 from streamavg._counts import Counts
+from streamavg._display.report import GroupReport, Report
 from streamavg._grouped import Grouped
 from streamavg._ledger import Ledger
 from streamavg._live.monitor import Alarm, Monitor

@@ -8,7 +8,7 @@ _MOVED = {
     "_formulas": "_confusion.formulas",
     "_intervals": "_confusion.intervals",
     "_page": "_display.page",
-    "_report": "_confusion.report",
+    "_report": "_display.report",
 }
 
 for _old, _new in _MOVED.items():

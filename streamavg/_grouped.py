@@ -200,13 +200,14 @@ class Grouped(LiveState, Mapping[Label, Any]):
         total = self._pooled(list(groups.values()))
         return group_rows(groups, total, names, pos_label, zero_division)
 
-    def report(self, *, zero_division: float = 0.0) -> Any:
+    def report(self, *, zero_division: float = 0.0, pos_label: Label = None) -> Any:
         """Return a `GroupReport`, which prints a row for each group, lowest macro-F1 first.
 
         Args:
             zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
+            pos_label: Show this class's precision, recall, F1 and support in each group instead.
         """
-        return self._family.report_groups(self._snapshots(), zero_division)
+        return self._family.report_groups(self._snapshots(), zero_division, pos_label)
 
     def tasks(self, pos_label: Label) -> Any:
         """Return a `Counts` with one binary task for each group, named by its key.

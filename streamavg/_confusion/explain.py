@@ -9,14 +9,13 @@ import numpy as np
 from streamavg._confusion.breakdown import Breakdown, title
 from streamavg._confusion.formulas import F1, PRECISION, RECALL, averaged, total
 from streamavg._display.page import Page, Printed
-from streamavg._display.text import amount, counted, listed, name, percent
+from streamavg._display.text import NAME_IN_PROSE, amount, counted, few_names, name, percent, quoted
 from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.labels import Label, sort_order
 
 _NEGLIGIBLE = 0.001  # the last digit that is printed
 _NAMED = 3  # classes in a sentence
 _ROWS = 6  # classes in the table
-_NAME_CELLS = 24
 _BY_SUPPORT = (("small", "smallest"), ("large", "largest"))
 _BY_PREDICTIONS = (("rarely predicted", "least predicted"), ("often predicted", "most predicted"))
 _SEEN_AS = {PRECISION: "predicted", RECALL: "the truth", F1: "the truth or predicted"}
@@ -213,7 +212,7 @@ class _Story:
         room = _ROWS - len(weak) if len(shown) > _ROWS + 1 else None
         shown[np.flatnonzero(~shown)[:room]] = True
         rows, rest = parts.ranking[shown], parts.ranking[~shown]
-        columns = {"class": [name(parts.tasks.labels[i], _NAME_CELLS) for i in rows]}
+        columns = {"class": [name(parts.tasks.labels[i], NAME_IN_PROSE) for i in rows]}
         if parts.support is not None:
             columns["support"] = [amount(size) for size in parts.support[rows]]
         columns["predicted"] = [amount(size) for size in parts.predicted[rows]]
@@ -245,23 +244,17 @@ class _Story:
                 most = weights[cells].max()
                 tied = others[cells[weights[cells] == most]].tolist()
                 labels = [view.all.labels[i] for i in tied if i >= 0]
-                other = _quoted(labels[sort_order(labels)[0]]) if labels else None
+                other = quoted(labels[sort_order(labels)[0]]) if labels else None
                 found.append(_Mistake(other, float(most), missed))
         return max(found, key=lambda mistake: mistake.weight, default=None)
 
     # Phrases
 
     def _name(self, row: int | np.intp) -> str:
-        return _quoted(self.parts.tasks.labels[row])
+        return quoted(self.parts.tasks.labels[row])
 
     def _names(self, rows: Ints) -> str:
-        names = [self._name(row) for row in rows[:_NAMED]]
-        return listed([*names, f"{len(rows) - _NAMED:,} more"] if len(rows) > _NAMED else names)
-
-
-def _quoted(label: Label) -> str:
-    text = name(label, _NAME_CELLS)
-    return f"'{text}'" if isinstance(label, str) and label == label.strip() != "" else text
+        return few_names([self.parts.tasks.labels[row] for row in rows.tolist()], _NAMED)
 
 
 def _signed(share: float) -> str:

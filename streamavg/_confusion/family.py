@@ -1,15 +1,17 @@
 """Confusion counts as a `Family`."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from streamavg._confusion.formulas import read_zero_division
-from streamavg._confusion.report import GroupReport
+from streamavg._confusion.formulas import F1, read_zero_division
+from streamavg._confusion.report import AllClasses, OneClass, never_true
 from streamavg._confusion.states import ConfusionStore, FadingState, LastState
 from streamavg._confusion.view import CountsView
 from streamavg._counts import Counts
+from streamavg._display.report import GroupReport
 from streamavg._inputs.batch import Batch, read_batch
 from streamavg._inputs.decisions import read_scores
 from streamavg._inputs.labels import Label
@@ -47,14 +49,26 @@ class Confusion(Family):
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
         return Counts._of(CountsView(store.snapshot(), columns))
 
-    def report_groups(self, groups: Mapping[Label, Counts], zero_division: float) -> GroupReport:
-        views = {key: counts._view() for key, counts in groups.items()}
-        return GroupReport(views, read_zero_division(zero_division))
+    def report_groups(
+        self, groups: Mapping[Label, Counts], zero_division: float, pos_label: Label
+    ) -> GroupReport:
+        fill, advice = read_zero_division(zero_division), None
+        if groups and pos_label is not None:
+            label = _pooled(groups).positive(pos_label).labels[0]  # refuses a wrong one
+            return GroupReport(groups, OneClass(fill, label))
+        if groups:
+            with suppress(ValueError):  # groups that cannot be pooled, as of "1" and 1, get no note
+                advice = never_true(_pooled(groups), F1, "the pooled macro F1", fill)
+        return GroupReport(groups, AllClasses(fill), advice)
 
     def tasks(self, groups: Iterable[tuple[Label, Counts]], pos_label: Label) -> Counts:
         snapshots = dict(groups)
         if not snapshots:
             return Counts([], [], [], [], [])
-        Counts._pool(list(snapshots.values()))._view().positive(pos_label)  # refuses a wrong one
+        _pooled(snapshots).positive(pos_label)  # refuses a wrong one
         tasks = [counts._view().select([pos_label])[1:] for counts in snapshots.values()]
         return Counts(snapshots, *np.array(tasks)[:, :, 0].T)
+
+
+def _pooled(groups: Mapping[Label, Counts]) -> CountsView:
+    return Counts._pool(list(groups.values()))._view()

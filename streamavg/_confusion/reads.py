@@ -1,7 +1,7 @@
 """The reads that `Accumulator` and `Counts` share."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
 
 from streamavg._confusion import formulas, matrix
@@ -9,8 +9,9 @@ from streamavg._confusion.breakdown import Breakdown
 from streamavg._confusion.explain import Explanation, explain
 from streamavg._confusion.formulas import Ratio, read_zero_division
 from streamavg._confusion.intervals import Interval, interval
-from streamavg._confusion.report import Report
+from streamavg._confusion.report import report
 from streamavg._confusion.view import CountsView, Totals
+from streamavg._display.report import Report
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
 from streamavg._state.names import METRICS, MetricName, NamedMetrics
@@ -260,9 +261,31 @@ class Reads(NamedMetrics):
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def report(self, *, labels: Labels = None, zero_division: float = 0.0) -> Report:
-        """Precision, recall, F1 and support of each class, and their averages."""
-        return Report(self._view(cells=True), labels, read_zero_division(zero_division))
+    def report(
+        self,
+        *,
+        labels: Labels = None,
+        zero_division: float = 0.0,
+        metrics: Iterable[str] | None = None,
+        target_names: Mapping[Label, str] | Iterable[str] | None = None,
+    ) -> Report:
+        """Return a `Report`, which prints each class's metrics and support, and their averages.
+
+        Args:
+            labels: The classes to show and to average, in order. By default, those that occur.
+            zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
+            metrics: The columns, from "precision", "recall", "f1", "jaccard", "specificity" and
+                "ovr_accuracy". By default, the first three.
+            target_names: A `{label: name}` dict of names to show. A list must have one name for
+                each of `labels`, else of the declared classes, else of the classes that occur.
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[8, 2], [0, 10]])
+        >>> counts.report(metrics=["jaccard"], target_names={0: "road"}).to_dict()["road"]
+        {'jaccard': 0.8, 'support': 10.0}
+        """
+        fill = read_zero_division(zero_division)
+        return report(self._view(cells=True), fill, labels, metrics, target_names)
 
     def explain(
         self, metric: str = "f1", *, labels: Labels = None, zero_division: float = 0.0

@@ -75,6 +75,11 @@ class CountsView:
     def totals(self) -> Totals:
         return Totals(*self.require_samples("this read").totals())
 
+    @property
+    def declared(self) -> dict[Label, int]:
+        """The position of each class of `classes=`, whether it occurs or not."""
+        return {} if self.store is None else self.store.settings.declared
+
     @cached_property
     def position(self) -> dict[Label, int]:
         return dict(zip(self.all.labels, range(len(self.all.labels)), strict=True))

@@ -7,6 +7,7 @@ from streamavg._inputs.labels import Label
 
 _JOINERS = "\u200c\u200d"  # part of ordinary words in Persian and Indic scripts
 _WIDEST_NAME = 32
+NAME_IN_PROSE = 24  # terminal cells
 
 
 def printable(text: str) -> str:
@@ -43,6 +44,18 @@ def name(label: Label, most: int = _WIDEST_NAME) -> str:
         return text
     head = _fitting(text, (most - 1) // 2)
     return f"{head}…{_fitting(text[::-1], most - 1 - width(head))[::-1]}"
+
+
+def quoted(label: Label) -> str:
+    """A label as it stands in a sentence: short, and in quotes if it is text."""
+    text = name(label, NAME_IN_PROSE)
+    return f"'{text}'" if isinstance(label, str) and label == label.strip() != "" else text
+
+
+def few_names(labels: Sequence[Label], most: int = 3) -> str:
+    """The first labels, for a sentence: 'a', 'b', 'c' and 7 more."""
+    names = [quoted(label) for label in labels[:most]]
+    return listed([*names, f"{len(labels) - most:,} more"] if len(labels) > most else names)
 
 
 def _fitting(text: str, cells: int) -> str:

@@ -145,7 +145,9 @@ class Family(Protocol):
     def read_scores(self, settings: Any, /, *args: Any, **kwargs: Any) -> Batch:
         raise TypeError("update_scores needs an Accumulator as the template: use update_many")
 
-    def report_groups(self, groups: Mapping[Label, Any], zero_division: float) -> Any:
+    def report_groups(
+        self, groups: Mapping[Label, Any], zero_division: float, pos_label: Label
+    ) -> Any:
         raise TypeError("this template has no report of groups: read each group's snapshot")
 
     def tasks(self, groups: Iterable[tuple[Label, Any]], pos_label: Label) -> Any:

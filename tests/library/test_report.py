@@ -1,6 +1,8 @@
 """Reports, and how every result shows itself."""
 
 import math
+import pickle
+import warnings
 from datetime import timedelta
 from xml.etree import ElementTree
 
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
-from sklearn.metrics import classification_report
+from sklearn.metrics import classification_report, jaccard_score
 
 from streamavg import Accumulator, Counts, Fading, Grouped, Last, Within
 from streamavg._display.text import printable
@@ -28,7 +30,9 @@ def results(label):
     y_true, y_pred = [label] * 2 + ["z"] * 8, [label] + ["z"] * 9
     acc, groups = counted(y_true, y_pred), Grouped()
     groups.update_many([label] * 10, y_true, y_pred)
-    return acc.report(), acc.explain(), groups.report()
+    junk = counted(["z"] * 10, y_pred)
+    renamed = counted([0], [0]).report(target_names={0: label})
+    return acc.report(), acc.explain(), groups.report(), junk.report(), renamed
 
 
 def assert_same(ours, theirs):
@@ -75,6 +79,103 @@ def test_the_table():
         "",
         "1 sample had no prediction.",
     ]
+
+
+def test_metrics_choose_the_columns():
+    y_true, y_pred = np.random.default_rng(0).integers(0, 60, (2, 2000))
+    report = counted(y_true, y_pred).report(metrics=["jaccard", "f1"])
+    assert list(report.to_dict()["7"]) == ["jaccard", "f1-score", "support"]
+    for average in ("macro", "micro", "weighted"):
+        expected = jaccard_score(y_true, y_pred, average=average)
+        assert report.to_dict()[f"{average} avg"]["jaccard"] == pytest.approx(expected)
+    alone = str(counted(y_true, y_pred).report(metrics="jaccard"))
+    assert alone.split("\n")[0].split() == ["jaccard", "support"]
+    assert "the 15 of lowest jaccard" in alone
+
+
+@pytest.mark.parametrize("labels", [None, [2, 0, 1]])
+def test_target_names_are_scikit_learns(labels):
+    y_true, y_pred, names = [0, 1, 2, 2], [0, 2, 2, 1], ["road", "sky", "car"]
+    options = {"labels": labels, "target_names": names}
+    theirs = classification_report(y_true, y_pred, output_dict=True, **options)
+    assert_same(counted(y_true, y_pred).report(**options).to_dict(), theirs)
+    options["target_names"] = dict(zip(labels or np.arange(3), names, strict=True))
+    assert_same(counted(y_true, y_pred).report(**options).to_dict(), theirs)
+
+
+def test_target_names_stay_with_their_labels_when_a_class_is_absent():
+    names = ["road", "sky", "car"]
+    declared = counted([0, 2], [0, 2], classes=range(3)).report(target_names=names)
+    mapped = counted([0, 2, 5], [0, 2, 5]).report(target_names=dict(enumerate(names)))
+    assert list(declared.to_dict())[:2] == ["road", "car"]
+    assert list(mapped.to_dict())[:3] == ["road", "car", "5"]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"metrics": ["iou"]}, "'jaccard'.*not 'iou'"),
+        ({"metrics": ["f1_macro"]}, r"call metrics\(\)"),
+        ({"metrics": []}, "metrics is empty"),
+        ({"target_names": ["road", "sky", "car"]}, "3 names for 2 classes"),
+        ({"target_names": {"0": "road"}}, "the text '0' and the number 0"),
+    ],
+)
+def test_wrong_columns_and_names_are_refused(options, reason):
+    with pytest.raises(ValueError, match=reason):
+        counted([0, 2], [0, 2]).report(**options)
+
+
+def notes(report):
+    return " ".join(str(report).split("\n\n")[-1].split())
+
+
+def test_a_note_says_when_classes_that_are_never_true_lower_the_macro_average():
+    y_true, y_pred = ["a", "b"] * 50, ["a", "b"] * 48 + ["Sure!", "?", "?", "b"]
+    acc, groups = counted(y_true, y_pred), Grouped()
+    groups.update_many(np.arange(100) // 50, y_true, y_pred)
+    without = acc.f1("macro", labels=["a", "b"])
+    assert notes(acc.report()) == (
+        f"2 classes were only ever predicted ('?' and 'Sure!'). Without them, macro F1 is "
+        f"{without:.4f}, not {without / 2:.4f}. To leave them out, give the true classes as "
+        'labels=, or count with Accumulator(classes, unknown="abstain").'
+    )
+    assert f"pooled macro F1 is {without:.4f}" in notes(groups.report())
+    assert acc.report()._page(way_out="Use --classes.").notes[-1] == "Use --classes."
+    assert "only ever" not in str(acc.report(labels=["a", "b", "?"]))
+    assert "only ever" not in str(acc.report(metrics=["recall"], zero_division=math.nan))
+    declared = counted(y_true, y_pred, classes=acc.classes)
+    assert notes(declared.report()).endswith("as labels=.")
+
+
+@pytest.mark.parametrize(("classes", "noted"), [(90, True), (110, False)])
+def test_the_note_takes_a_point(classes, noted):
+    y_true = np.repeat(np.arange(classes), 100)
+    acc = counted(y_true, np.append(y_true[:-1], -1))
+    assert ("1 class was only ever predicted (-1)" in str(acc.report())) is noted
+
+
+def test_groups_that_cannot_be_pooled_still_have_a_report():
+    groups = Grouped()
+    with warnings.catch_warnings(action="ignore"):
+        groups.update("p", "1", "1")
+        groups.update("q", 1, 1)
+    assert list(groups.report().to_dict()) == ["p", "q"]
+
+
+@pytest.mark.parametrize("window", [None, Last(3), Fading(5)], ids=str)
+def test_every_result_pickles(window):
+    acc = counted(list("aabb"), list("abbc"), window=window)
+    groups = Grouped(acc)
+    groups.update_many(list("ppqq"), list("aabb"), list("abbc"))
+    for result in (acc.report(metrics=["jaccard"]), groups.report(), groups.report(pos_label="a")):
+        loaded = pickle.loads(pickle.dumps(result))
+        assert str(loaded) == str(result)
+        if not isinstance(window, Fading):  # whose counts are rescaled, to the last bit or so
+            assert loaded.to_dict() == result.to_dict()
+    for result in (acc.counts(), acc.explain(), counted([0], [1]).interval("f1", "macro")):
+        loaded = pickle.loads(pickle.dumps(result))
+        assert (loaded, str(loaded)) == (result, str(result))
 
 
 def test_a_class_named_like_a_summary_row_keeps_its_own():
@@ -130,6 +231,22 @@ def test_groups_come_lowest_first():
         (key, groups[key].report().to_dict()) for key in "qp"
     ]
     assert str(Grouped().report()) == "There are no groups."
+
+
+def test_one_class_in_each_group():
+    groups = Grouped()
+    groups.update_many(list("oopppqq"), list("bcaabab"), list("bcababb"))
+    report = groups.report(pos_label="a")
+    assert str(report).splitlines() == [
+        "group  precision  recall  f1-score  support",
+        "q         0.0000  0.0000    0.0000        1",
+        "p         0.5000  0.5000    0.5000        2",
+        "o         0.0000  0.0000    0.0000        0",  # it never met the class, so it comes last
+    ]
+    assert report.to_dict()["p"] == groups["p"].report().to_dict()["a"]
+    assert math.isnan(groups.report(pos_label="a", zero_division=math.nan).to_dict()["o"]["recall"])
+    with pytest.raises(ValueError, match="'A' is none of the classes"):
+        groups.report(pos_label="A")
 
 
 def test_many_groups_are_cut():
