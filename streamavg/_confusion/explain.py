@@ -74,7 +74,9 @@ class _Story:
         parts = self.parts
         both = f"macro and micro {self.metric}"
         if parts.view.empty:
-            return Page([f"Nothing with any weight has been counted, so {both} are both 0."])
+            return Page(
+                [f"Nothing with any weight has been counted, so {both} are both {parts.macro:g}."]
+            )
         if not parts.weights.any():
             none = f"No class is ever {_SEEN_AS[parts.ratio]}"
             return Page([f"{none}, so {both} are only the zero_division fill."])

@@ -147,12 +147,13 @@ class CountsView:
     def positive(self, pos_label: Label) -> BinaryCounts:
         """The one task of a binary average."""
         label, classes = plain(pos_label), self.members.labels
-        if label not in self.position:
+        if not (label in self.position or label in self.declared or label in self.columns):
             all_text = bool(classes) and all(isinstance(name, str) for name in classes)
             if label is None or len(classes) > 1 or (all_text and isinstance(label, Real)):
                 raise ValueError(
                     f"pos_label={label!r} is none of the classes ({brief(self.ordered.labels)}): "
-                    "name the positive class with pos_label, or choose another average"
+                    "name the positive class with pos_label, or choose another average. "
+                    "If it may be absent, as from a window, declare it in classes="
                 )
         return self._tasks_of([label])
 
@@ -195,15 +196,19 @@ class CountsView:
         tp, fp, fn = keys.astype(float)
         return BinaryCounts([], tp, fp, fn, np.maximum(self.width - tp - fp - fn, 0)), weights
 
+    def _fill(self, zero_division: float) -> float:
+        """The value of 0 / 0. With nothing counted it is NaN if that was asked for, and never 1."""
+        return 0.0 if self.empty and zero_division == 1 else zero_division
+
     def each(self, ratio: Ratio, tasks: BinaryCounts, zero_division: float) -> Floats:
-        return ratio.of_each(tasks, 0.0 if self.empty else zero_division)
+        return ratio.of_each(tasks, self._fill(zero_division))
 
     def average(
         self, ratio: Ratio, average: str, labels: Any, zero_division: float, pos_label: Label = 1
     ) -> float:
         if average not in AVERAGES:
             raise ValueError(f"average must be one of {brief(AVERAGES)}, not {average!r}")
-        fill = 0.0 if self.empty else zero_division
+        fill = self._fill(zero_division)
         if average == "samples":
             if labels is not None:
                 raise ValueError(
@@ -228,4 +233,4 @@ def micro_from_totals(store: CountStore, ratio: Ratio, zero_division: float) -> 
     if store.multilabel or store.is_faded or ratio.tn:
         return None
     totals = Totals(*store.totals())
-    return ratio.of_one(totals.pooled(), zero_division if totals.weight else 0.0)
+    return ratio.of_one(totals.pooled(), zero_division) if totals.weight else None

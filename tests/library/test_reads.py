@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from streamavg import Accumulator
-from tests.library.reference import RATIOS, WINDOWS, batch, one_by_one, reads
+from streamavg import Accumulator, Grouped
+from tests.library.reference import RATIOS, WINDOWS, at, batch, one_by_one, reads
 
 acc_and_snapshot = pytest.mark.parametrize("view", [Accumulator.copy, Accumulator.counts])
 
@@ -16,10 +16,48 @@ acc_and_snapshot = pytest.mark.parametrize("view", [Accumulator.copy, Accumulato
 def test_an_empty_accumulator_reads_zero(window, multilabel):
     acc = Accumulator(window=window, multilabel=multilabel)
     for state in (acc, acc.counts()):
-        answers = reads(state)
+        answers = reads(state, fills=(0.0, 1.0))
         assert not any(answers.values())
-        assert answers["f1", "macro", "1.0"] == answers["f1", "binary", "nan"] == 0.0
+        assert answers["f1", "macro", "1.0"] == answers["f1", "binary", "1.0"] == 0.0
         assert state.f1(None, labels=[1], zero_division=1) == {1: 0.0}
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("weightless", [False, True])
+def test_nothing_to_measure_reads_nan_if_that_is_asked_for(window, multilabel, weightless):
+    label = {1} if multilabel else 1
+    acc = one_by_one([(label, label, 0, 5)] * weightless, window=window, multilabel=multilabel)
+    averages = ["macro", "micro", "weighted", "binary"] + ["samples"] * multilabel
+    for state in (acc, acc.counts()):
+        answers = reads(state, fills=(math.nan,))
+        assert {answers[ratio, how, "nan"] for ratio in RATIOS for how in averages} == {"nan"}
+        assert math.isnan(state.f1(None, labels=[1], zero_division=math.nan)[1])
+        assert math.isnan(state.report(zero_division=math.nan).to_dict()["macro avg"]["recall"])
+        assert "are both nan" in " ".join(str(state.explain(zero_division=math.nan)).split())
+        assert state.accuracy() == state.f1_of_averages() == 0
+
+
+@pytest.mark.parametrize("fill", [0.0, 1.0, math.nan])
+@pytest.mark.parametrize("window", ["last", "within"])
+def test_a_declared_positive_class_may_leave_the_window(window, fill):
+    samples = [("fraud", "fraud", 1, 0), *[("ok", "review", 1, 60)] * 7]
+    acc = one_by_one(samples, classes=["ok", "review", "fraud"], window=WINDOWS[window])
+    groups = Grouped(acc)
+    groups.update("de", "ok", "review", **at(WINDOWS[window], 0))
+    for state in (acc, acc.counts(), acc.counts() + acc.counts(), groups["de"], groups.total()):
+        assert repr(state.recall("binary", pos_label="fraud", zero_division=fill)) == repr(fill)
+        assert state.specificity("binary", pos_label="fraud") == 1
+        with pytest.raises(ValueError, match="'Fraud' is none of the classes"):
+            state.recall("binary", pos_label="Fraud")
+    assert groups.tasks("fraud").tn.tolist() == [1]
+    with pytest.raises(ValueError, match="declare it in classes"):
+        one_by_one(samples, window=WINDOWS[window]).recall("binary", pos_label="fraud")
+
+
+def test_an_indicator_column_with_no_ones_may_be_the_positive_class():
+    rows = np.array([[1, 0, 0], [0, 0, 1]])
+    assert batch(rows, rows, multilabel=True).recall("binary", pos_label=1, zero_division=1) == 1
 
 
 def test_results_are_plain_python_values():
