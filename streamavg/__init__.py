@@ -10,6 +10,9 @@ from streamavg._grouped import Grouped
 from streamavg._ledger import Ledger
 from streamavg._live.monitor import Alarm, Monitor
 from streamavg._merge import merge
+from streamavg._paired.comparison import Comparison
+from streamavg._paired.counts import PairedCounts
+from streamavg._paired.difference import Difference
 from streamavg._storage import dumps, load, loads, save
 from streamavg._windows import Fading, Last, Within
 
@@ -18,7 +21,9 @@ __version__ = "0.1.0"
 __all__ = [
     "Accumulator",
     "Alarm",
+    "Comparison",
     "Counts",
+    "Difference",
     "Explanation",
     "Fading",
     "GroupReport",
@@ -27,6 +32,7 @@ __all__ = [
     "Last",
     "Ledger",
     "Monitor",
+    "PairedCounts",
     "Report",
     "Within",
     "__version__",

@@ -1,0 +1,1 @@
+"""The family that counts two models on the same samples, and says which is better."""
