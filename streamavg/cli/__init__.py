@@ -10,7 +10,7 @@ import sys
 from typing import NoReturn
 
 from streamavg._errors import needs_extra
-from streamavg.cli._messages import InputError, say
+from streamavg.cli._messages import InputError, say, warnings_as_lines
 
 __all__ = ["main"]
 
@@ -33,12 +33,20 @@ def main() -> NoReturn:
 
 def _run(arguments: list[str]) -> int:
     try:
-        with needs_extra("cli"):
+        with needs_extra("cli"), warnings_as_lines(say):
             from streamavg.cli._commands import dispatch
 
             return dispatch(arguments)
-    except (InputError, ModuleNotFoundError) as error:
-        say(f"Error: {error}")
-        return 2
     except KeyboardInterrupt:
         return 130
+    except MemoryError:
+        message = (
+            "there is not enough memory. It grows with the classes and groups and, under --save "
+            "or --explain, with the pairs of classes: check the columns, or allow more"
+        )
+    except (InputError, ImportError, ValueError) as error:
+        message = str(error)
+    except Exception as error:  # Python would exit with 1, which stands for a missed gate
+        message = f"{type(error).__name__}: {error}"
+    say(f"Error: {message}")
+    return 2

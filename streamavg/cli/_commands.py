@@ -9,6 +9,7 @@ import click
 
 from streamavg import Last, Within, __version__
 from streamavg.cli import _gates, _options
+from streamavg.cli._lock import sole_writer
 from streamavg.cli._messages import say
 from streamavg.cli._options import OutputOptions, ReadOptions
 
@@ -34,6 +35,18 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
         return command
 
     return decorate
+
+
+def _parsed(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    """An option's type that shows why `read` refuses a value, which click 8.2 would not."""
+
+    def convert(text: str) -> Any:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
 
 
 def _pair(kind: str) -> Callable[[Command], Command]:
@@ -74,7 +87,7 @@ _output_options = _together(
     click.option(
         "--fail-under",
         metavar="GATE",
-        type=_gates.gate,
+        type=_parsed(_gates.gate),
         multiple=True,
         help="Exit with status 1 below a value, as in f1:macro=0.8 or accuracy=0.9. "
         "Can be repeated.",
@@ -114,12 +127,17 @@ streamavg.command_class = _Command
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @_pair("COL")
 @click.option("--weight", metavar="COL", help="Sample weights.")
-@click.option("--by", metavar="COL", help="Print a row for each value of this column.")
+@click.option(
+    "--by",
+    metavar="COL",
+    multiple=True,
+    help="Print a row for each value of this column. Can be repeated.",
+)
 @click.option("--time", metavar="COL", help="Times, for --every.")
 @click.option(
     "--every",
     metavar="PERIOD",
-    type=_options.duration,
+    type=_parsed(_options.duration),
     help="Print a row for each period, such as 10m, 1h or 1d.",
 )
 @_time_format
@@ -128,17 +146,18 @@ streamavg.command_class = _Command
 @click.option(
     "--encoding",
     metavar="NAME",
-    type=_options.encoding,
+    type=_parsed(_options.encoding),
     default="utf-8",
     help="The text encoding of every file. [utf-8]",
 )
+@click.option("--no-quotes", is_flag=True, help="In CSV and TSV, a quote is an ordinary character.")
 @click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
 @_output_options
 def score(files: tuple[str, ...], **options: Any) -> int:
     """Score files of true and predicted labels.
 
-    Each FILE is CSV, TSV or JSON Lines, gzipped or not, or Parquet; - is standard input.
-    All are scored as one stream.
+    Each FILE is CSV, TSV, JSON Lines or a JSON array, gzipped or not, or Parquet; - is standard
+    input. All are scored as one stream.
     """
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._score import score_files
@@ -148,9 +167,9 @@ def score(files: tuple[str, ...], **options: Any) -> int:
     if output.plot and reading.by and reading.time:
         raise click.UsageError("--plot draws one curve: leave out --by or --time")
     check_targets(output, files)
-    return present(
-        score_files(files, reading, pairs=output.explain or output.save is not None), output
-    )
+    with sole_writer(output.save):
+        state = score_files(files, reading, pairs=output.explain or output.save is not None)
+        return present(state, output)
 
 
 @streamavg.command(epilog=_examples("streamavg merge shards/*.json --save all.json"))
@@ -165,7 +184,8 @@ def merge(states: tuple[str, ...], save: str) -> int:
     from streamavg.cli._states import load_sum, save_state
 
     check_save(save)
-    save_state(load_sum(states), save)
+    with sole_writer(save):
+        save_state(load_sum(states), save)
     return 0
 
 
@@ -202,16 +222,27 @@ def report(states: tuple[str, ...], **options: Any) -> int:
 @click.option(
     "--within",
     metavar="PERIOD",
-    type=_options.duration,
+    type=_parsed(_options.duration),
     help="Count the newest period only, such as 10m, by the times in --time.",
 )
 @click.option("--time", metavar="KEY", help="Times, for --within.")
+@click.option(
+    "--max-ahead",
+    metavar="PERIOD",
+    type=_parsed(_options.duration),
+    help="Pass over a line whose time is further than this ahead of the machine's clock.",
+)
 @_time_format
 @_label_options
 @click.option("--save", metavar="STATE", help="Checkpoint to this file, and resume from it.")
 @click.option("--json", is_flag=True, help="Print each refresh as one line of JSON.")
 def watch(
-    last: int | None, within: timedelta | None, save: str | None, json: bool, **options: Any
+    last: int | None,
+    within: timedelta | None,
+    max_ahead: timedelta | None,
+    save: str | None,
+    json: bool,
+    **options: Any,
 ) -> int:
     """Score JSON Lines on standard input, as they come.
 
@@ -224,7 +255,9 @@ def watch(
         raise click.UsageError("give --last or --within, not both")
     if last is not None and not 0 < last < 2**63:
         raise click.UsageError("--last needs a number of samples, from 1 up")
-    window = Last(last) if last else Within(within) if within else None
+    if max_ahead and not within:
+        raise click.UsageError("--max-ahead needs --within")
+    window = Last(last) if last else Within(within, max_ahead=max_ahead) if within else None
     follow(_reading(options, "--within", within), window, save, json)
     return 0
 

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -20,6 +21,14 @@ def file_errors(path: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def warnings_as_lines(show: Callable[[str], None]) -> Iterator[None]:
+    """Give `show` the library's warnings as plain lines, without Python's file and line."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *where, **more: show(f"Warning: {message}")
+        yield
 
 
 def write(text: str, stream: TextIO) -> bool:

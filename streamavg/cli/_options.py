@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from streamavg.cli._gates import Gate
+from streamavg.cli.read.names import Wanted
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -28,7 +29,7 @@ class ReadOptions:
     true: str
     pred: str
     weight: str | None = None
-    by: str | None = None
+    by: tuple[str, ...] = ()
     time: str | None = None
     time_format: str | None = None
     every: timedelta | None = None
@@ -37,12 +38,28 @@ class ReadOptions:
     text: bool = False
     many_classes: bool = False
     encoding: str = "utf-8"
+    no_quotes: bool = False
 
     @property
-    def columns(self) -> dict[str, str]:
-        """Each wanted column's name, under the option that gave it."""
-        roles = ("true", "pred", "weight", "by", "time")
-        return {role: getattr(self, role) for role in roles if getattr(self, role) is not None}
+    def grouped(self) -> bool:
+        return bool(self.by or self.every)
+
+    @property
+    def columns(self) -> list[Wanted]:
+        """The truth, the model's output, and then the other columns that the options name."""
+        lists = self.multilabel
+        names = [
+            ("true", self.true, lists),
+            ("pred", self.pred, lists),
+            ("weight", self.weight, False),
+            *(("by", name, False) for name in self.by),
+            ("time", self.time, False),
+        ]
+        return [
+            Wanted(option, name, takes_pattern and "*" in name)
+            for option, name, takes_pattern in names
+            if name is not None
+        ]
 
 
 def duration(text: str) -> timedelta:

@@ -14,7 +14,7 @@ DELAY = 0.5  # seconds
 
 class Progress:
     def __init__(self, sizes: dict[str, int]) -> None:
-        self.rows = 0
+        self._path, self._done = "", 0.0  # the file being read, and the bytes of all files
         self._sizes, self._total, self._started = sizes, sum(sizes.values()), 0
         self._due = time.monotonic() + DELAY if sys.stderr and sys.stderr.isatty() else None
         self._bar: Any = None
@@ -33,12 +33,15 @@ class Progress:
         return partial(self._advance, path, before)
 
     def _advance(self, path: str, before: int, part: float) -> None:
+        self._path, self._done = path, before + part * self._sizes[path]
+
+    def show(self, rows: int) -> None:
         if self._due is None or time.monotonic() < self._due:
             return
         fields = {
-            "description": name(os.path.basename(path), 24),
-            "completed": before + part * self._sizes[path],
-            "rows": self.rows,
+            "description": name(os.path.basename(self._path), 24),
+            "completed": self._done,
+            "rows": rows,
         }
         if self._bar is None:
             self._bar = _bar()

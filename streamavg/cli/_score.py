@@ -1,34 +1,40 @@
 """Counting prediction files into one state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from streamavg import Accumulator, Grouped
 from streamavg._errors import reason_of, row_of
-from streamavg._inputs.labels import Label, brief, quoted
+from streamavg._inputs.key_columns import combined_keys
+from streamavg._inputs.labels import brief, quoted
 from streamavg.cli._messages import InputError, say
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs
 from streamavg.cli._progress import Progress
+from streamavg.cli.cells.column import LabelColumn, for_library
 from streamavg.cli.cells.labels import Labels
 from streamavg.cli.cells.numbers import Weights
 from streamavg.cli.cells.periods import periods
-from streamavg.cli.read.chunk import Chunk, Coded, coded
+from streamavg.cli.read.chunk import Chunk, enlarged
 from streamavg.cli.read.files import open_chunks
 
 _FEWEST_IDS = 100  # rows; fewer say too little
+_MOST_GROUPS = 1_000_000  # as in `Grouped`
 
 
-def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> Accumulator | Grouped:
+def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> Any:
     """Count the files as one stream. `pairs` keeps the pairs of true and predicted class."""
     scorer = _Scorer(reading, pairs)
     with Progress(check_inputs(paths)) as progress:
-        rowless = [path for path in paths if not scorer.count_file(path, progress)]
+        rowless = [
+            path for path in paths if not scorer.count_file(path, progress, path == paths[-1])
+        ]
     if len(rowless) == len(paths):
         raise InputError(f"there are no rows to score under the header of {brief(rowless)}")
+    scorer.refuse_ids(at_end=True)  # again, in case the last file had no rows
     if reading.multilabel:
         _check_lists(scorer.state, paths[0])
     if rowless:
@@ -51,107 +57,73 @@ def _check_lists(state: Accumulator | Grouped, path: str) -> None:
         )
 
 
-class _Column:
-    """A column of labels or keys. Each distinct cell is read once."""
-
-    def __init__(self, read: Callable[[Any], Label], remember: bool = True) -> None:
-        self._read, self._remember = read, remember
-        self._known: dict[str, Label] = {}
-        self.seen: set[Label] = set()
-
-    def read(self, column: Any) -> Coded:
-        cells = coded(column)
-        if not self._remember:
-            return cells.map(self._read)
-        try:
-            return Coded(list(map(self._known.__getitem__, cells.values)), cells.codes)
-        except (KeyError, TypeError):
-            return cells.map(self._learn)
-
-    def _learn(self, cell: Any) -> Label:
-        if type(cell) is str and cell in self._known:
-            return self._known[cell]
-        label = self._read(cell)
-        self.seen.add(label)
-        if type(cell) is str:  # as keys, 1, 1.0 and True would be one
-            self._known[cell] = label
-        return label
-
-
 class _Scorer:
     """Turns the cells of each chunk into values, and counts them in `state`."""
 
     def __init__(self, reading: ReadOptions, pairs: bool) -> None:
         labels, single = Labels(reading), not reading.multilabel
-        grouped = reading.by is not None or reading.time is not None
         template = labels.template(pairs)
-        self.state = Grouped(template) if grouped else template
+        self.state: Any = Grouped(template) if reading.grouped else template
         self._reading, self._rows = reading, 0
-        self._true, self._pred = _Column(labels.true, single), _Column(labels.pred, single)
-        self._by = _Column(labels.key)
+        self._true, self._pred = LabelColumn(labels.true, single), LabelColumn(labels.pred, single)
+        self._by = {name: LabelColumn(partial(labels.key, name)) for name in reading.by}
 
-    def count_file(self, path: str, progress: Progress) -> int:
+    def count_file(self, path: str, progress: Progress, is_last: bool) -> int:
         """Returns how many rows the file has."""
         before, name = self._rows, self._reading.weight
         weights = None if name is None else Weights(name)
         with open_chunks(path, self._reading, progress.start(path)) as chunks:
-            for chunk in chunks:
+            for chunk, ends_file in enlarged(chunks, self._reading.grouped):
                 try:
-                    self._count(chunk, weights)
+                    self._count(chunk, weights, is_last and ends_file)
+                except MemoryError:  # Arrow's is an ArrowException too
+                    raise
                 except (ValueError, pa.ArrowException) as error:
                     place = "" if (row := row_of(error)) is None else f", {chunk.place(row)}"
                     raise InputError(f"{path}{place}: {reason_of(error)}") from None
-                progress.rows = self._rows
+                progress.show(self._rows)
         if weights:
             weights.finish(path)
         return self._rows - before
 
-    def _count(self, chunk: Chunk, weights: Weights | None) -> None:
-        true, pred = self._true.read(chunk.columns["true"]), self._pred.read(chunk.columns["pred"])
+    def _count(self, chunk: Chunk, weights: Weights | None, is_last: bool) -> None:
+        true, pred = self._true.read(chunk.one("true")), self._pred.read(chunk.one("pred"))
         w, keys = weights and weights.read(chunk), self._keys(chunk)
-        self._rows += len(true.codes)
-        if not self._reading.many_classes:
-            self._refuse_ids()
-        if isinstance(self.state, Grouped):
-            self.state.update_many(_as_batch(keys), _as_batch(true), _as_batch(pred), w)
-        else:
-            self.state.update_many(_as_batch(true), _as_batch(pred), w)
+        self._rows += chunk.size
+        self.refuse_ids(is_last)
+        self.state.update_many(*keys, for_library(true), for_library(pred), w)
 
-    def _keys(self, chunk: Chunk) -> Any:
+    def _keys(self, chunk: Chunk) -> list[Any]:
+        """The argument that a `Grouped` takes first, if there are groups."""
         reading = self._reading
-        groups = None if reading.by is None else self._by.read(chunk.columns["by"])
-        if reading.every is None:
-            return groups
-        starts = periods(chunk.columns["time"], reading.every, reading.time_format)
-        if groups is None:
-            return starts
-        count = len(starts.values)
-        pairs, codes = np.unique(groups.codes * np.int64(count) + starts.codes, return_inverse=True)
-        keys = [(groups.values[p // count], starts.values[p % count]) for p in pairs.tolist()]
-        return Coded(keys, codes)
+        parts = [self._by[one.name].read(chunk.columns[one]) for one in chunk.of("by")]
+        if reading.every is not None:
+            parts.append(periods(chunk.one("time"), reading.every, reading.time_format))
+        columns = list(map(for_library, parts))
+        return [combined_keys(columns, chunk.size)] if len(columns) > 1 else columns
 
-    def _refuse_ids(self) -> None:
-        """Ids are new in nearly every row and, unlike rare classes, in one column only."""
-        true, pred, rows = self._true.seen, self._pred.seen, self._rows
-        for role, own, other in (
-            ("true", true, pred),
-            ("pred", pred, true),
-            ("by", self._by.seen, set()),
+    def refuse_ids(self, at_end: bool) -> None:
+        """Ids are new in nearly every row and, unlike rare classes, in one column only.
+
+        So are a great many users at first, if their rows are interleaved. That is why this waits
+        for the end of the last file, or for two million rows.
+        """
+        true, pred, rows, reading = self._true.seen, self._pred.seen, self._rows, self._reading
+        for option, name, own, other in (
+            ("true", reading.true, true, pred),
+            ("pred", reading.pred, pred, true),
+            *(("by", name, column.seen, set()) for name, column in self._by.items()),
         ):
-            if rows >= _FEWEST_IDS and len(own) > 0.9 * rows and len(own & other) < len(own) / 4:
+            found = f"the column {quoted(name)} has {len(own):,} different values in {rows:,} rows"
+            if option == "by" and len(own) > _MOST_GROUPS:
                 raise ValueError(
-                    f"the column {quoted(self._reading.columns[role])} has {len(own):,} different "
-                    f"values in {rows:,} rows, so it looks like ids or scores. Choose another "
-                    f"with --{role}, or use --many-classes if it is the right one"
+                    f"{found}, and the limit is {_MOST_GROUPS:,}. If these are ids or scores, "
+                    f"choose another with --{option}"
                 )
-
-
-def _as_batch(column: Coded) -> Any:
-    """The container in which `update_many` takes these labels the quickest."""
-    kinds = set(map(type, column.values)) - {type(None)}
-    if len(kinds) == 1 and kinds.isdisjoint((tuple, frozenset)):
-        try:
-            return pa.DictionaryArray.from_arrays(column.codes, pa.array(column.values), safe=False)
-        except (OverflowError, UnicodeError):  # past 64 bits, or half a surrogate pair from JSON
-            pass
-    return column.rows()
+            if reading.many_classes or rows < (_FEWEST_IDS if at_end else 2 * _MOST_GROUPS):
+                continue
+            if len(own) > 0.9 * rows and len(own & other) < len(own) / 4:
+                raise ValueError(
+                    f"{found}, so it looks like ids or scores. Choose another with --{option}, "
+                    "or use --many-classes if it is the right one"
+                )

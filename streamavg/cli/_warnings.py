@@ -1,16 +1,18 @@
 """Warnings about counts that are valid, but probably not what was meant."""
 
 import itertools
-import unicodedata
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from streamavg import Counts
-from streamavg._inputs.labels import Label, brief
+from streamavg._inputs.labels import Label, brief, in_order
 from streamavg.cli._messages import say
+from streamavg.cli.cells.labels import loosely
 
 _MOST_NAMED = 5
-_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "."}
+_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+_MISSING_AMONG_NUMBERS = _MISSING | {"none", "nil", "?", "-", "."}  # among text, likely classes
 
 
 def warn_about(counts: Counts, keys: Iterable[Label] = ()) -> None:
@@ -25,8 +27,9 @@ def _about_classes(counts: Counts) -> Iterator[str]:
     yield from _lookalikes(classes, "labels")
     yield from _misdecoded(classes, "labels")
     texts = [label for label in classes if isinstance(label, str)]
-    missing = [text for text in texts if text.lower() in _MISSING]
-    if missing and len(texts) < len(classes):
+    marks = _MISSING_AMONG_NUMBERS if len(texts) < len(classes) else _MISSING
+    missing = [text for text in texts if text.lower() in marks or text == "None"]
+    if missing and counts._view().require_samples("advice").settings.classes is None:
         yield (
             "these labels look like missing values, but are counted as classes: "
             f"{brief(missing, 10)}. Leave such a prediction empty, to abstain, and leave out such "
@@ -39,9 +42,8 @@ def _about_classes(counts: Counts) -> Iterator[str]:
             f"the true labels ({brief(true, 3)}) and the predictions ({brief(pred, 3)}) share no "
             "class. Is one column names and the other ids?"
         )
-    lists = [c for c in classes if isinstance(c, str) and c[:1] + c[-1:] == "[]" and "," in c]
-    if lists:
-        yield f"labels such as {brief(lists[:1])} look like lists, which need --multilabel"
+    if lists := _like_lists(classes):
+        yield f"labels such as {brief(lists[:2])} look like lists, which need --multilabel"
     if not counts.n:
         yield "no sample is counted"
 
@@ -67,13 +69,26 @@ def _misdecoded(labels: Iterable[Label], noun: str) -> Iterator[str]:
 
 
 def _lookalikes(labels: Iterable[Label], noun: str) -> Iterator[str]:
-    alike: dict[str, list[str]] = {}
-    for label in sorted(label for label in labels if isinstance(label, str)):
-        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-        alike.setdefault(plain, []).append(label)
+    alike: dict[str, list[Label]] = {}
+    for label in in_order(list(labels)):
+        alike.setdefault(loosely(label), []).append(label)
     if sets := [spellings for spellings in alike.values() if len(spellings) > 1]:
-        by_case = all(len({label.casefold() for label in spellings}) == 1 for spellings in sets)
-        how = "letter case" if by_case else "letter case, spacing or Unicode form"
+        by_case = all(len({str(label).casefold() for label in each}) == 1 for each in sets)
+        how = "letter case" if by_case else "letter case, spacing, punctuation or Unicode form"
         more = f"; and {len(sets) - _MOST_NAMED:,} more" if len(sets) > _MOST_NAMED else ""
         named = "; ".join(map(brief, sets[:_MOST_NAMED]))
         yield f"these {noun} differ only in {how}, and are counted apart: {named}{more}"
+
+
+def _like_lists(classes: list[Label]) -> list[str]:
+    """Labels that are in brackets, or made of other labels, or another's parts in a new order."""
+    whole = set(map(str, classes))
+    found, by_parts = [], dict[frozenset[str], str]()
+    for text in (label for label in classes if isinstance(label, str)):
+        marks = "[ ,;|]" if re.fullmatch(r"[\d\s\[\]]*", text) else "[,;|]"
+        parts = frozenset(part.strip(" '\"[]{}()") for part in re.split(marks, text))
+        if len(parts) > 1 and by_parts.setdefault(parts, text) != text:
+            found += [by_parts[parts], text]
+        elif len(parts) > 1 and (parts <= whole or text[0] + text[-1] in ("[]", "{}")):
+            found.append(text)
+    return list(dict.fromkeys(found))

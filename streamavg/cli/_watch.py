@@ -4,13 +4,14 @@ import os
 import re
 import time
 from collections.abc import Callable
-from contextlib import closing
-from functools import lru_cache
+from contextlib import closing, suppress
+from functools import lru_cache, partial
 from typing import Any
 
 from streamavg import Accumulator, Last, Within
 from streamavg._inputs.times import MICROSECOND
-from streamavg.cli._messages import InputError, say
+from streamavg.cli._lock import sole_writer
+from streamavg.cli._messages import InputError, say, warnings_as_lines
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_save
 from streamavg.cli._screen import Screen, Status, open_screen
@@ -31,9 +32,12 @@ def follow(
 ) -> None:
     """Count standard input until it ends, a signal comes, or the output's reader goes."""
     labels = Labels(reading)
-    acc = _resumed(labels.template(save is not None, window), save)
-    with Signals() as signals:
-        with closing(open_screen(json)) as screen:
+    new = labels.template(save is not None, window)
+    if save is not None:
+        check_save(save, ["-"])
+    with sole_writer(save, endless=True), Signals() as signals:
+        acc = _resumed(new, save)
+        with closing(open_screen(json)) as screen, warnings_as_lines(partial(_complain, screen)):
             counter = _Counter(acc, reading, labels, screen)
             refresh = _Periodic(screen.interval, lambda: screen.show(acc, counter.status))
             checkpoint = _Periodic(CHECKPOINT, lambda: save_state(acc, save) if save else None)
@@ -60,20 +64,26 @@ def _resumed(new: Accumulator, path: str | None) -> Accumulator:
     """The checkpoint at `path` if there is one, and else `new`."""
     if path is None:
         return new
-    check_save(path, ["-"])
     if not os.path.exists(path):
         save_state(new, path)  # if this cannot be done, the time to say so is now
         return new
     saved = load_state(path)
-    if isinstance(saved, Accumulator):
-        settings = saved.copy()
-        settings.reset()
-        if settings == new:
+    if type(saved) is type(new):
+        emptied = saved.copy()
+        emptied.reset()
+        if emptied == new:
+            return saved
+        with suppress(ValueError):  # a merge allows another --max-ahead, and keeps the smaller
+            saved += new
             return saved
     raise InputError(
         f"{path} holds {saved!r}, but these options ask for {new!r}: "
         "resume with the options that it was made with, or choose another file"
     )
+
+
+def _complain(screen: Screen, message: str) -> None:
+    screen.complain(message.replace("max_ahead", "--max-ahead"))  # the library's name for it
 
 
 class _Periodic:
@@ -142,4 +152,4 @@ class _Counter:
 
     def _pass_over(self, number: int, reason: object) -> None:
         self._bad += 1
-        self._screen.complain(f"line {number}: {reason}")
+        _complain(self._screen, f"line {number}: {reason}")

@@ -33,11 +33,92 @@ def test_a_misdecoded_twin_is_named(run, word, encoding):
 
 
 @pytest.mark.parametrize("mark", ["NA", "nan", "NULL", "\\N", "#N/A", "None", "<NA>"])
-def test_a_missing_value_among_integers_is_a_class_and_is_named(run, mark):
+def test_a_missing_value_among_classes_is_a_class_and_is_named(run, mark):
     result = run("score", put("f", as_csv([(1, 1, 1), (0, mark, 1)])), "--json")
     assert mark in result.report()
     assert f"missing values, but are counted as classes: {mark!r}." in result.err
-    assert run("score", put("f", as_csv([("EU", "EU", 1), ("EU", mark, 1)]))).err == ""
+    assert repr(mark) in run("score", put("f", as_csv([("No", "Si", 1), (mark, mark, 1)]))).err
+
+
+def test_rs_missing_values_are_named_until_they_are_ignored(run):
+    put("f.csv", '"","y_true","y_pred"\n"1","No","No"\n"2",NA,NA\n"3","Si","No"\n')
+    assert "look like missing values" in run("score", "f.csv").err
+    result = run("score", "f.csv", "--ignore", "NA", "--json")
+    assert (result.report()["accuracy"], result.err) == (0.5, "")
+
+
+def test_rs_tables_are_told_the_cause(run):
+    table = '"y_true"\t"y_pred"\n"1"\t"a"\t"a"\n"2"\t"b"\t"a"\n'
+    run("score", put("f", table)).refused("line 2", "row.names=FALSE")
+    run("score", put("f", table.replace("\t", " "))).refused("Spaces do not separate", "write.csv")
+    assert "row.names" not in run("score", put("f", "y_true,y_pred\na,a\n1,a,a\n")).err
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ("spam", odd)
+        for odd in ("spam.", '"spam"', "**Spam**", "`spam`", "(spam)", "spam!", "“spam”。")
+    ]
+    + [(1, "1."), (True, "True."), ("<=50K", "<=50K.")],
+)
+def test_a_label_with_punctuation_around_it_is_named(run, usual, odd):
+    err = run("score", put("f", as_csv([(usual, usual, 1)] * 9 + [(usual, odd, 1)]))).err
+    assert "counted apart" in err
+    assert repr(odd) in err
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("a,b", "b,a"),
+        ("a|b", "b|a"),
+        ("a; b", "a", "b"),
+        ("3 17", "17 3"),
+        ("{'a', 'b'}",),
+        ("[1 2]",),
+    ],
+)
+def test_lists_without_multilabel_are_named(run, cells):
+    result = run("score", put("f", as_csv([(cell, cell, 1) for cell in cells])))
+    assert result.status == 0
+    assert "need --multilabel" in result.err
+
+
+def test_ordinary_labels_get_no_warning(run):
+    labels = ["C", "C#", "C++", "A+", "A-", 1, -1, "<5", ">5", "tench, Tinca tinca", "?", "!"]
+    assert run("score", put("f", as_csv([(y, y, 1) for y in labels[:-2]]))).err == ""
+    labels = [*labels[-3:], "none", "hot dog", "hot", "dog"]
+    assert run("score", put("f", as_csv([(y, y, 1) for y in labels]))).err == ""
+
+
+STRAY = 'text\ty_true\ty_pred\n"Hi\ta\ta\nno\ta\tb\nyes\tb\tb\nit is 27"\tb\ta\n'
+
+
+@pytest.mark.usefixtures("any_cut")
+@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("before", [0, 14])
+def test_stray_quotes_that_swallow_rows_are_named(run, separator, before):
+    text = STRAY.replace("\n", "\n" + "x\ta\ta\n" * before, 1)
+    result = run("score", put("f", text.replace("\t", separator)))
+    assert result.status == 0
+    assert f"f, line {before + 2}: a quoted cell makes one row of 4 lines" in result.err
+    assert "--no-quotes" in result.err
+    result = run("score", "f", "--no-quotes", "--json")
+    assert_matches(result.report(), ["aa", "ab", "bb", "ba"] + ["aa"] * before)
+    assert result.err == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        STRAY.replace('27"', "27"),
+        STRAY.replace('"Hi', '"Hi" he said'),
+    ],
+)
+def test_other_stray_quotes_are_refused_naming_the_option(run, text):
+    run("score", put("f", text)).refused("line 2", "--no-quotes")
+    assert run("score", "f", "--no-quotes", "--json").report()["macro avg"]["support"] == 4
 
 
 @pytest.mark.parametrize(
@@ -68,7 +149,7 @@ def test_a_gate_that_does_not_apply_names_those_that_do(run, gate, labels):
     assert "pos_label" not in result.err
 
 
-@pytest.mark.parametrize("option", ["--by", "--true", "--weight", "--save", "--plot"])
+@pytest.mark.parametrize("option", ["--time", "--true", "--weight", "--save", "--plot"])
 def test_a_second_value_is_refused(run, option):
     run("score", put("f", CSV), option, "a", f"{option}=b").refused(option, "give it once")
 
@@ -84,7 +165,7 @@ def test_a_file_without_a_header_is_told_to_add_one(run):
 
 
 @pytest.mark.parametrize("indent", [0, 2])
-@pytest.mark.parametrize("orient", [None, "records", "index", "split", "table", "values"])
+@pytest.mark.parametrize("orient", [None, "index", "split", "table", "values"])
 def test_json_from_pandas_is_told_how_to_be_lines(run, orient, indent):
     put("f.json", FRAME.to_json(orient=orient, indent=indent))
     run("score", "f.json").refused(PANDAS)

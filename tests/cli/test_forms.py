@@ -4,12 +4,15 @@ import csv
 import gzip
 import io
 import itertools
+import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -72,6 +75,9 @@ FORMS = {
     "nested.jsonl": JSON_LINES.replace("}", ', "old": {"y_pred": 1}}'),
     "text-weights.jsonl": as_json_lines(COMMAS),
     "gzip.jsonl.gz": gzip.compress(JSON_LINES.encode()),
+    "array.json": FRAME.to_json(orient="records"),
+    "indented.json": "\ufeff\n" + FRAME.to_json(orient="records", indent=2).replace("\n", "\r\n"),
+    "array.gz": gzip.compress(FRAME.to_json(orient="records").encode()),
     "pandas.parquet": FRAME.rename(columns=str.upper).to_parquet(row_group_size=7),
     "categories.parquet": FRAME.astype("category").to_parquet(),
     "polars.pq": parquet(pl.DataFrame(FRAME.to_dict("list")).write_parquet),
@@ -127,6 +133,29 @@ def test_rows_above_the_header_are_not_dropped_silently(run):
     result = run("score", put("f.csv", "cat,cat,1\ncat,dog,1\n" + CLEAN), "--weight=w", "--json")
     assert_matches(result.report(), ROWS)
     assert "f.csv: the header is on line 3" in result.err
+
+
+def test_a_json_array_may_be_longer_than_a_line_or_a_chunk(run):
+    put("f.json", pd.concat([FRAME] * 420).assign(x="x" * 1000).to_json(orient="records"))
+    assert_matches(run("score", "f.json", "--weight", "w", "--json").report(), ROWS * 420)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "parquet"])
+def test_nested_keys_and_fields(run, suffix):
+    def write(records):
+        pq.write_table(pa.Table.from_pylist(records), "f.parquet")
+        put("f.json", json.dumps(records))
+        put("f.jsonl", "\n".join(map(json.dumps, records)))
+
+    records = [{"y_true": y, "Reply": {"best": {"label": p}, "n": 1}} for y, p, _ in ROWS]
+    options = f"f.{suffix}", "--pred", "reply.best.label"
+    write(records)
+    assert_matches(run("score", *options, "--json").report(), [row[:2] for row in ROWS])
+    run("score", f"f.{suffix}", "--pred", "Reply.label").refused("'Reply.best.label'")
+    write([*records, {"y_true": "cat", "Reply": None}])
+    assert "1 sample had no prediction" in run("score", *options).out
+    write([record | {"Reply.best.label": record["y_true"]} for record in records])
+    assert run("score", *options, "--json").report()["accuracy"] == 1
 
 
 def test_numpy_savetxt(run):

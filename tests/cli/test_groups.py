@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta, timezone
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from streamavg import Grouped, dumps, load
@@ -123,6 +125,32 @@ def test_groups_and_periods_together(run):
     report = run("score", "f.csv", *HOURLY, "--by", "model", "--json").report()
     assert list(report) == [f"{model}, {hour}" for model in "ab" for hour in HOURS]
     assert_matches(report[f"b, {HOURS[1]}"], ROWS[21:40:2])
+
+
+def test_several_columns(run):
+    rows = [(*row, "ab"[i % 2], i % 3) for i, row in enumerate(ROWS)]
+    put("f.csv", as_csv(rows, (*KEYS, "n")))
+    table = run("score", "f.csv", "--by", "k", "--by", "n", "--weight", "w", "--save", "s").out
+    wanted = Grouped()
+    wanted.update_many([row[3:] for row in rows], *zip(*ROWS, strict=True))
+    assert load("s") == wanted
+    assert "\nb, 2 " in table
+
+
+@pytest.mark.usefixtures("any_cut")
+def test_a_bad_row_among_joined_chunks_is_named(run):
+    put("f.csv", as_csv([*keyed("ab" * 30), (1, 1, -1, "a"), (1, 1, 1, "a")], KEYS))
+    run("score", "f.csv", "--by", "k", "--weight", "w").refused("line 62: ", "-1")
+
+
+def test_nanoseconds_in_parquet_need_no_pandas(installed):
+    ticks = [1, 1, 2, 1000]
+    kinds = pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.duration("ns"), pa.time64("ns")
+    columns = {str(i): pa.array(ticks, kind) for i, kind in enumerate(kinds)}
+    pq.write_table(pa.table(columns | {"y_true": columns["0"], "y_pred": columns["0"]}), "f")
+    by = [word for name in columns for word in ("--by", name)]
+    groups = installed("score", "f", *by, "--json").report()
+    assert [group["macro avg"]["support"] for group in groups.values()] == [2, 1, 1]
 
 
 def test_weeks_start_on_monday(run):

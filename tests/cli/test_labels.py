@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from streamavg import Accumulator, dumps, load, save
@@ -34,6 +36,8 @@ SPELLINGS = {
         for text in ["007", "NA", "null", "no", "nan", "None", "12E3", "1_0", "1.2.3", "٣"]
     },
     "-5": -5,
+    "1.2345678E7": 12345678,
+    "1e+007": 10**7,
     "fAlSe": False,
     "9007199254740993.0": 9007199254740993,
     str(2**70): 2**70,
@@ -59,6 +63,21 @@ def test_numbers_are_one_class_across_columns_files_and_python(run, state):
     save(counted([2], [1]), "python.json")
     assert run("merge", "state.json", "python.json", "--save", "all.json").status == 0
     assert dumps(load("all.json")) == dumps(counted([1, 2, 1, 2, 1, 2, 2], [1, 1, 1, 2, 2, 2, 1]))
+
+
+def test_a_json_number_is_a_number_however_it_is_written(state):
+    numbers = ["1.2345678E7", "12345678e0", "1234567800E-2", "12345678.0"]
+    put("f", "".join(f'{{"y_true":12345678,"y_pred":{number}}}\n' for number in numbers))
+    assert state("f") == counted([12345678] * 4, [12345678] * 4)
+    put("f", '{"y_true":[12E3],"y_pred":"[12e3]"}\n{"y_true":["12E3"],"y_pred":[]}\n')
+    assert state("f", "--multilabel").recall(None) == {12000: 1, "12E3": 0}
+
+
+def test_a_parquet_map_holds_flags(state):
+    kind = pa.map_(pa.string(), pa.bool_())
+    true, pred = [{"a": True, "b": False}, {"b": True}], [{"a": True, "c": False}, {}]
+    pq.write_table(pa.table({"y_true": pa.array(true, kind), "y_pred": pa.array(pred, kind)}), "f")
+    assert state("f", "--multilabel") == counted(true, pred, multilabel=True)
 
 
 def test_bools_of_every_format(state):

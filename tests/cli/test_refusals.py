@@ -5,8 +5,11 @@ import os
 import random
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+from streamavg.cli import _score
+from streamavg.cli.read import blocks
 from tests.cli.support import as_csv, as_json_lines, put, sample
 
 # 31 lines each, so that whatever follows is on line 32.
@@ -96,7 +99,11 @@ BAD_FILES = {
     "cut.parquet": (FRAME.to_parquet()[:-30], "cut short or corrupt"),
     "null.parquet": (FRAME.assign(y_true=["a"] * 39 + [None]).to_parquet(), "row 40: ", "is empty"),
     "scores.parquet": (FRAME.assign(y_pred=0.25).to_parquet(), "row 1: ", "looks like a score"),
-    "array.json": ('[{"y_true": 1, "y_pred": 1}]', "line 1: ", "JSON Lines"),
+    "cut.json": ('[{"y_true": 1, "y_pred": 1},\n{"y_', "cut short", "line 2"),
+    "open.json": ('[{"y_true": 1, "y_pred": 1}', "cut short"),
+    "two.json": ('[{"y_true": 1, "y_pred": 1}]\n' * 2, "one array"),
+    "key.json": ('[{"y_true": 1, "y_pred": 1}, {"y_true": 1}]', "object 2: ", "no key 'y_pred'"),
+    "null.json": ('[{"y_true": 1, "y_pred": 1}, {"y_true": null, "y_pred": 1}]', "object 2: "),
     "book.xlsx": (b"PK\x03\x04\x14\x00", "workbook", "CSV"),
     "ids.csv": (
         "y_true,y_pred\n" + "".join(f"{i % 3},{i}\n" for i in range(300)),
@@ -119,6 +126,35 @@ def test_rare_classes_are_not_ids(run):
     run("score", "f.csv", "--by", "y_true").refused("looks like ids", "--by")
     put("ids.csv", BAD_FILES["ids.csv"][0])
     assert run("score", "ids.csv", "--many-classes", "--json").report()["accuracy"] == 0.01
+
+
+@pytest.mark.usefixtures("any_cut")
+def test_ids_are_judged_on_all_the_rows_in_any_order(run):
+    """Each shard alone has a new user, and a new wrong class, in every row."""
+    shard = "y_true,y_pred,user\n" + "".join(f"{i},{-i},u{i}\n" for i in range(120))
+    files = [put(name, shard) for name in "abc"]
+    assert len(run("score", *files, "--by", "user", "--json").report()) == 120
+    run("score", "a", put("d", "y_true,y_pred\n")).refused("looks like ids")
+
+
+def test_too_many_groups_and_too_large_an_array(run, monkeypatch):
+    monkeypatch.setattr(_score, "_MOST_GROUPS", 3)
+    monkeypatch.setattr(blocks, "LARGEST_ARRAY", 2000)
+    monkeypatch.setattr(blocks, "BLOCK", 100)
+    run("score", put("f", as_csv(sample())), "--by", "w").refused("4 different", "limit is 3")
+    put("f", FRAME.to_json(orient="records", indent=2))
+    run("score", "f").refused("array is read whole", "lines=True")
+
+
+@pytest.mark.parametrize("error", [MemoryError, pa.ArrowMemoryError, RuntimeError("no new thread")])
+@pytest.mark.parametrize("where", ["_score.for_library", "read.parquet._trimmed"])
+def test_a_failure_is_never_taken_for_a_missed_gate(run, monkeypatch, error, where):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(f"streamavg.cli.{where}", fail)
+    words = "not enough memory" if isinstance(error, type) else "no new thread"
+    run("score", put("f", FRAME.to_parquet())).refused(words)
 
 
 def test_no_flipped_bit_in_a_gzip_passes(run):

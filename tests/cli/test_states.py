@@ -1,12 +1,15 @@
 """`--save`, `merge` and `report`, and the real predictions."""
 
 import os
+import subprocess
+import time
+import warnings
 from pathlib import Path
 
 import pytest
 
 from streamavg import Accumulator, Grouped, Last, Ledger, dumps, load, save
-from tests.cli.support import as_csv, as_json_lines, assert_matches, put, sample
+from tests.cli.support import COMMAND, as_csv, as_json_lines, assert_matches, put, sample
 
 ROWS = sample(90)
 
@@ -51,6 +54,28 @@ def test_merge_can_add_to_a_running_total(run):
     save(counted(ROWS[50:]), "today")
     assert run("merge", "total", "today", "--save", "total").status == 0
     assert load("total") == counted(ROWS)
+
+
+def test_merges_into_one_total_take_turns():
+    """Each reads its shard from a pipe, so all have started before any can end."""
+    save(counted(ROWS[::4]), "total")
+    command = [COMMAND, "merge", "total", "-", "--save", "total"]
+    merges = [subprocess.Popen(command, stdin=subprocess.PIPE) for _ in range(3)]
+    time.sleep(1)
+    for i, merge in enumerate(merges, 1):
+        merge.stdin.write(dumps(counted(ROWS[i::4])).encode())
+        merge.stdin.close()
+    assert [merge.wait(60) for merge in merges] == [0, 0, 0]
+    assert (load("total"), os.listdir()) == (counted(ROWS), ["total"])
+
+
+def test_groups_that_cannot_be_pooled_get_a_message(run):
+    groups = Grouped()
+    with warnings.catch_warnings(action="ignore"):
+        groups.update("a", 1, 1)
+        groups.update("b", "1", "1")
+    save(groups, "s")
+    run("report", "s").refused("'1'", "one type")
 
 
 def test_ledgers_count_a_source_once(run):

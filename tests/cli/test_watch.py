@@ -148,6 +148,51 @@ def test_a_signal_checkpoints(installed, stop):
     assert installed("watch", "--save", "s", stdin=LINES).out.splitlines()[-1].startswith("n=150 ")
 
 
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_signal_ends_it_while_its_output_is_full(stream):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with suppress(BlockingIOError):
+        while True:
+            os.write(writer, b"x")
+    os.set_blocking(writer, True)
+    with started("watch", "--save", "s", **{stream: writer}) as process:
+        process.stdin.write(LINES + b"oops\n")
+        wait_for(lambda: os.path.exists("s"))
+        time.sleep(0.3)
+        process.terminate()
+        assert process.wait(60) == 0
+    os.close(reader)
+    os.close(writer)
+    assert load("s").n == 50
+
+
+def test_a_second_writer_is_refused_while_it_runs(watch, run):
+    os.symlink("s", "link")
+    with started("watch", "--save", "s") as process:
+        process.stdin.write(LINES)
+        process.stdout.readline()
+        watch(LINES, "--save", "link").refused("a running watch")
+        run("merge", "s", "--save", "s").refused("a running watch")
+        run("score", put("f", LINES), "--save", "s").refused("a running watch")
+    assert watch(LINES, "--save", "s").out.startswith("n=100 ")  # a killed one holds nothing
+    assert sorted(os.listdir()) == ["f", "link", "s", "stdin"]
+
+
+def test_a_clock_thrown_ahead(watch):
+    now, options = time.time(), ["--within", "10m", "--time", "t"]
+    content = as_json_lines([(1, 1, now + 3600)] + [(1, 2, now)] * 1500, ("y_true", "y_pred", "t"))
+    (warning,) = watch(content, *options).err.splitlines()
+    assert warning.startswith("Warning: 1,000 samples in a row are too old")
+    assert "--max-ahead" in warning
+    assert watch("", *options, "--save", "s").status == 0
+    result = watch(content, *options, "--max-ahead", "5m", "--save", "s")
+    assert result.out.startswith("n=1500 macro_f1=0.0000")
+    assert re.match("line 1: .* more than --max-ahead", result.err)
+    assert watch(content, *options, "--save", "s").out.startswith("n=3000 ")  # the smaller is kept
+    watch(content, "--max-ahead", "5m").refused("needs --within")
+
+
 def test_checkpoints_come_while_it_runs():
     with started("watch", "--save", "s") as process:
         for n in (50, 100):

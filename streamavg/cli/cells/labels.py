@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 import warnings
 from decimal import Decimal
 from functools import lru_cache
@@ -12,16 +13,19 @@ from streamavg import Accumulator
 from streamavg._inputs.labels import Label, quoted
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
-from streamavg.cli.read.records import FROM_PANDAS
+from streamavg.cli.read.records import FROM_PANDAS, NUMBERS_AS_TEXT
 
-# An exponent needs its sign, as programs write it, so that a code such as 12E3 is no number.
+# An exponent needs a sign or a decimal point, as programs write it: the code 12E3 is no number.
 _NUMBER = re.compile(
-    r"[+-]?(?:(?:0|[1-9][0-9]{0,299})(?:[.,][0-9]+)?|\.[0-9]+)(?:[eE][+-][0-9]{1,2}|[eE]-[0-9]{3})?"
+    r"[+-]?(?:(?:0|[1-9][0-9]{0,299})([.,][0-9]+)?|\.[0-9]+)"
+    r"(?:[eE](?(1)[+-]?|[+-])0?[0-9]{1,2}|[eE]-[0-9]{3})?"
 )
 _THOUSAND = re.compile(r"[+-]?[0-9]{1,3},000")
 _BOOLS = {"true": True, "false": False}
 _ITEM = re.compile(r"""\s*(?:np\.\w+\()?("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\)?\s*,?""", re.S)
 _NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
+# What sentences and Markdown put around a word. Signs that tell C# from C, or -1 from 1, stay.
+_AROUND = " \"'`*_,;:!?¡¿()[]{}“”„‘’«»‹›「」『』。、"
 
 
 def as_text(cell: Any) -> str:
@@ -46,6 +50,16 @@ def typed(text: str) -> Label:
         return _BOOLS.get(text.lower(), text)
     number = Decimal(text.replace(",", "."))
     return int(number) if number == int(number) and not _THOUSAND.fullmatch(text) else number
+
+
+def loosely(label: Label) -> str:
+    """A label without its letter case, its spacing, and the quotes and punctuation around it.
+
+    >>> loosely('**"Not  Spam".**'), loosely("C#"), loosely("?")
+    ('not spam', 'c#', '?')
+    """
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return text.rstrip(f"{_AROUND}.").lstrip(_AROUND) or text
 
 
 class Labels:
@@ -82,11 +96,11 @@ class Labels:
         except ValueError as error:
             raise ValueError(f"the prediction ({quoted(self._reading.pred)}) {error}") from None
 
-    def key(self, cell: Any) -> Label:
+    def key(self, column: str, cell: Any) -> Label:
         text = "" if isinstance(cell, list | dict) else as_text(cell)
         if not text:
             raise ValueError(
-                f"the group ({quoted(self._reading.by)}) is empty or is not one value: "
+                f"the group ({quoted(column)}) is empty or is not one value: "
                 "give such rows a group, such as 'other'"
             )
         key = text if self._reading.text else typed(text)
@@ -151,7 +165,7 @@ class Labels:
             self._mark = "".join(marks)
             return text.split(self._mark) if self._mark else _words(text)
         try:
-            return json.loads(text, parse_int=str, parse_float=str)
+            return json.loads(text, **NUMBERS_AS_TEXT)
         except (ValueError, RecursionError):
             inner = text[1:-1].strip().removesuffix(",")
         if "'" in inner or '"' in inner:

@@ -25,7 +25,7 @@ class Weights:
         self._doubt = ""
 
     def read(self, chunk: Chunk) -> Array:
-        column = chunk.columns["weight"]
+        column = chunk.one("weight")
         try:
             column = decoded(column)
             if pa.types.is_integer(column.type) and not column.null_count:
@@ -34,7 +34,7 @@ class Weights:
                 column = self._with_points(pc.utf8_trim_whitespace(column), chunk)
             return np.asarray(column.cast(pa.float64()).to_numpy())
         except (pa.ArrowException, UnicodeError):  # one at a time, to name the row
-            return coded(chunk.columns["weight"]).map(self._one).rows(float)
+            return coded(chunk.one("weight")).map(self._one).rows(float)
 
     def _with_points(self, texts: Any, chunk: Chunk) -> Any:
         for mark in ".,":

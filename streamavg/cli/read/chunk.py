@@ -1,6 +1,8 @@
 """Some rows of a file, as every format hands them over."""
 
-from collections.abc import Callable
+import bisect
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +10,74 @@ import pyarrow as pa
 
 from streamavg._errors import in_row
 from streamavg._inputs.arrays import Array
+from streamavg.cli.read.names import Wanted
+
+_MOST_JOINED, _ENOUGH_CELLS = 32, 2**22
 
 
 class Chunk(NamedTuple):
     """The wanted columns of some rows, with their cells as the file has them."""
 
-    columns: dict[str, Any]  # under each option's name, an Arrow array or a list
+    columns: dict[Wanted, Any]  # each an Arrow array or a list
     place: Callable[[int], str]  # a row's place in the file, such as "line 7"
     decimal_comma: bool = False  # whether the file's form says that 1,250 is not a thousand
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def of(self, option: str) -> list[Wanted]:
+        """The columns that an option asked for."""
+        return [column for column in self.columns if column.option == option]
+
+    def one(self, option: str) -> Any:
+        """The cells of an option's only column."""
+        return self.columns[self.of(option)[0]]
+
+
+def numbered(noun: str, before: int, row: int) -> str:
+    """A row's place in a format that has no lines."""
+    return f"{noun} {before + row + 1}"
+
+
+def enlarged(chunks: Iterator[Chunk], join: bool) -> Iterator[tuple[Chunk, bool]]:
+    """A file's chunks, each with whether it is the last.
+
+    A batch has a cost for each group in it, so `join` makes few large chunks of many small ones.
+    """
+    held: list[Chunk] = []
+    for chunk in chunks:
+        cells = sum(one.size * len(one.columns) for one in held)
+        if len(held) == (_MOST_JOINED if join else 1) or cells >= _ENOUGH_CELLS:
+            yield _joined(held), False
+            held = []
+        held.append(chunk)
+    if held:
+        yield _joined(held), True
+
+
+def _joined(chunks: Sequence[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    starts = [0, *itertools.accumulate(chunk.size for chunk in chunks)]
+    places = [chunk.place for chunk in chunks]
+
+    def place(row: int) -> str:
+        i = bisect.bisect(starts, row) - 1
+        return places[i](row - starts[i])
+
+    columns = {
+        one: _end_to_end([chunk.columns[one] for chunk in chunks]) for one in chunks[0].columns
+    }
+    return Chunk(columns, place, chunks[0].decimal_comma)
+
+
+def _end_to_end(parts: list[Any]) -> Any:
+    if isinstance(parts[0], list):
+        return list(itertools.chain.from_iterable(parts))
+    if pa.types.is_dictionary(parts[0].type) and any(part.dictionary.null_count for part in parts):
+        parts = list(map(decoded, parts))  # Arrow cannot join dictionaries that hold a null
+    return pa.concat_arrays(parts)
 
 
 class Coded(NamedTuple):
@@ -47,11 +109,21 @@ def coded(column: Any) -> Coded:
             return Coded(column, np.arange(len(column)))
         codes = np.fromiter(map(places.__getitem__, column), np.int32, len(column))
         return Coded(list(places), codes)
+    if pa.types.is_map(column.type):
+        return coded([pairs if pairs is None else dict(pairs) for pairs in column.to_pylist()])
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return coded(column.to_pylist())
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode("encode")
-    return Coded(column.dictionary.to_pylist(), column.indices.to_numpy())
+    return Coded(_listed(column.dictionary), column.indices.to_numpy())
+
+
+def _listed(values: Any) -> list[Any]:
+    """Python's values. Its times have no nanoseconds, so a time that has some becomes text."""
+    if getattr(values.type, "unit", None) != "ns":
+        return list(values.to_pylist())
+    pairs = zip(values, values.cast(pa.int64()).to_pylist(), strict=True)
+    return [(time.cast(pa.string()) if ns and ns % 1000 else time).as_py() for time, ns in pairs]
 
 
 def decoded(column: Any) -> Any:

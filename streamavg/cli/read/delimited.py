@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -15,18 +15,20 @@ from pyarrow import csv
 from streamavg._inputs.labels import quoted
 from streamavg.cli._messages import InputError
 from streamavg.cli.read.blocks import Block
-from streamavg.cli.read.chunk import Chunk
+from streamavg.cli.read.chunk import Chunk, decoded
 from streamavg.cli.read.header import Header, find_header
-from streamavg.cli.read.names import PADDING, without_case
-from streamavg.cli.read.quotes import Quotes
+from streamavg.cli.read.names import LABEL_OPTIONS, PADDING, Wanted, without_case
+from streamavg.cli.read.quotes import NO_QUOTES, Quotes
 
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
-def read_delimited(blocks: Iterator[Block], path: str, wanted: dict[str, str]) -> Iterator[Chunk]:
-    header, rest = find_header(next(blocks), path, wanted)
-    quotes = Quotes(header.separator)
-    parse = _Parser(header, quotes, path).parse
+def read_delimited(
+    blocks: Iterator[Block], path: str, wanted: Sequence[Wanted], quoted_cells: bool
+) -> Iterator[Chunk]:
+    header, rest = find_header(next(blocks), path, wanted, quoted_cells)
+    quotes = Quotes(header.separator, len(header.names), quoted_cells)
+    parse = _Parser(header, quotes, path, rest.line).parse
     waiting: deque[Future[list[Chunk]]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         for block in quotes.whole_rows(itertools.chain([rest], blocks), path):
@@ -40,24 +42,28 @@ def read_delimited(blocks: Iterator[Block], path: str, wanted: dict[str, str]) -
 class _Parser:
     """Parses blocks of whole rows. Empty rows and faults are looked for only on a sign of them."""
 
-    def __init__(self, header: Header, quotes: Quotes, path: str) -> None:
+    def __init__(self, header: Header, quotes: Quotes, path: str, first_line: int) -> None:
+        self._first_line = first_line
         self._header, self._quotes, self._path = header, quotes, path
-        self._names = {role: str(place) for role, place in header.places.items()}
-        labels = {self._names[role] for role in ("true", "pred", "by") if role in self._names}
+        self._names = {column: str(place) for column, place in header.places.items()}
+        labels = {name for column, name in self._names.items() if column.option in LABEL_OPTIONS}
         coded = pa.dictionary(pa.int32(), pa.string())
         types = {name: coded if name in labels else pa.string() for name in self._names.values()}
         self._convert = csv.ConvertOptions(
             check_utf8=False, column_types=types, include_columns=list(types)
         )
-        self._titles = [
-            without_case(header.names[header.places[role]]) for role in ("true", "pred")
+        # A truth and the model's output, whose names tell a repeated header.
+        self._pair = [
+            next(column for column in header.places if column.option in options)
+            for options in (["true"], ["pred", "score"])
         ]
+        self._titles = [without_case(header.names[header.places[one]]) for one in self._pair]
 
     def parse(self, block: Block) -> list[Chunk]:
         """The block's rows as one chunk, or as none if it has no rows."""
         try:
             columns = self._columns(block)
-            plain = not _among(columns["true"].dictionary, ["", *self._titles]).true_count
+            plain = not _among(columns[self._pair[0]].dictionary, ["", *self._titles]).true_count
         except pa.ArrowInvalid:
             plain = False
         if not plain:
@@ -65,7 +71,7 @@ class _Parser:
             if not block.data.strip():
                 return []
             columns = self._checked(block)
-        if not len(columns["true"]):
+        if not len(columns[self._pair[0]]):
             return []
         decimal_comma = self._header.separator == ";"
         return [Chunk(columns, lambda row: self._place(block, row), decimal_comma)]
@@ -73,7 +79,7 @@ class _Parser:
     def _place(self, block: Block, row: int) -> str:
         return f"line {self._quotes.line_of(block, row)}"
 
-    def _columns(self, block: Block, on_ragged: Any = None) -> dict[str, Any]:
+    def _columns(self, block: Block, on_ragged: Any = None) -> dict[Wanted, Any]:
         table = csv.read_csv(
             pa.py_buffer(block.data),
             csv.ReadOptions(
@@ -83,14 +89,15 @@ class _Parser:
             ),
             csv.ParseOptions(
                 delimiter=self._header.separator,
+                quote_char=self._quotes.mark,
                 newlines_in_values=True,
                 invalid_row_handler=on_ragged,
             ),
             self._convert,
         )
-        return {role: table[name].combine_chunks() for role, name in self._names.items()}
+        return {one: table[name].combine_chunks() for one, name in self._names.items()}
 
-    def _checked(self, block: Block) -> dict[str, Any]:
+    def _checked(self, block: Block) -> dict[Wanted, Any]:
         ragged = []
 
         def note(row: Any) -> str:
@@ -106,10 +113,23 @@ class _Parser:
             raise InputError(
                 f"{self._path}, {self._place(block, row.number - 1)}: the header has "
                 f"{row.expected_columns} cells, but this row has {row.actual_columns}: "
-                f"{quoted(row.text)}. Complete the row, or quote a cell that holds the separator"
+                f"{quoted(row.text)}. {self._way_out(block, row)}"
             ) from None
-        self._refuse_second_header(block, columns["true"], columns["pred"])
+        self._refuse_second_header(block, *(columns[one] for one in self._pair))
         return columns
+
+    def _way_out(self, block: Block, ragged: Any) -> str:
+        is_first = (block.line, ragged.number) == (self._first_line, 1)
+        if is_first and ragged.actual_columns == ragged.expected_columns + 1:
+            return (
+                "If each row starts with its name, as from R's write.table, write the file with "
+                "row.names=FALSE, or add a name to the header. Else quote a cell that holds the "
+                "separator"
+            )
+        if not self._quotes.mark:
+            return "Complete the row, or leave out --no-quotes if a quoted cell holds the separator"
+        way = "Complete the row, or quote a cell that holds the separator"
+        return f"{way}. {NO_QUOTES}" if '"' in ragged.text else way
 
     def _refuse_second_header(self, block: Block, true: Any, pred: Any) -> None:
         again = np.zeros(len(true), bool)
@@ -127,4 +147,4 @@ def _among(texts: Any, names: list[str]) -> Any:
 
 
 def _holds(column: Any, name: str) -> Any:
-    return _among(column.dictionary, [name]).take(column.indices).to_numpy(zero_copy_only=False)
+    return _among(decoded(column), [name]).to_numpy(zero_copy_only=False)

@@ -8,15 +8,16 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from streamavg.cli._messages import InputError, file_errors
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import starts_like_state
-from streamavg.cli.read.blocks import BLOCK, read_blocks
+from streamavg.cli.read.blocks import ARRAY_OF_OBJECTS, BLOCK, read_blocks
 from streamavg.cli.read.chunk import Chunk
 from streamavg.cli.read.delimited import read_delimited
-from streamavg.cli.read.json_files import read_json_lines
+from streamavg.cli.read.json_files import read_json_array, read_json_lines
 
 _GZIP_CHECKED = 64 * BLOCK
 _UNREADABLE = {
@@ -77,7 +78,12 @@ def _text_chunks(
         raise InputError(f"{path}: the file is empty: leave it out")
     if starts_like_state(first.data):
         raise InputError(f"{path}: this is a saved state: give it to streamavg report or merge")
-    read = read_json_lines if _is_json(path, first.data.lstrip()) else read_delimited
+    if first.line == 1 and ARRAY_OF_OBJECTS.match(first.data):
+        read = read_json_array
+    elif _is_json(path, first.data.lstrip()):
+        read = read_json_lines
+    else:
+        read = partial(read_delimited, quoted_cells=not reading.no_quotes)
     for chunk in read(itertools.chain([first], blocks), path, reading.columns):
         yield chunk
         advance()
@@ -86,4 +92,4 @@ def _text_chunks(
 def _is_json(path: str, start: bytes) -> bool:
     suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
     named = suffix in (".json", ".jsonl", ".ndjson")
-    return named or start.startswith(b'{"' if suffix in (".csv", ".tsv") else (b"{", b"[{"))
+    return named or start.startswith(b'{"' if suffix in (".csv", ".tsv") else b"{")

@@ -1,12 +1,12 @@
 """The header of a CSV file: the first line that holds the wanted names."""
 
 import csv
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from streamavg.cli._messages import InputError, say
 from streamavg.cli.read.blocks import Block
-from streamavg.cli.read.names import find_columns, matches
+from streamavg.cli.read.names import Wanted, find_columns, matches
 
 _SEPARATORS = ",\t;|"
 _SEARCHED_LINES = 200
@@ -15,7 +15,7 @@ _SEARCHED_LINES = 200
 class Header(NamedTuple):
     separator: str
     names: list[str]
-    places: dict[str, int]  # each wanted column's position, under its option's name
+    places: dict[Wanted, int]
 
 
 class _Line(NamedTuple):
@@ -27,12 +27,14 @@ class _Line(NamedTuple):
     cells: list[str]
 
 
-def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header, Block]:
+def find_header(
+    block: Block, path: str, wanted: Sequence[Wanted], quoted_cells: bool
+) -> tuple[Header, Block]:
     """The header in a file's first block, and the rest of that block."""
     lines = [f"{line}\n" for line in block.data.decode().split("\n", _SEARCHED_LINES)[:-1]]
     seen, best, best_score = [], _Line(0, 1, ",", []), (0, False)
-    for line in _candidates(lines):
-        found = sum(bool(matches(line.cells, name)) for name in wanted.values())
+    for line in _candidates(lines, csv.QUOTE_MINIMAL if quoted_cells else csv.QUOTE_NONE):
+        found = sum(bool(matches(line.cells, one)) for one in wanted)
         score = found, sum(map(bool, line.cells)) > 1
         if score > best_score or not any(best.cells):
             best, best_score = line, score
@@ -43,6 +45,8 @@ def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header
         places = find_columns(best.cells, wanted)
     except ValueError as error:
         way = "" if best_score[0] else ". If the file has no header, add a line of column names"
+        if all(matches(lines[0].split(), one) for one in wanted):
+            way = ". Spaces do not separate cells: use commas or tabs, as R's write.csv does"
         raise InputError(f"{path}, line {block.line + best.start}: {error}{way}") from None
     like_rows = sum(
         (line.separator, len(line.cells)) == (best.separator, len(best.cells))
@@ -59,13 +63,16 @@ def find_header(block: Block, path: str, wanted: dict[str, str]) -> tuple[Header
     return Header(best.separator, best.cells, places), rest
 
 
-def _candidates(lines: list[str]) -> Iterator[_Line]:
+def _candidates(lines: list[str], quoting: Any) -> Iterator[_Line]:
     """Each line as each separator would split it."""
     for start in range(len(lines)):
         first = lines[start].removeprefix("# ")  # as numpy.savetxt marks its header
         for separator in _SEPARATORS:
             rows = csv.reader(
-                [first, *lines[start + 1 :]], delimiter=separator, skipinitialspace=True
+                [first, *lines[start + 1 :]],
+                delimiter=separator,
+                quoting=quoting,
+                skipinitialspace=True,
             )
             try:
                 cells = [cell.strip() for cell in next(rows)]

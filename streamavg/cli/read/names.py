@@ -1,39 +1,70 @@
 """Finding the wanted columns among a header's names or a JSON object's keys."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from streamavg._inputs.labels import brief, quoted
 
 PADDING = ' \t\xa0"\ufeff'
+LABEL_OPTIONS = ("true", "pred", "by")  # their cells repeat, so readers hand them over coded
+
+
+class Wanted(NamedTuple):
+    """A column that an option asks for."""
+
+    option: str  # such as "true", for --true
+    name: str  # as it was typed
+    is_pattern: bool = False  # whether a * in the name stands for any text
+    part: str | None = None  # in a column that a pattern found, the text that * stood for
+
+    @property
+    def title(self) -> str:
+        """The column's name, for a message."""
+        return quoted(self.name if self.part is None else self.name.replace("*", self.part, 1))
 
 
 def without_case(name: str) -> str:
     return name.strip(PADDING).lower()
 
 
-def matches(names: Sequence[str], wanted: str) -> list[int]:
-    """Where `wanted` is, as spelled or else in another letter case."""
-    exact = [i for i, name in enumerate(names) if name.strip() == wanted]
-    return exact or [
-        i for i, name in enumerate(names) if without_case(name) == without_case(wanted)
-    ]
+def matches(names: Sequence[str], wanted: Wanted) -> list[tuple[Wanted, int]]:
+    """Each column that `wanted` stands for, and its position.
+
+    A name matches as spelled or, failing that, in another letter case or as a pattern.
+    """
+    found = [i for i, name in enumerate(names) if name.strip() == wanted.name]
+    lower = without_case(wanted.name)
+    found = found or [i for i, name in enumerate(names) if without_case(name) == lower]
+    if found or not wanted.is_pattern:
+        return [(wanted, i) for i in found]
+    pattern = re.compile("(.+)".join(map(re.escape, wanted.name.split("*", 1))), re.IGNORECASE)
+    parts = (pattern.fullmatch(name.strip(PADDING)) for name in names)
+    return [(wanted._replace(part=part[1]), i) for i, part in enumerate(parts) if part]
 
 
 def find_columns(
-    names: Sequence[str], wanted: dict[str, str], noun: str = "column"
-) -> dict[str, int]:
-    """Each option's position among `names`."""
-    places = {}
-    for role, name in wanted.items():
-        found = matches(names, name)
-        if not found:
+    names: Sequence[str], wanted: Sequence[Wanted], noun: str = "column"
+) -> dict[Wanted, int]:
+    """Each wanted column's position among `names`, in the order wanted."""
+    found = [matches(names, one) for one in wanted]
+    named = {i for columns in found for column, i in columns if column.part is None}
+    places: dict[Wanted, int] = {}
+    for one, columns in zip(wanted, found, strict=True):
+        # A pattern leaves alone a column that another option names, as 'y_*' does y_true.
+        columns = [(column, i) for column, i in columns if column.part is None or i not in named]
+        if not columns:
             raise ValueError(
-                f"there is no {noun} {quoted(name)}. Found: {brief(names, 30) or 'none'}. "
-                f"Choose one with --{role}"
+                f"there is no {noun} {one.title}. Found: {brief(names, 30) or 'none'}. "
+                f"Choose one with --{one.option}"
             )
-        if len(found) > 1:
-            raise ValueError(f"the {noun} name {quoted(name)} is repeated: keep one of that name")
-        places[role] = found[0]
-    if places["true"] == places["pred"]:
-        raise ValueError(f"--true and --pred both name the {noun} {quoted(wanted['true'])}")
+        for column, i in columns:
+            if places.setdefault(column, i) != i:
+                raise ValueError(
+                    f"the {noun} name {column.title} is repeated: keep one of that name"
+                )
+    truths = {i for column, i in places.items() if column.option == "true"}
+    for column, i in places.items():
+        if column.option in ("pred", "score") and i in truths:
+            raise ValueError(f"--true and --{column.option} both name the {noun} {column.title}")
     return places

@@ -6,25 +6,29 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamavg.cli._messages import InputError
+from streamavg.cli._messages import InputError, say
 from streamavg.cli.read.blocks import Block
 from streamavg.cli.read.records import LONGEST_LINE
 
+NO_QUOTES = "If quotes are ordinary characters in this file, use --no-quotes"
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 
 
 class Quotes:
-    """Finds the quoted cells of a file with this separator."""
+    """Finds the quoted cells of a file whose rows have `width` cells."""
 
-    def __init__(self, separator: str) -> None:
+    def __init__(self, separator: str, width: int, quoted_cells: bool) -> None:
+        self.mark = quoted_cells and '"'  # as pyarrow takes it
+        self._separator, self._width, self._warned = separator.encode(), width, False
+        quoted = _QUOTED if quoted_cells else b"(?!)"  # which matches nothing
         mark = re.escape(separator.encode())
         start = rb"(?<![^%b\n])" % mark  # of a cell
         self._padded_starts = (b'%b "' % separator.encode(), b'\n "', b'  "')
-        self._cell = re.compile(start + _QUOTED)
+        self._cell = re.compile(start + quoted)
         self._padded = re.compile(rb"%b *+(%b?)" % (start, _QUOTED))  # closed or not
         nothing = rb'[ \t%b]|\xc2\xa0|\xef\xbb\xbf|""(?!")' % mark  # a no-break space, a BOM
-        self._empty_row = re.compile(rb"(?m)^(?:%b)++$|%b(%b)" % (nothing, start, _QUOTED))
-        self._strict = rf'\A(?:(?:"(?:[^"]|"")*"|[^"{separator}\n]*)[{separator}\n])*\z'
+        self._empty_row = re.compile(rb"(?m)^(?:%b)++$|%b(%b)" % (nothing, start, quoted))
+        self._strict = rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{separator}\n]*)[{separator}\n])*\z'
         # Matches up to the first quote that starts a cell and is not closed at a cell's end.
         self._well_quoted = re.compile(
             rb'(?:[^"]*+(?:%b%b(?= *[%b\n])|(?<=[^%b\n])"))*+[^"]*+' % (start, _QUOTED, mark, mark)
@@ -36,11 +40,12 @@ class Quotes:
         for block in blocks:
             if held.data:
                 block, held = Block(held.data + block.data, held.line), Block(b"", 0)
-            if b'"' not in block.data or self._is_strict(block.data):
+            if not self.mark or b'"' not in block.data or self._is_strict(block.data):
                 yield block
                 continue
             data = self._unpadded(block.data)
             end = self._well_quoted.match(data).end()  # type: ignore[union-attr]
+            self._warn_of_swallowed_rows(Block(data[:end], block.line), path)
             if end == len(data):
                 yield Block(data, block.line)
                 continue
@@ -53,8 +58,24 @@ class Quotes:
         if held.data:
             raise _unclosed(path, open_line)
 
+    def _warn_of_swallowed_rows(self, block: Block, path: str) -> None:
+        """Two stray quotes make one valid cell of all the rows between them."""
+        data = block.data
+        for cell in () if self._warned else self._cell.finditer(data):
+            if b"\n" not in cell[0]:
+                continue
+            start, end = data.rfind(b"\n", 0, cell.start()) + 1, data.find(b"\n", cell.end())
+            lines = data[start : end if end >= 0 else None].split(b"\n")
+            if all(line.count(self._separator) == self._width - 1 for line in lines if line):
+                self._warned = True
+                say(
+                    f"Warning: {path}, line {block.line_at(start)}: a quoted cell makes one row of "
+                    f"{len(lines):,} lines that each look like a row. {NO_QUOTES}"
+                )
+                return
+
     def _is_strict(self, data: bytes) -> bool:
-        """Whether all quotes follow RFC 4180. Arrow's matcher is quick, but gives no place."""
+        """Whether all quotes follow RFC 4180, each pair on one line. Arrow's matcher is quick."""
         return bool(pc.match_substring_regex(pa.scalar(data), self._strict).as_py())
 
     def _unpadded(self, data: bytes) -> bytes:
@@ -88,5 +109,5 @@ class Quotes:
 def _unclosed(path: str, line: int) -> InputError:
     return InputError(
         f"{path}, line {line}: a quote opens a cell here and is never closed at a cell's end. "
-        'Close it, and write a quote inside a quoted cell as ""'
+        f'Close it, and write a quote inside a quoted cell as "". {NO_QUOTES}'
     )
