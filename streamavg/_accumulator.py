@@ -58,11 +58,12 @@ class Accumulator(FastPath, Reads, Stream):
 
     # Counting. `update` and `update_many` are compiled: see FastPath.
 
-    def _update_many(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        if is_short_arrow(y_true) and is_short_arrow(y_pred) and not self._settings.multilabel:
+    def _update_many(self, y_true: Any, y_pred: Any, w: Any, t: Any, flatten: bool) -> None:
+        is_flat = flatten is False and not self._settings.multilabel
+        if is_flat and is_short_arrow(y_true) and is_short_arrow(y_pred):
             FastPath.update_many(self, y_true.to_pylist(), y_pred.to_pylist(), w, t=t)
         else:
-            self._count(read_batch(self._settings, y_true, y_pred, w, t))
+            self._count(read_batch(self._settings, y_true, y_pred, w, t, flatten))
 
     def update_scores(
         self,
@@ -71,8 +72,9 @@ class Accumulator(FastPath, Reads, Stream):
         w: Any = None,
         *,
         classes: Iterable[Label] | None = None,
-        threshold: float | None = None,
+        threshold: Any = None,
         t: Any = None,
+        axis: int | None = None,
     ) -> None:
         """Count the decisions that a batch of scores gives.
 
@@ -83,14 +85,17 @@ class Accumulator(FastPath, Reads, Stream):
             w, t: Weights and times, as in `update_many`.
             classes: The label of each column. By default a frame's column names, else the declared
                 classes, else 0…K-1. For shape (n,) it is (negative, positive), by default (0, 1).
-            threshold: A score at or above this is positive.
+            threshold: A score at or above this is positive. In multilabel it may also be a list
+                with one for each column, or a `{label: threshold}` dict.
+            axis: The axis of the classes in scores of any shape, such as 1 for (N, K, H, W) or -1
+                for (B, T, K). `y_true` has the other axes, and each of its elements is a sample.
 
         >>> acc = Accumulator()
         >>> acc.update_scores(["cat", "dog"], [[0.9, 0.1], [0.6, 0.4]], classes=["cat", "dog"])
         >>> acc.accuracy()
         0.5
         """
-        self._count(read_scores(self._settings, y_true, scores, w, classes, threshold, t))
+        self._count(read_scores(self._settings, y_true, scores, w, classes, threshold, t, axis))
 
     def _count(self, batch: Batch, keys: Any = None) -> None:
         batch.summary = preaggregate(batch, self._settings)  # here, so that threads need not wait

@@ -76,7 +76,7 @@ class Counts(Reads, Snapshot):
         if (values % 1 == 0).all() and values.sum() < 2**62:
             batch.repeats = values.astype(np.int64)
         else:
-            batch.weights = read_weights(values, len(values))
+            batch.weights = read_weights(values, len(values)).exact
         table = LabelledStore(read_settings(labels or None, None, False, True, None, MAX_CLASSES))
         commit(table.plan_columns(batch))
         return cls._of(CountsView(table.snapshot()))

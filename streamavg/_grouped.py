@@ -6,8 +6,8 @@ from typing import Any, Self, cast
 
 from streamavg._accumulator import Accumulator
 from streamavg._display.text import counted
-from streamavg._inputs.batch import Batch
-from streamavg._inputs.keys import read_key, read_keys
+from streamavg._inputs.batch import Batch, for_each_sample
+from streamavg._inputs.keys import Keys, read_key, read_keys
 from streamavg._inputs.labels import Label, in_order, plain
 from streamavg._native.commit import Plan
 from streamavg._state.document import Document, Style, field, load_instant, require
@@ -80,7 +80,8 @@ class Grouped(LiveState, Mapping[Label, Any]):
 
         Args:
             keys: One key for all the rows, or a column with one for each. A tuple is read as a
-                column, so give a tuple key for each row: `[key] * n`.
+                column, so give a tuple key for each row: `[key] * n`. In a flattened batch, a
+                row's key goes to all its elements, unless `keys` has the shape of `y_true`.
             *args, **kwargs: Those of the template's `update_many`.
         """
         self._count(self._family.read_batch(self._settings, *args, **kwargs), keys)
@@ -93,18 +94,21 @@ class Grouped(LiveState, Mapping[Label, Any]):
         w: Any = None,
         *,
         classes: Iterable[Label] | None = None,
-        threshold: float | None = None,
+        threshold: Any = None,
         t: Any = None,
+        axis: int | None = None,
     ) -> None:
         """Count the decisions that a batch of scores gives.
 
         `keys` is as in `update_many`, and the rest as in `Accumulator.update_scores`.
         """
-        batch = self._family.read_scores(self._settings, y_true, scores, w, classes, threshold, t)
+        batch = self._family.read_scores(
+            self._settings, y_true, scores, w, classes, threshold, t, axis
+        )
         self._count(batch, keys)
 
     def _count(self, batch: Batch, keys: Any = None) -> None:
-        super()._count(batch, read_keys(keys, len(batch)))
+        super()._count(batch, for_each_sample(batch, keys, "keys", read_keys, Keys.take))
 
     def _plan(self, batch: Batch, keys: Any) -> Plan:
         return self._state.plan(keys, batch)

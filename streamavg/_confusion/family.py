@@ -32,9 +32,17 @@ class Confusion(Family):
         return y_true, y_pred, w, t
 
     def read_batch(
-        self, settings: Settings, /, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None
+        self,
+        settings: Settings,
+        /,
+        y_true: Any,
+        y_pred: Any,
+        w: Any = None,
+        *,
+        t: Any = None,
+        flatten: bool = False,
     ) -> Batch:
-        return read_batch(settings, y_true, y_pred, w, t)
+        return read_batch(settings, y_true, y_pred, w, t, flatten)
 
     def read_scores(self, settings: Settings, /, *args: Any, **kwargs: Any) -> Batch:
         return read_scores(settings, *args, **kwargs)
@@ -45,6 +53,9 @@ class Confusion(Family):
     def new_state(self, settings: Settings) -> State:
         compiled = _COMPILED.get(settings.window_type)
         return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def total_weight(self, store: ConfusionStore) -> float:
+        return store.total_weight()
 
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
         return Counts._of(CountsView(store.snapshot(), columns))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,14 @@ Floats: TypeAlias = NDArray[np.float64]
 Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the last axis
 
 _CPU = (1, 0)  # as DLPack names a device
+
+
+class Weights(NamedTuple):
+    exact: Words
+    given: Array | list[Any]  # before they were rounded
+
+    def take(self, rows: Ints) -> "Weights":
+        return Weights(self.exact.take(rows, axis=0), np.array(self.given, float)[rows])
 
 
 def library(value: object) -> str:
@@ -114,13 +122,6 @@ def _narrow(tensor: Any) -> bool:
     return bool(tensor.element_size() < 4)  # numpy has no bfloat16 or float8
 
 
-def one_chunk(values: Any) -> Any:
-    """An Arrow column as one array."""
-    if not hasattr(values, "chunks"):
-        return values
-    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-
-
 def list_column(values: Any) -> tuple[Any, Ints] | None:
     """A typed column of lists as one column of all their elements, and each list's length.
 
@@ -131,8 +132,10 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
         values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
     if source == "pyarrow" and hasattr(values, "null_count") and not values.null_count:
         if hasattr(values.type, "value_field") and not hasattr(values.type, "key_field"):
-            lists = one_chunk(values)
-            return lists.flatten(), lists.value_lengths().to_numpy().astype(np.int64)
+            import pyarrow.compute as pc  # chunk by chunk, as their categories may differ
+
+            lengths = np.asarray(pc.list_value_length(values), np.int64)
+            return pc.list_flatten(values), lengths
     elif source == "polars" and hasattr(dtype, "inner") and not values.null_count():
         lists = values.arr.to_list() if hasattr(dtype, "size") else values
         lengths = lists.list.len().to_numpy().astype(np.int64)
@@ -175,19 +178,26 @@ def _unboxed(value: Any) -> Any:
     return value.as_py() if hasattr(value, "as_py") else value
 
 
-def read_weights(w: Any, n: int) -> Words:
-    """One weight, or one for each row, as exact counts."""
-    if is_scalar(w):
-        return exact_weights([_unboxed(w)]).repeat(n, axis=0)
+def _given_weights(w: Any, n: int) -> Array | list[Any]:
+    """A weight for each row, not yet checked, in a form that `exact_weights` takes."""
     weights = _one_per_row(w, "w", n)
     if isinstance(weights, list):
         boxed = weights and hasattr(weights[0], "as_py")
-        return exact_weights(list(map(_unboxed, weights)) if boxed else weights)
+        return list(map(_unboxed, weights)) if boxed else weights
     if weights.dtype.kind == "f":
-        return exact_weights(np.require(weights, np.float64, ["C", "A"]))
+        return np.require(weights, np.float64, ["C", "A"])
     if np.can_cast(weights.dtype, np.int64):
-        return exact_weights(np.require(weights, np.int64, ["C", "A"]))
-    return exact_weights(weights.tolist())
+        return np.require(weights, np.int64, ["C", "A"])
+    return list(weights.tolist())
+
+
+def read_weights(w: Any, n: int) -> Weights:
+    """One weight, or one for each row."""
+    if is_scalar(w):
+        w = _unboxed(w)
+        return Weights(exact_weights([w]).repeat(n, axis=0), np.broadcast_to(float(w), n))
+    given = _given_weights(w, n)
+    return Weights(exact_weights(given), given)
 
 
 def read_times(t: Any, n: int) -> Times:

@@ -10,6 +10,7 @@ import numpy as np
 from streamavg._inputs.arrays import (
     Array,
     Ints,
+    Weights,
     Words,
     check_length,
     is_scalar,
@@ -18,8 +19,9 @@ from streamavg._inputs.arrays import (
     with_shape,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column
-from streamavg._inputs.labels import Label
-from streamavg._inputs.layout import Layout, flattened
+from streamavg._inputs.labels import Label, in_order
+from streamavg._inputs.layout import Layout, flattened, naming_rows
+from streamavg._inputs.matching import unmatched, warn_of_unmatched
 from streamavg._inputs.multilabel import Indicators, frame_columns, matrix_width, read_sets
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, Times, missing_time, needless_time
@@ -39,6 +41,7 @@ class Batch:
     repeats: Ints | None = None  # how often each of the last rows came, once condensed
     summary: Any = None  # what its family worked out from the rows before the lock was taken
     layout: Layout | None = None  # of the user's rows, where each of their elements is a sample
+    given_weights: Any = None  # those of the user's batch before they were rounded: see `rows`
 
     def __len__(self) -> int:
         return self.true.size
@@ -48,6 +51,11 @@ class Batch:
         if settings.ignore and not settings.multilabel and isinstance(self.true, Column):
             return ~self.true.is_in(settings.ignore)
         return np.ones(len(self), bool)
+
+    def is_counted(self, row: int, settings: Settings) -> bool:
+        if settings.ignore and not settings.multilabel and isinstance(self.true, Column):
+            return self.true.label(row) not in settings.ignore
+        return True
 
     def newest_time(self) -> Instant | None:
         if self.times is None:
@@ -62,6 +70,7 @@ class Batch:
             None if self.weights is None else self.weights.take(rows, axis=0),
             None if self.times is None else (self.times[0].take(rows), self.times[1].take(rows)),
             rows=rows if self.rows is None else self.rows.take(rows),
+            given_weights=self.given_weights,
         )
 
     def split(self, groups: Ints) -> Iterator[tuple[int, "Batch"]]:
@@ -81,13 +90,38 @@ class Batch:
             yield int(names[i]), self.take(rows[starts[i] : starts[i + 1]])
 
 
-def read_batch(settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any) -> Batch:
+def read_batch(
+    settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any, flatten: Any = False
+) -> Batch:
+    if flatten is not False and _is_set(flatten):
+        return _read_elements(settings, y_true, y_pred, w, t)
     vocabulary = Vocabulary()
     if settings.multilabel:
         names = frame_columns(y_true) or frame_columns(y_pred) or settings.classes
         return read_multilabel(settings, y_true, y_pred, w, t, names)
     true = read_column(y_true, "y_true", vocabulary)
     return line_up(settings, true, read_column(y_pred, "y_pred", vocabulary), "y_pred", w, t)
+
+
+def _is_set(flatten: Any) -> bool:
+    if flatten not in (True, False):
+        raise TypeError(f"flatten must be True or False, not {flatten!r}")
+    return bool(flatten)
+
+
+def _read_elements(settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any) -> Batch:
+    if settings.multilabel:
+        raise ValueError(
+            "flatten=True makes each element a sample with one label, and multilabel=True makes "
+            "each row a set of labels: choose one"
+        )
+    truths, layout = flattened(y_true, "y_true", tuples=True)
+    predictions, other = flattened(y_pred, "y_pred", tuples=True)
+    layout.check_same(other, "y_pred")
+    vocabulary = Vocabulary()
+    true = naming_rows(layout, read_column, truths, "y_true", vocabulary)
+    pred = naming_rows(layout, read_column, predictions, "y_pred", vocabulary)
+    return line_up(settings, true, pred, "y_pred", w, t, layout)
 
 
 def read_multilabel(
@@ -98,6 +132,7 @@ def read_multilabel(
     t: Any,
     names: Sequence[Label] | None,
     layout: Layout | None = None,
+    pred_name: str = "y_pred",
 ) -> Batch:
     y_true, y_pred = with_shape(y_true), with_shape(y_pred)
     widths = {matrix_width(y_true), matrix_width(y_pred)} - {None}
@@ -107,14 +142,33 @@ def read_multilabel(
             "both need one column for each class"
         )
     vocabulary = Vocabulary()
-    true = read_sets(y_true, "y_true", names, vocabulary)
-    pred = read_sets(y_pred, "y_pred", names, vocabulary)
-    batch = line_up(settings, true, pred, "y_pred", w, t, layout)
+    true = read_sets(y_true, "y_true", names, vocabulary, settings)
+    pred = read_sets(y_pred, pred_name, names, vocabulary, settings)
+    batch = line_up(settings, true, pred, pred_name, w, t, layout)
+    if widths and len(batch):
+        sides = [("y_true", true, y_true), (pred_name, pred, y_pred)]
+        _check_columns(settings, *(sides if matrix_width(y_pred) else sides[::-1]))
     for side, width in ((true, matrix_width(y_true)), (pred, matrix_width(y_pred))):
         if width and len(batch) and settings.classes is None:
             found = _numbered(width) if side.labels is None else frozenset(side.labels)
             batch.columns = joined(batch.columns, found)
     return batch
+
+
+def _check_columns(
+    settings: Settings, side: tuple[str, Any, Any], matrix: tuple[str, Any, Any]
+) -> None:
+    """Warn of labels that a matrix has no column for. Each is a name, as read, and as given."""
+    names, width = matrix[1].labels, matrix_width(matrix[2]) or 0
+    columns = range(width) if names is None else names
+    if matrix_width(side[2]) is None:
+        strays = unmatched(side[1], names, width, settings, None)
+    elif side[1].labels == names:
+        return
+    else:
+        strays = in_order(set(side[1].labels or range(width)) - set(columns) - settings.ignore)
+    if strays:
+        warn_of_unmatched(side[0], strays, matrix[0], columns)
 
 
 @lru_cache(maxsize=4)
@@ -145,7 +199,9 @@ def line_up(
         raise missing_time()
     batch = Batch(true, pred, layout=layout)
     if w is not None:
-        batch.weights = for_each_sample(batch, w, "w", read_weights, lambda a, at: a.take(at, 0))
+        batch.weights, batch.given_weights = for_each_sample(
+            batch, w, "w", read_weights, Weights.take
+        )
     if t is not None and n:
         batch.times = for_each_sample(batch, t, "t", read_times, lambda a, at: (a[0][at], a[1][at]))
     return batch
@@ -162,8 +218,8 @@ def for_each_sample(
     layout = batch.layout
     if layout is None or is_scalar(values) or isinstance(values, str | bytes):
         return read(values, len(batch))
-    flat, own = flattened(values, name)
+    flat, own = flattened(values, name, tuples=name != "keys")  # a tuple is one key
     if len(own.levels) > 1 and own.shape[1:] != (1,):
         layout.check_same(own, name)
-        return read(flat, len(batch))
+        return naming_rows(layout, read, flat, len(batch))
     return take(read(flat, layout.rows), layout.row_of_each())

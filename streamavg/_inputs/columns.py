@@ -1,5 +1,6 @@
 """A column of labels, from any container, as integers that the core can read."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Set
 from typing import Any, NamedTuple
@@ -14,13 +15,14 @@ from streamavg._inputs.arrays import (
     fits_numpy,
     is_array,
     library,
-    one_chunk,
     sole_column,
 )
 from streamavg._inputs.labels import Label, plain
+from streamavg._inputs.rounding import EXACT_IN_FLOATS, check_large_floats
 from streamavg._native.loops import factorize
 
 _FEW_CATEGORIES = 2048
+_FLOATS = frozenset({float, np.float64})
 _recent: deque[tuple[Any, list[Label]]] = deque(maxlen=4)
 
 
@@ -46,6 +48,18 @@ class Column(NamedTuple):
         picked = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(sizes)
         return Column(self.values[picked], self.labels, starts)
 
+    def label(self, at: int) -> Label:
+        """The plain label that a value stands for."""
+        value = int(self.values[at])
+        return value if self.labels is None else None if value < 0 else plain(self.labels[value])
+
+    def distinct(self) -> set[Label]:
+        """The plain labels that occur. A missing one is not among them."""
+        codes = np.unique(self.values).tolist()
+        if self.labels is None:
+            return set(codes)
+        return {plain(self.labels[code]) for code in codes if code >= 0} - {None}
+
     def is_in(self, chosen: Set[Label]) -> Array:
         """Whether each value stands for one of these plain labels."""
         codes, positions = np.unique(self.values, return_inverse=True)
@@ -67,12 +81,33 @@ class Vocabulary:
     def __init__(self) -> None:
         self._labels: list[Label] = []
         self._codes: dict[Any, int] = {}
+        self._columns: list[Column] = []
 
     def column(self, values: list[Any] | tuple[Any, ...]) -> Column:
-        return Column(factorize(values, self._labels, self._codes), self._labels)
+        known = len(self._labels)
+        column = Column(factorize(values, self._labels, self._codes), self._labels)
+        new = self._labels[known:]
+        if not _FLOATS.isdisjoint(map(type, new)):
+            self.check_floats([label for label in new if type(label) in _FLOATS])
+        return column
+
+    def check_floats(self, labels: list[Any], limit: int = EXACT_IN_FLOATS) -> None:
+        """Object to floats from `limit` up, which stand for more than one integer."""
+        large = [x for x in labels if x is not None and limit <= abs(x) < math.inf]
+        if large:
+            check_large_floats(large, (x for column in self._columns for x in column.distinct()))
+
+    def keep(self, column: Column) -> Column:
+        """Remember a column, for the check of those that follow."""
+        self._columns.append(column)
+        return column
 
 
 def read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
+    return vocabulary.keep(_read_column(values, name, vocabulary))
+
+
+def _read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if type(values) is not np.ndarray:
         values = sole_column(values)
         source = library(values)
@@ -85,7 +120,7 @@ def read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
             if not (values and (type(values[0]) is list or getattr(values[0], "ndim", 0))):
                 return vocabulary.column(values)
             values = np.array(values, object)
-    return _from_numpy(as_array(values), name, vocabulary)
+    return _from_numpy(as_array(values), name, vocabulary, getattr(values, "dtype", None))
 
 
 def _wrong_shape(name: str, shape: tuple[int, ...]) -> ValueError:
@@ -93,12 +128,14 @@ def _wrong_shape(name: str, shape: tuple[int, ...]) -> ValueError:
         return ValueError(f"{name} is one value, not a batch: one sample goes to update")
     return ValueError(
         f"{name} has shape {shape}, but needs one label for each row. For scores call "
-        "update_scores; for one-hot rows take argmax(axis=1); for masks or sequences ravel() "
-        "both sides; for several labels a row use Accumulator(multilabel=True)"
+        "update_scores; for one-hot rows take argmax(axis=1); for masks or sequences pass "
+        "flatten=True, or ravel() both sides; for several labels a row use "
+        "Accumulator(multilabel=True)"
     )
 
 
-def _from_numpy(array: Array, name: str, vocabulary: Vocabulary) -> Column:
+def _from_numpy(array: Array, name: str, vocabulary: Vocabulary, held_as: Any = None) -> Column:
+    """`held_as` is the type that the user's container had, which numpy may lack."""
     if array.ndim != 1:
         if array.ndim == 0 or (array.shape[1:] != (1,) and len(array)):
             raise _wrong_shape(name, array.shape)
@@ -111,23 +148,41 @@ def _from_numpy(array: Array, name: str, vocabulary: Vocabulary) -> Column:
     if kind == "b":
         return Column(array.astype(np.uint8), [False, True])
     if kind == "f":
-        with np.errstate(invalid="ignore"):
-            whole = array.astype(np.int64)
-        if (whole == array).all() and whole.max(initial=0) < 2**63 - 1:
-            return Column(whole)
-    if kind in "fMm":
+        return _from_floats(array, vocabulary, held_as)
+    if kind in "Mm":
         labels, positions = np.unique(array, return_inverse=True)
-        return Column(positions, labels.tolist() if kind == "f" else list(labels))
+        return Column(positions, list(labels))
     return vocabulary.column(array.tolist())
 
 
-def _coded(codes: Array, categories: Any, listed: Callable[[Any], list[Label]]) -> Column:
+def _from_floats(array: Array, vocabulary: Vocabulary, held_as: Any) -> Column:
+    with np.errstate(invalid="ignore"):
+        whole = array.astype(np.int64)
+    is_whole = (whole == array).all()
+    largest = max(int(whole.max(initial=0)), -int(whole.min(initial=0)))
+    if is_whole and largest < 256:
+        return Column(whole)
+    limit = 256 if "bfloat16" in str(held_as) else 2 ** (np.finfo(array.dtype).nmant + 1)
+    if is_whole and largest < min(limit, 2**63 - 1):
+        return Column(whole)
+    distinct, positions = np.unique(array, return_inverse=True)
+    vocabulary.check_floats(labels := distinct.tolist(), limit)
+    return Column(positions, list(map(plain, labels)))
+
+
+def _coded(
+    codes: Array, categories: Any, listed: Callable[[Any], list[Label]], vocabulary: Vocabulary
+) -> Column:
     """A categorical column. A short one costs its length, not the number of categories."""
     if len(categories) <= max(len(codes), _FEW_CATEGORIES):
-        return Column(np.ascontiguousarray(codes), listed(categories))
-    take = categories.take if hasattr(categories, "take") else categories.gather  # polars
-    used, positions = np.unique(np.append(codes, -1), return_inverse=True)
-    return Column(positions[:-1] - 1, listed(take(used[1:])))
+        codes, labels = np.ascontiguousarray(codes), listed(categories)
+    else:
+        take = categories.take if hasattr(categories, "take") else categories.gather  # polars
+        used, positions = np.unique(np.append(codes, -1), return_inverse=True)
+        codes, labels = positions[:-1] - 1, listed(take(used[1:]))
+    if float in map(type, labels[:2]):  # the first may be None
+        vocabulary.check_floats([label for label in labels if type(label) is float])
+    return Column(codes, labels)
 
 
 def _listed_pandas(categories: Any) -> list[Label]:
@@ -155,7 +210,7 @@ def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     codes, categories = (
         (array.codes, array.categories) if hasattr(array, "codes") else array.factorize()
     )
-    return _coded(codes, categories, _listed_pandas)
+    return _coded(codes, categories, _listed_pandas, vocabulary)
 
 
 def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
@@ -165,10 +220,10 @@ def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
         if values.dtype != pl.Enum:
             values = values.cast(pl.Enum(values.drop_nulls().unique().cast(pl.String)))
         codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return _coded(codes, values.dtype.categories, lambda labels: labels.to_list())
+        return _coded(codes, values.dtype.categories, lambda labels: labels.to_list(), vocabulary)
     if values.dtype.is_numeric() and not values.null_count() and fits_numpy(values):
         return _from_numpy(values.to_numpy(), name, vocabulary)
-    return read_column(values.to_list(), name, vocabulary)
+    return _read_column(values.to_list(), name, vocabulary)
 
 
 def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
@@ -183,15 +238,31 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if pa.types.is_dictionary(kind):  # Arrow cannot join dictionaries that hold a null
         unusual = any(chunk.dictionary.null_count for chunk in getattr(values, "chunks", ()))
     if unusual or pa.types.is_null(kind) or is_short_arrow(values):
-        return read_column(values.to_pylist(), name, vocabulary)
+        return _read_column(values.to_pylist(), name, vocabulary)
     try:
-        values = one_chunk(values if pa.types.is_dictionary(kind) else values.dictionary_encode())
+        values = _one_dictionary(
+            values if pa.types.is_dictionary(kind) else values.dictionary_encode()
+        )
     except pa.ArrowNotImplementedError:  # which types it can encode depends on its version
-        return read_column(values.to_pylist(), name, vocabulary)
+        return _read_column(values.to_pylist(), name, vocabulary)
     codes = values.indices
     if codes.null_count or not pa.types.is_signed_integer(codes.type):
         codes = codes.cast(pa.int64()).fill_null(-1)
-    return _coded(codes.to_numpy(), values.dictionary, lambda labels: labels.to_pylist())
+    return _coded(
+        codes.to_numpy(), values.dictionary, lambda labels: labels.to_pylist(), vocabulary
+    )
+
+
+def _one_dictionary(values: Any) -> Any:
+    """An Arrow column of categories as one array."""
+    import pyarrow as pa
+
+    if not hasattr(values, "chunks"):
+        return values
+    if values.num_chunks == 1:
+        return values.chunk(0)
+    # Each chunk may have categories of its own, and together too many for its narrow codes.
+    return values.cast(pa.dictionary(pa.int32(), values.type.value_type)).combine_chunks()
 
 
 _READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

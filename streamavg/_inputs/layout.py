@@ -1,11 +1,12 @@
 """Batches in which each element is a sample: masks of one shape, or lists of tokens."""
 
+from collections.abc import Callable
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from streamavg._errors import in_row
+from streamavg._errors import in_row, reason_of, row_of
 from streamavg._inputs.arrays import (
     Ints,
     as_array,
@@ -16,6 +17,8 @@ from streamavg._inputs.arrays import (
     sole_column,
     with_shape,
 )
+
+_T = TypeVar("_T")
 
 
 class Layout(NamedTuple):
@@ -31,7 +34,7 @@ class Layout(NamedTuple):
     @property
     def shape(self) -> tuple[int | None, ...]:
         """As an array's, with None where the lengths differ."""
-        distinct = [np.unique(level) for level in self.levels]
+        distinct = [np.unique(level) if np.ndim(level) else [level] for level in self.levels]
         return tuple(int(lengths[0]) if len(lengths) == 1 else None for lengths in distinct)
 
     def __str__(self) -> str:
@@ -69,10 +72,22 @@ class Layout(NamedTuple):
         )
 
 
+def naming_rows(layout: Layout | None, call: Callable[..., _T], *args: Any) -> _T:
+    """Make a call. If it refuses a sample of a flattened batch, name the user's row instead."""
+    try:
+        return call(*args)
+    except (TypeError, ValueError) as error:
+        if layout is None or len(layout.levels) == 1 or (at := row_of(error)) is None:
+            raise
+        rows = layout.row_of_each()
+        place = at - rows.searchsorted(rows[at])
+        raise in_row(rows[at], type(error)(f"element {place}: {reason_of(error)}")) from None
+
+
 def flattened(values: Any, name: str, tuples: bool = False) -> tuple[Any, Layout]:
     """All the elements as one column, in row order, and how they were nested.
 
-    A tuple inside a row is a label. With `tuples`, a row may itself be a tuple.
+    A tuple inside a list is a label. With `tuples`, a row may itself be a tuple.
     """
     values = with_shape(values)
     if library(values) == "scipy":
@@ -95,14 +110,12 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
     if (lists := list_column(values)) is not None:
         return lists[0], [lists[1]]
     if not isinstance(values, list | tuple):
-        dtype = getattr(values, "dtype", None) or values.type
+        dtype = values.type if library(values) == "pyarrow" else getattr(values, "dtype", "object")
         if not (hasattr(dtype, "inner") or str(dtype) == "object" or "list" in str(dtype)):
             return None
         values = as_array(values) if library(values) != "polars" else values.to_list()
     kinds = (list, tuple) if tuples else (list,)
-    if not any(
-        issubclass(kind, kinds) or hasattr(kind, "__array__") for kind in set(map(type, values))
-    ):
+    if not any(_may_nest(kind, kinds) for kind in set(map(type, values))):
         return None
     nested = [isinstance(value, kinds) or _is_nested_array(value) for value in values]
     if not any(nested):
@@ -114,7 +127,6 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
             "give one label for each element, with None where the model abstained"
         )
         raise in_row(outer.row_of_each()[at], error)
-    lengths = np.fromiter(map(len, values), np.int64, len(values))
     if all(map(is_array, values)):
         arrays = list(map(as_array, values))
         if len({(array.dtype, array.ndim) for array in arrays}) == 1:
@@ -124,8 +136,19 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
                 for axis in range(shapes.shape[1])
             ]
             return np.concatenate([array.reshape(-1) for array in arrays]), inner
-    rows = (as_array(value).tolist() if is_array(value) else value for value in values)
-    return list(chain.from_iterable(rows)), [lengths]
+    rows = [as_array(value).tolist() if is_array(value) else value for value in values]
+    elements = list(chain.from_iterable(rows))
+    if tuple in map(type, values) and tuple in map(type, elements):
+        raise TypeError(
+            f"{name} holds tuples inside tuples, which could be labels or more nesting: "
+            "give the rows as lists or arrays. A tuple inside a list is one label"
+        )
+    return elements, [np.fromiter(map(len, rows), np.int64, len(rows))]
+
+
+def _may_nest(kind: type, sequences: tuple[type, ...]) -> bool:
+    exports = hasattr(kind, "__array__") or hasattr(kind, "__dlpack__")
+    return issubclass(kind, sequences) or (exports and not issubclass(kind, np.generic))
 
 
 def _is_nested_array(value: Any) -> bool:

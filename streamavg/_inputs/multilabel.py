@@ -1,7 +1,8 @@
 """A multilabel column: lists of labels, or a 0/1 indicator matrix."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,16 +14,14 @@ from streamavg._inputs.arrays import (
     as_sequence,
     is_array,
     library,
-    one_chunk,
+    list_column,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column, starts_of
-from streamavg._inputs.labels import (
-    Label,
-    distinct,
-    label_set,
-    look_like_indicators,
-    refuse_indicator_lists,
-)
+from streamavg._inputs.label_lists import check_indicator_rows, pair_values, warn_of_pairs
+from streamavg._inputs.labels import Label, distinct, label_set
+from streamavg._inputs.settings import Settings
+
+_OPEN = Settings(multilabel=True)
 
 
 class Indicators(NamedTuple):
@@ -65,7 +64,11 @@ def column_labels(names: Sequence[Label] | None, width: int, name: str) -> list[
 
 
 def read_sets(
-    values: Any, name: str, names: Sequence[Label] | None, vocabulary: Vocabulary
+    values: Any,
+    name: str,
+    names: Sequence[Label] | None,
+    vocabulary: Vocabulary,
+    settings: Settings = _OPEN,
 ) -> Column | Indicators:
     """`names` are the labels of a matrix's columns, unless it is a frame and has its own."""
     width, source = matrix_width(values), library(values)
@@ -79,20 +82,32 @@ def read_sets(
     if source == "pyarrow" and hasattr(values.type, "key_field"):  # a map, {label: bool}
         maps = [None if pairs is None else dict(pairs) for pairs in values.to_pylist()]
         return _from_samples(maps, vocabulary)
-    if source == "pyarrow" and hasattr(values.type, "value_field") and not values.null_count:
-        lists = one_chunk(values)
-        flat = read_column(lists.flatten(), name, vocabulary)
-        return flat._replace(starts=starts_of(lists.value_lengths().to_numpy()))
+    if source == "pyarrow" and (lists := list_column(values)) is not None:
+        column = read_column(lists[0], name, vocabulary)._replace(starts=starts_of(lists[1]))
+        check_indicator_rows(_each_list(column), name, settings, "none")
+        return column
+    refused: Literal["all", "lists", "none"]
     if source in ("pyarrow", "polars"):
         samples = values.to_pylist() if source == "pyarrow" else values.to_list()
-        doubtful = hasattr(getattr(values, "dtype", None), "size")  # polars' arrays of one length
+        is_matrix = hasattr(getattr(values, "dtype", None), "size")  # polars' arrays of one length
+        refused = "lists" if is_matrix else "none"
     else:
         samples = as_sequence(as_array(values) if is_array(values) else values, name)
-        doubtful = True
-    # A column of arrays is how pandas reads lists of labels from Parquet.
-    if doubtful and look_like_indicators(samples, arrays=not is_array(values)):
-        refuse_indicator_lists(f"the lists in {name} are of one length and hold only 0 and 1")
+        # A column of arrays is how pandas reads lists of labels from Parquet.
+        refused = "lists" if is_array(values) else "all"
+    check_indicator_rows(samples, name, settings, refused)
+    if types := pair_values(samples):
+        if is_array(values) and types == {bool}:  # and lists of pairs are how it reads a map
+            samples = [dict(pairs) if type(pairs) is list else pairs for pairs in samples]
+        else:
+            warn_of_pairs(name)
     return _from_samples(samples, vocabulary)
+
+
+def _each_list(column: Column) -> Iterator[list[Label]]:
+    assert column.starts is not None
+    for start, stop in pairwise(column.starts):
+        yield list(map(column.label, range(start, stop)))
 
 
 def _from_samples(samples: Sequence[Any], vocabulary: Vocabulary) -> Column:
@@ -104,13 +119,14 @@ def _from_samples(samples: Sequence[Any], vocabulary: Vocabulary) -> Column:
             starts.append(len(flat))
     except (TypeError, ValueError) as error:
         raise in_row(len(starts) - 1, error) from None
-    return vocabulary.column(flat)._replace(starts=np.array(starts, np.int64))
+    return vocabulary.keep(vocabulary.column(flat))._replace(starts=np.array(starts, np.int64))
 
 
 def _not_an_indicator(name: str, row: int, value: object) -> ValueError:
     error = ValueError(
         f"{name} holds {value}, but an indicator matrix holds only 0 and 1. "
-        "Give scores to update_scores, with a threshold, and labels as sets"
+        "Give scores to update_scores, with a threshold, and labels as sets. "
+        "To leave a cell out, set it to 0 on both sides"
     )
     return in_row(row, error)
 

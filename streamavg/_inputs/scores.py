@@ -74,6 +74,12 @@ def read_score_matrix(
             "give a list, in the order of the columns"
         )
     names = None if classes is None else distinct(classes, "classes")
+    for name, given in (("y_true", y_true), ("scores", scores)):
+        if is_scalar(given) or isinstance(given, str):
+            raise TypeError(
+                f"{name} is one value, {given!r}, but needs one for each row: "
+                "give one sample as a batch of one, [y_true] and [scores]"
+            )
     y_true, values = with_shape(y_true), _numbers(scores)
     if axis is None:
         matrix = ScoreMatrix(_two_axes(values, y_true, settings), 1, None, y_true, None)
@@ -135,7 +141,8 @@ def _along(axis: Any, values: Any, y_true: Any, settings: Settings) -> ScoreMatr
     flat, layout = flattened(y_true, "y_true", tuples=True)
     samples = _without(shape, axis)
     needed = shape if settings.multilabel else samples
-    if layout.shape != needed and math.prod(needed) + len(flat):
+    is_one_channel = layout.shape == shape and shape[axis] == 1
+    if layout.shape != needed and not is_one_channel and math.prod(needed) + len(flat):
         raise ValueError(
             f"y_true has shape {layout}, but scores of shape {shape} with axis={axis} need {needed}"
         )
@@ -146,11 +153,6 @@ def _along(axis: Any, values: Any, y_true: Any, settings: Settings) -> ScoreMatr
 
 
 def _numbers(scores: Any) -> Any:
-    if is_scalar(scores):
-        raise TypeError(
-            f"scores is one value, {scores!r}, but needs one for each row: "
-            "give one sample as a batch of one, as in update_scores([y_true], [score], ...)"
-        )
     if library(scores) == "torch" and (not scores.is_cpu or scores.element_size() == 2):
         return scores.detach()
     listed = sole_column(scores) if is_array(scores) else as_sequence(scores, "scores")

@@ -1,6 +1,6 @@
 """Event time: whole microseconds since the epoch, and the part of one that is left over."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -50,7 +50,7 @@ def _out_of_range(t: object) -> ValueError:
 
 
 def instant(t: Any) -> Instant | float:
-    """One checked `t`: a date as an instant, a number as seconds."""
+    """One checked `t`: a datetime or a date as an instant, a number as seconds."""
     if isinstance(t, np.datetime64) and not np.isnat(t):
         micros, rest = from_datetime64(np.array([t]), rows=False)
         return int(micros[0]), float(rest[0])
@@ -64,6 +64,8 @@ def instant(t: Any) -> Instant | float:
         raise missing_time()
     if isinstance(seconds, datetime):  # from an Arrow scalar or an array of one value
         return instant(seconds)
+    if isinstance(seconds, date):  # its midnight, as for a datetime64 in days
+        return instant(datetime(seconds.year, seconds.month, seconds.day))
     if type(seconds) is bool or not isinstance(seconds, Real):
         raise TypeError(f"t must be a datetime, a datetime64 or seconds since the epoch, not {t!r}")
     if not EARLIEST / 1e6 <= plain(seconds) < LATEST / 1e6:

@@ -1,5 +1,9 @@
 # The calls that are too short to afford a Python frame. Accumulator inherits them.
 
+from streamavg._state.small_weights import SMALL_WEIGHT, check_weight
+
+cdef double small_weight = SMALL_WEIGHT
+
 
 cdef class FastPath:
     cdef readonly Lock _lock
@@ -26,6 +30,13 @@ cdef class FastPath:
     cdef inline LabelledStore store(self):
         return self.state.store if self.compiled is None else self.compiled
 
+    @cython.final
+    cdef inline bint has_ordinary_weight(self) noexcept:
+        """Whether it is clear that weights too small to count would not matter here."""
+        return self.compiled is not None and (
+            to_double(self.compiled.weight, self.compiled.is_faded) >= small_weight
+        )
+
     def update(self, y_true, y_pred, w=1, *, t=None):
         """Count one sample.
 
@@ -45,6 +56,9 @@ cdef class FastPath:
         try:
             if self._guard is not None:
                 self._guard.check(t)
+            if type(w) is not int and not (isinstance(w, float) and <double>w >= small_weight):
+                if not self.has_ordinary_weight():
+                    check_weight(self._family, self._settings, self.state, y_true, w)
             if self.compiled is not None:
                 self.compiled.count_one(y_true, y_pred, w, t)
             else:
@@ -54,7 +68,7 @@ cdef class FastPath:
         finally:
             release(self._lock)
 
-    def update_many(self, y_true, y_pred, w=None, *, t=None):
+    def update_many(self, y_true, y_pred, w=None, *, t=None, flatten=False):
         """Count a batch, whole or not at all. Rows pair by position.
 
         Args:
@@ -63,17 +77,21 @@ cdef class FastPath:
             y_pred: The predictions, in any of those forms. None or NaN is an abstention.
             w: One weight for all the rows, or one for each.
             t: One time for all the rows, or one for each. Only a time window takes it.
+            flatten: Each element is a sample: the sides are masks of one shape, or lists of tokens
+                whose rows pair up in length. `w` and `t` may then have that shape too.
 
         >>> acc = Accumulator()
         >>> acc.update_many(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
         >>> acc.accuracy()
         0.75
         """
-        cdef Py_ssize_t n = short_length(y_true)
+        cdef Py_ssize_t n = short_length(y_true) if flatten is False else 0
         if n > 0 and t is None and short_length(y_pred) == n and (w is None or short_length(w) == n):
             acquire(self._lock, True)
             try:
-                if count_short(self.compiled, y_true, y_pred, w, n):
+                if (w is None or self.has_ordinary_weight()) and count_short(
+                    self.compiled, y_true, y_pred, w, n
+                ):
                     return
             except (TypeError, ValueError) as error:
                 if type(error) not in (TypeError, ValueError):
@@ -81,7 +99,7 @@ cdef class FastPath:
                 # The general path reads more shapes, and its refusals name the row.
             finally:
                 release(self._lock)
-        self._update_many(y_true, y_pred, w, t)
+        self._update_many(y_true, y_pred, w, t, flatten)
 
     def _average(self, ratio, average, labels, pos_label, zero_division):
         """A macro average costs only the classes that changed since the last one."""

@@ -15,6 +15,7 @@ from streamavg._native.commit import Assign, Plan, Together, commit
 from streamavg._native.loops import split_time
 from streamavg._state.lateness import count_late, split_by_lateness
 from streamavg._state.protocols import Family, State
+from streamavg._state.small_weights import SMALL_WEIGHT, check_weight, check_weights
 
 _RESPELLED = frozenset({bool, tuple})  # keys that an equal key can change, as 1 changes True
 
@@ -77,6 +78,8 @@ class Groups:
         self.now = latest(self.now, now)
 
     def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+        if type(w) is not int and not (type(w) is float and w >= SMALL_WEIGHT):
+            check_weight(self._family, self._settings, self.state(key), y_true, w)
         group = self._groups.get(key)
         if group and self.now is None and not self._unsure and type(group.key) not in _RESPELLED:
             group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
@@ -106,6 +109,7 @@ class Groups:
         changes = []
         for number, part in batch.split(keys.groups):
             state = self.state(key := keys.name(number))
+            check_weights(self._family, self._settings, state, part)
             changes.append((key, state, state.plan(part)))
         return Together(room, self._with_groups(changes, now, late))
 

@@ -134,6 +134,11 @@ class Family(Protocol):
     def snapshot(self, store: Any, columns: frozenset[Label]) -> Snapshot:
         """A frozen copy of a store, with the family's metrics. `columns` are a `Batch`'s."""
 
+    def total_weight(self, store: Any) -> float:
+        """The weight that a store holds. A family that has a quicker way overrides this."""
+        snapshot: Any = self.snapshot(store, frozenset())
+        return float(snapshot.total_weight)
+
     def write_settings(self, settings: Any, style: Style) -> Document:
         return write_settings(settings, style)
 

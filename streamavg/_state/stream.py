@@ -6,6 +6,7 @@ from typing import Any, Self
 from streamavg._cached import cached_property
 from streamavg._inputs.batch import Batch, joined
 from streamavg._inputs.labels import Label
+from streamavg._inputs.layout import naming_rows
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, as_datetime, latest, needless_time
 from streamavg._native.commit import Assign, Lock, Plan, commit
@@ -15,6 +16,7 @@ from streamavg._state.document import Document, Style, field, require
 from streamavg._state.mergeable import Mergeable
 from streamavg._state.periods import periods
 from streamavg._state.protocols import Family, State
+from streamavg._state.small_weights import check_weight, check_weights
 
 
 def _new_guard(settings: Settings, now: Instant | None) -> ClockGuard | None:
@@ -73,7 +75,8 @@ class LiveState(Mergeable):
                 guard = self._guard
                 if guard is not None and batch.times is not None:
                     guard.check_many(batch.times[0])
-                commit(self._plan(batch, keys), self._plan_columns(batch.columns))
+                plan = naming_rows(batch.layout, self._plan, batch, keys)
+                commit(plan, self._plan_columns(batch.columns))
                 if guard is not None:
                     guard.accept()
 
@@ -167,7 +170,15 @@ class Stream(LiveState):
         return self._state.store
 
     def _plan(self, batch: Batch, keys: Any) -> Plan:
+        check_weights(self._family, self._settings, self._state, batch)
         return self._state.plan(batch)
+
+    def _update(self, *sample: Any) -> None:
+        y_true, _, w, _ = sample
+        if type(w) is not int:
+            with self._lock:
+                check_weight(self._family, self._settings, self._state, y_true, w)
+        super()._update(*sample)
 
     @property
     def settings(self) -> dict[str, Any]:

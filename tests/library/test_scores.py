@@ -188,3 +188,42 @@ def test_a_column_of_lists_with_a_gap(name, last):
     acc = Accumulator()
     with refused(acc, "of one length and none missing|row 3: a score is NaN"):
         acc.update_scores([1, 1, 0, 0], LIST_COLUMNS[name]([*ROWS, last]))
+
+
+@pytest.mark.parametrize(
+    "cuts",
+    [
+        [0.25, 0.8],
+        np.array([0.25, 0.8]),
+        pd.Series([0.25, 0.8]),
+        {"b": 0.8, "a": 0.25},
+        pd.Series({"b": 0.8, "a": 0.25}),
+    ],
+    ids=lambda cuts: type(cuts).__name__,
+)
+def test_a_threshold_for_each_column(cuts):
+    y, settings = [{"a"}, {"b"}, set()], {"multilabel": True}
+    expected = batch(y, [{"a"}, {"a"}, {"b"}], **settings)
+    assert scored(y, ROWS, settings, classes=["a", "b"], threshold=cuts) == expected
+
+
+def test_thresholds_of_columns_compare_as_one_threshold_does():
+    scores, settings = np.full((1, 2), 0.7, np.float32), {"multilabel": True}
+    each, one = (scored([{0}], scores, settings, threshold=cut) for cut in ([0.7, 0.7], 0.7))
+    assert each == one == batch([{0}], [{0, 1}], **settings)
+
+
+@pytest.mark.parametrize(
+    ("cuts", "message"),
+    [
+        ([0.5], "1 values for 2 columns"),
+        ({"a": 0.5, "B": 0.5}, "lacks 'b'.*'a', 'b'"),
+        ({"a": 0.5, "b": 0.5, "c": 0.5}, "has 'c'"),
+        ([0.5, math.nan], "each threshold must be a number"),
+        ({0.5, 0.6}, "no order"),
+    ],
+)
+def test_wrong_thresholds(cuts, message):
+    acc = Accumulator(["a", "b"], multilabel=True)
+    with refused(acc, message, (TypeError, ValueError)):
+        acc.update_scores([{"a"}] * 3, ROWS, threshold=cuts)
