@@ -294,10 +294,29 @@ class Reads(NamedMetrics):
         fill = read_zero_division(zero_division)
         return explain(Breakdown(self._view(cells=True), metric, labels, fill))
 
-    def interval(self, metric: str, average: str, *, level: float = 0.95) -> Interval:
-        """A confidence interval for "macro" or "micro" "precision", "recall" or "f1".
+    def interval(
+        self,
+        metric: str,
+        average: str | None = None,
+        *,
+        level: float = 0.95,
+        pos_label: Label = None,
+    ) -> Interval:
+        """Return a confidence `Interval` for the value that an endless stream would give.
 
-        The samples must be independent, unweighted, unfaded and single-label.
+        The samples must be independent, unweighted and unfaded. Macro and micro need single labels.
+
+        Args:
+            metric: "precision", "recall" or "f1" or, with no average, a whole name such as
+                "accuracy" or "f1_macro".
+            average: "macro", "micro", or "binary" for one class.
+            level: The share of streams whose interval holds the true value.
+            pos_label: The class of "binary". By default 1.
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[940, 10], [10, 40]], ["ok", "fraud"])
+        >>> counts.interval("recall_binary", pos_label="fraud")
+        0.8000 [0.6696, 0.8876]
         """
-        cells = metric == "f1" and average == "macro"
-        return interval(self._view(cells), metric, average, level)
+        view = self._view(cells=(metric, average) in (("f1", "macro"), ("f1_macro", None)))
+        return interval(view, metric, average, level, 1 if pos_label is None else pos_label)

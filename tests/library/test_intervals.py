@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks import coverage
 from streamavg import Accumulator, Counts, Fading, Last
 
 READS = [(m, a) for m in ("precision", "recall", "f1") for a in ("macro", "micro")]
@@ -92,16 +93,6 @@ def test_the_width_on_20news_is_a_bootstraps(data, read):
     assert width(acc.interval(*read)) == pytest.approx(high - low, rel=0.1)
 
 
-def test_skewed_classes_are_covered():
-    cells = CELLS[:, :3] / CELLS[:, :3].sum()
-    draws = np.random.default_rng(0).multinomial(2000, cells.ravel(), 1500)
-    streams = [Counts.from_matrix(draw.reshape(3, 3)) for draw in draws]
-    for read in READS:
-        results, truth = [counts.interval(*read) for counts in streams], metric_of(cells, *read)
-        assert all(result.reliable for result in results)
-        assert 0.93 <= np.mean([result.low <= truth <= result.high for result in results]) <= 0.97
-
-
 def test_many_small_classes_are_covered_in_spite_of_the_bias_of_f1():
     rng, held = np.random.default_rng(0), []
     for _ in range(1000):
@@ -118,10 +109,11 @@ def test_many_small_classes_are_covered_in_spite_of_the_bias_of_f1():
     ("matrix", "macro", "micro"),
     [
         ([[400, 100], [100, 400]], True, True),
-        ([[500, 4], [4, 500]], False, False),  # few errors
-        ([[4, 500], [500, 4]], False, False),  # few hits
+        ([[500, 0], [0, 500]], True, True),  # errors do not count
+        ([[0, 500], [500, 0]], True, True),
+        ([[8, 2], [4, 16]], True, True),  # 10 in the smallest class, and 30 in all
+        ([[8, 2], [4, 15]], True, False),
         ([[400, 100, 0], [100, 400, 0], [2, 2, 5]], False, True),  # a class of 9
-        ([[400, 100, 0], [100, 400, 0], [0, 0, 12]], False, True),  # a small one, with no error yet
         ([[400, 90, 10], [90, 400, 10], [0, 0, 0]], False, True),  # one that is only predicted
     ],
 )
@@ -135,7 +127,91 @@ def test_reliable(matrix, macro, micro):
 def test_no_error_yet_is_no_certainty(read):
     result = Counts.from_matrix([[10, 0], [0, 10]]).interval(*read)
     assert result.low == pytest.approx(stats.binomtest(20, 20).proportion_ci(method="wilson").low)
-    assert "not reliable" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "hits", "trials"),
+    [
+        ("accuracy", 14_000, 17_500),
+        ("recall_binary", 1000, 2000),  # abstentions are misses
+        ("precision_binary", 1000, 1400),
+    ],
+)
+def test_a_plain_proportion_gets_wilsons_interval(name, hits, trials):
+    result = of_cells(CELLS).interval(name, pos_label=2, level=0.9)
+    expected = stats.binomtest(hits, trials).proportion_ci(0.9, "wilson")
+    assert (result.value, result.low, result.high) == pytest.approx((hits / trials, *expected))
+
+
+def test_one_classs_f1_has_a_bootstraps_interval():
+    draws = np.random.default_rng(0).multinomial(CELLS.sum(), CELLS.ravel() / CELLS.sum(), 20_000)
+    cells = draws.reshape(-1, *CELLS.shape)
+    f1 = 2 * cells[:, 2, 2] / (cells[:, 2].sum(axis=1) + cells[:, :, 2].sum(axis=1))
+    result = of_cells(CELLS).interval("f1", "binary", pos_label=2)
+    assert (result.low, result.high) == pytest.approx(np.quantile(f1, [0.025, 0.975]), abs=1e-3)
+
+
+@pytest.mark.parametrize("read", [*READS, ("f1", "binary")])
+def test_a_whole_name_is_the_metric_and_its_average(read):
+    acc = of_cells(CELLS)
+    assert acc.interval("_".join(read)) == acc.interval(*read)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "reliable"),
+    [
+        ([[99, 10], [10, 20]], ["precision", "recall", "f1"]),
+        ([[99, 9], [10, 20]], ["recall", "f1"]),
+        ([[99, 10], [9, 20]], ["precision"]),
+    ],
+)
+def test_one_class_needs_thirty_samples_or_predictions(matrix, reliable):
+    counts = Counts.from_matrix(matrix)
+    results = {name: counts.interval(name, "binary") for name in ("precision", "recall", "f1")}
+    assert [name for name, result in results.items() if result.reliable] == reliable
+    assert all(("not reliable" in repr(r)) is not r.reliable for r in results.values())
+
+
+def test_a_class_with_no_samples_could_have_any_recall():
+    acc = counted(["a", "b"], ["a", "b"], classes=["a", "b", "c"])
+    result = acc.interval("recall_binary", pos_label="c")
+    assert (result.low, result.high, result.reliable) == (0, 1, False)
+    with pytest.raises(ValueError, match="pos_label=1 is none of the classes"):
+        acc.interval("recall_binary")
+
+
+def test_multilabel_has_intervals_for_accuracy_and_for_one_label():
+    acc = counted([{0, 1}] * 40, [{0, 1}] * 10 + [{1}] * 20 + [{0}] * 10, multilabel=True)
+    for name, hits in (("accuracy", 10), ("recall_binary", 30)):
+        expected = stats.binomtest(hits, 40).proportion_ci(method="wilson")
+        assert (acc.interval(name).low, acc.interval(name).high) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "ends"),
+    [
+        ([[500, 4], [4, 500]], (0.984418, 0.997541)),
+        ([[400, 100, 0], [100, 400, 0], [0, 0, 12]], (0.787715, 0.919265)),
+    ],
+)
+def test_few_errors_still_widen_a_reliable_macro_interval(matrix, ends):
+    """The ends are the first release's."""
+    result = Counts.from_matrix(matrix).interval("f1", "macro")
+    assert result.reliable
+    assert (result.low, result.high) == pytest.approx(ends, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "error_rate", "samples"),
+    [(np.ones(5), 0.022, 1000), (1 / np.arange(1, 21), 0.1, 4000)],
+    ids=["few errors", "long-tailed"],
+)
+def test_reliable_intervals_cover(sizes, error_rate, samples):
+    """A quick version of `python -m benchmarks.coverage`."""
+    cases = coverage.simulate(coverage.population(sizes, error_rate), samples, runs=500)
+    for read, case in cases.items():
+        assert case.reliable.mean() > 0.9, read
+        assert case.held[case.reliable].mean() >= 0.92, read
 
 
 @given(
@@ -151,7 +227,7 @@ def test_ends_are_in_order_whatever_the_order_of_the_stream(samples, read):
     assert {type(outer.low), type(outer.high)} == {float}
 
 
-@pytest.mark.parametrize("read", READS)
+@pytest.mark.parametrize("read", [*READS, ("accuracy",), ("f1_binary",)])
 def test_an_empty_stream_could_be_anything(read):
     result = Accumulator().interval(*read)
     assert (result.value, result.low, result.high, result.reliable) == (0, 0, 1, False)
@@ -183,6 +259,9 @@ def test_counts_that_the_method_does_not_fit_are_refused(state, reason):
         ("mcc", "macro", 0.95, "'precision', 'recall', 'f1'"),
         ("f1", "weighted", 0.95, "'macro' or 'micro'"),
         ("f1", None, 0.95, "'macro' or 'micro'"),
+        ("accuracy", "macro", 0.95, "none for 'accuracy' with the average 'macro'"),
+        ("roc_auc_macro", None, 0.95, "none for 'roc_auc_macro'"),
+        ("macro_f1", None, 0.95, "did you mean 'f1_macro'"),
         *(("f1", "macro", level, "such as 0.95") for level in (95, 0, 1, math.nan, "0.95")),
     ],
 )
