@@ -1,0 +1,56 @@
+"""What the plots share: their axes, their style, and users' text kept as text."""
+
+from typing import Any
+
+from matplotlib import pyplot, ticker
+from matplotlib.axes import Axes
+
+from streamavg._confusion.reads import Reads
+from streamavg._confusion.view import CountsView
+from streamavg._display.text import width
+
+# Okabe and Ito's colours. The dashes tell the two apart without colour too.
+AVERAGE_LINES: dict[str, dict[str, Any]] = {
+    "macro": {"color": "#D55E00", "linestyle": "-"},
+    "micro": {"color": "#0072B2", "linestyle": "--"},
+}
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+DIGIT_WIDTH = 0.62  # a digit's width, as a share of the font size
+
+
+def view_of(state: Reads, cells: bool = False) -> CountsView:
+    if not isinstance(state, Reads):
+        raise TypeError(
+            f"a plot needs an Accumulator or a Counts, not a {type(state).__name__}: "
+            "for a Grouped or a Ledger pass its total(), and for a river metric its accumulator"
+        )
+    return state._view(cells)
+
+
+def axes_for(ax: Axes | None, *inches: float) -> Axes:
+    return pyplot.subplots(figsize=inches, layout="constrained")[1] if ax is None else ax
+
+
+def whole_ticks() -> ticker.Locator:
+    return ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+
+
+def tick_slant(ax: Axes, names: list[str], fontsize: float) -> dict[str, Any]:
+    """The style of tick labels along the x axis: level if they fit side by side."""
+    needed = DIGIT_WIDTH * fontsize * (max(map(width, names)) + 1) * len(names)
+    if needed <= 0.9 * ax.bbox.width * 72 / ax.figure.dpi:
+        return {}
+    return {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+
+
+def draw_blank(ax: Axes) -> Axes:
+    ax.text(0.5, 0.5, "nothing counted", ha="center", va="center", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def finish(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="0.92")
+    ax.set_axisbelow(True)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
