@@ -126,15 +126,41 @@ def test_curve_takes_groups_by_time():
     assert "09:30" in words(ax.get_xticklabels())
 
 
+def test_models_share_the_axes_of_a_whole_name():
+    ax = plot.curve({1: SKEWED, 2: counted([1], [1])}, "accuracy", label="old")
+    plot.curve({1: counted([1, 2], [1, 1])}, "accuracy", ax=ax, label="new")
+    plot.curve({1: Accumulator()}, "accuracy", ax=ax, label="not started")
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[0.942, 1], [0.5]]
+    assert len({line.get_color() for line in ax.lines}) == 2
+    assert words(ax.get_legend().get_texts()) == ["old", "new"]
+    assert (ax.get_ylabel(), words(ax.texts)) == ("accuracy", [])
+    assert plot.curve({1: SKEWED}, "mcc", ax=ax).get_ylabel() == ""  # the legend names it
+
+
+def test_models_with_different_named_steps_line_up():
+    ax = plot.curve({"de": SKEWED, "fr": SKEWED}, "f1_macro")
+    plot.curve({"fr": SKEWED, "it": SKEWED}, "f1_macro", ax=ax)
+    assert [list(line.get_xdata()) for line in ax.lines] == [[0, 1], [1, 2]]
+    assert words(ax.get_xticklabels()) == ["de", "fr", "it"]
+
+
+def test_a_step_without_the_positive_class_leaves_a_gap():
+    steps = dict.fromkeys(range(50), counted(["ok", "warn"], ["ok", "ok"]).counts()) | {7: SKEWED}
+    (line,) = plot.curve(steps, "recall_binary", pos_label="fail").lines
+    np.testing.assert_equal(line.get_ydata()[6:9], [np.nan, 0.2, np.nan])
+    assert line.get_markevery()[7]  # or a lone point would not show
+
+
 @pytest.mark.parametrize("label", ["<script>", "$x^$", "_hidden", "a\nb", "\x1b[2J"], ids=ascii)
 def test_labels_stay_text(label):
     acc = counted([label, label, "z", "z", "z"], [label, "z", "z", "z", "z"])
-    for ax in (plot.confusion(acc), plot.classes(acc), plot.curve({label: acc})):
+    named = plot.curve({1: acc}, "accuracy", label=label)
+    for ax in (plot.confusion(acc), plot.classes(acc), plot.curve({label: acc}), named):
         picture = io.StringIO()
         with matplotlib.rc_context({"svg.fonttype": "none"}):
             ax.figure.savefig(picture, format="svg")
         shown = repr(label)[1:-1].replace("<", "&lt;").replace(">", "&gt;")
-        assert f">{shown}</text>" in picture.getvalue()
+        assert f">{shown}</text>" in picture.getvalue().replace("> _", ">_")
 
 
 @pytest.mark.parametrize(
@@ -160,6 +186,10 @@ def test_given_axes_are_used_and_an_empty_state_says_so(draw, state, empty):
         (lambda: plot.classes(SKEWED, "mcc"), "'precision', 'recall', 'f1'"),
         (lambda: plot.classes(Grouped()), r"total\(\)"),
         (lambda: plot.curve([SKEWED]), "enumerate"),
+        (lambda: plot.curve({1: Grouped()}), r"total\(\)"),
+        (lambda: plot.curve({}, "acuracy"), "did you mean 'accuracy'"),
+        (lambda: plot.curve({1: SKEWED}, "log_loss"), "needs scores"),
+        (lambda: plot.curve({1: SKEWED}, "f1_binary", pos_label="Fail"), "none of the classes"),
         (lambda: plot.curve(dict.fromkeys([1, 2], Accumulator())), r"counts\(\)"),
     ],
 )

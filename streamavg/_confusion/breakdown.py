@@ -10,13 +10,13 @@ from streamavg._confusion.view import CountsView
 from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.labels import brief
 
-_METRICS = {ratio.name: ratio for ratio in (PRECISION, RECALL, F1)}
+EXPLAINED = {ratio.name: ratio for ratio in (PRECISION, RECALL, F1)}
 
 
 def read_metric(metric: str) -> Ratio:
-    if not isinstance(metric, str) or metric not in _METRICS:
-        raise ValueError(f"metric must be one of {brief(_METRICS)}, not {metric!r}")
-    return _METRICS[metric]
+    if not isinstance(metric, str) or metric not in EXPLAINED:
+        raise ValueError(f"metric must be one of {brief(EXPLAINED)}, not {metric!r}")
+    return EXPLAINED[metric]
 
 
 def title(ratio: Ratio) -> str:

@@ -1,5 +1,6 @@
 """What the plots share: their axes, their style, and users' text kept as text."""
 
+import re
 from typing import Any
 
 from matplotlib import pyplot, ticker
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 
 from streamavg._confusion.reads import Reads
 from streamavg._confusion.view import CountsView
-from streamavg._display.text import width
+from streamavg._display.text import printable, width
 
 # Okabe and Ito's colours. The dashes tell the two apart without colour too.
 AVERAGE_LINES: dict[str, dict[str, Any]] = {
@@ -44,13 +45,22 @@ def tick_slant(ax: Axes, names: list[str], fontsize: float) -> dict[str, Any]:
 
 
 def draw_blank(ax: Axes) -> Axes:
-    ax.text(0.5, 0.5, "nothing counted", ha="center", va="center", transform=ax.transAxes)
-    ax.set(xticks=[], yticks=[])
+    if not ax.lines:  # else they are another model's, and keep their scales
+        ax.text(0.5, 0.5, "nothing counted", ha="center", va="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
     return ax
 
 
-def finish(ax: Axes) -> None:
+def legend_text(text: str) -> str:
+    """A line's label. matplotlib leaves out of the legend one that starts with an underscore."""
+    return re.sub("^_", " _", printable(text))
+
+
+def finish(ax: Axes, **legend: Any) -> None:
+    """Lighten the frame, and add the legend: by default above the axes."""
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2, "borderaxespad": 0}
+    for text in ax.legend(frameon=False, **(legend or above)).get_texts():
+        text.set(**AS_TEXT)
