@@ -36,7 +36,18 @@ from streamavg._state.mergeable import Snapshot
 
 
 class Counts(Reads, Snapshot):
-    """One binary task for each class, with every read that an `Accumulator` has.
+    """Counts that never change, with every metric that an `Accumulator` has.
+
+    You get one from `counts()`, from `Counts.from_matrix`, or from each class's counts as below.
+    `a + b` pools two, and `later - earlier` gives what came between two.
+
+    Counts that are built here are separate binary tasks, with no samples in common. So metrics of
+    samples, such as accuracy, are refused, as are those that need a count that was left out.
+
+    Args:
+        classes: The name of each task.
+        tp, fp, fn, tn: Each task's true positives, false positives, false negatives and true
+            negatives.
 
     >>> counts = Counts(["a", "b"], tp=[1, 10], fp=[1, 90])
     >>> round(counts.precision("macro"), 3), round(counts.precision("micro"), 3)
@@ -68,7 +79,16 @@ class Counts(Reads, Snapshot):
 
     @classmethod
     def from_matrix(cls, matrix: Any, classes: Iterable[Label] | None = None) -> Self:
-        """The counts of a confusion matrix whose rows are true. Whole numbers count samples."""
+        """Return the counts of a confusion matrix, with all of an accumulator's metrics.
+
+        Args:
+            matrix: A square array, with true classes as rows and predicted ones as columns. Whole
+                numbers are numbers of samples, and others are weights.
+            classes: The label of each row. By default 0…K-1.
+
+        >>> Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"]).recall(None)
+        {'cat': 0.75, 'dog': 0.5}
+        """
         labels = distinct(range(len(matrix)) if classes is None else classes, "classes")
         cells = _read_counts(matrix, "matrix", (len(labels), len(labels)))
         true, pred = np.nonzero(cells)
@@ -106,55 +126,56 @@ class Counts(Reads, Snapshot):
         return self._of(subtract(self._frozen, earlier._frozen))
 
     @cached_property
-    def _shown_as(self) -> type:
+    def _dtype(self) -> type:
         return np.int64 if self._frozen.is_whole() else np.float64
 
     @cached_property
     def _arrays(self) -> dict[str, Array]:
         return {}
 
-    def _shown(self, name: str) -> Array:
+    def _array(self, name: str) -> Array:
         if name not in self._arrays:
             tasks = self._frozen.ordered
-            values = tasks.support() if name == "support" else tasks.need(name, "this read")
-            self._arrays[name] = np.frombuffer(
-                values.astype(self._shown_as).tobytes(), self._shown_as
-            )
+            values = tasks.support() if name == "support" else tasks.need(name, f"Counts.{name}")
+            self._arrays[name] = np.frombuffer(values.astype(self._dtype).tobytes(), self._dtype)
         return self._arrays[name]
 
     @property
     def tp(self) -> Array:
-        """Each class's true positives, in the order of `classes`."""
-        return self._shown("tp")
+        """Each class's true positives, as a read-only array in the order of `classes`.
+
+        Like the other arrays, it holds integers if every count is whole, and else floats.
+        """
+        return self._array("tp")
 
     @property
     def fp(self) -> Array:
-        """Each class's false positives."""
-        return self._shown("fp")
+        """Each class's false positives, in the order of `classes`."""
+        return self._array("fp")
 
     @property
     def fn(self) -> Array:
-        """Each class's false negatives."""
-        return self._shown("fn")
+        """Each class's false negatives, in the order of `classes`."""
+        return self._array("fn")
 
     @property
     def tn(self) -> Array:
-        """Each class's true negatives."""
-        return self._shown("tn")
+        """Each class's true negatives, in the order of `classes`."""
+        return self._array("tn")
 
     @property
     def support(self) -> Array:
-        """The weight of each class as truth."""
-        return self._shown("support")
+        """Each class's samples as truth (tp + fn), in the order of `classes`."""
+        return self._array("support")
 
     @property
     def n(self) -> int:
-        """The number of samples."""
+        """The number of samples counted, whatever their weight."""
         return self._frozen.require_samples("n").n
 
     @property
     def total_weight(self) -> float:
-        """The samples' weight."""
+        """The sum of the samples' weights."""
         return self._frozen.require_samples("total_weight").total_weight()
 
     @property
@@ -174,12 +195,12 @@ class Counts(Reads, Snapshot):
             order = style.order(view.all.labels)
             counts = [None if c is None else c[order].tolist() for c in view.all[1:]]
             return {"classes": style.written(view.all.labels), "tasks": counts}
-        if store.is_faded:  # in today's units, without the clock
+        if store.is_faded:  # scale the counts to their present weight, and drop the clock
             table = LabelledStore(store.settings, True)
             commit(table.plan_merge(store))
             store = table.snapshot()  # less the classes that have faded to nothing
-        idle = style.written(view.columns.difference(view.all.labels))
-        return {"columns": idle, "state": write_counts(store, style, with_seen=store.is_faded)}
+        unused = style.written(view.columns.difference(view.all.labels))
+        return {"columns": unused, "state": write_counts(store, style, with_seen=store.is_faded)}
 
     def __getstate__(self) -> Document:
         return frame(self._kind, self._write)

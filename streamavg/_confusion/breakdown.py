@@ -25,6 +25,8 @@ def title(ratio: Ratio) -> str:
 
 
 class Breakdown:
+    """What `explain()` and `plot.classes` show. Its arrays are in the order of `tasks.labels`."""
+
     def __init__(
         self, view: CountsView, metric: str, labels: Any = None, zero_division: float = 0.0
     ) -> None:
@@ -35,7 +37,7 @@ class Breakdown:
         self.macro = view.average(self.ratio, "macro", chosen, zero_division)
         self.micro = view.average(self.ratio, "micro", chosen, zero_division)
         self.gap = self.micro - self.macro
-        self.averaged: Ints = np.flatnonzero(~np.isnan(self.values))
+        self.averaged: Ints = np.flatnonzero(~np.isnan(self.values))  # the classes in macro
         self.predicted: Floats = tasks.tp + tasks.fp
         self.support = None if tasks.fn is None else tasks.support()
         # Micro is the mean of the values under these weights: the metric's denominators.

@@ -25,11 +25,18 @@ _SEEN_AS = {PRECISION: "predicted", RECALL: "the truth", F1: "the truth or predi
 class Explanation(Printed):
     """The result of `explain()`. It prints as a few sentences and a short table.
 
+    In a notebook it renders as HTML.
+
     Attributes:
         macro: The mean of the classes' values.
         micro: The value of their pooled counts.
         gap: `micro - macro`.
-        shares: Each class's part of `gap`, from the class that widens it most.
+        shares: Each class's part of `gap`, from the class that widens it most. They add up to it.
+
+    >>> from streamavg import Counts
+    >>> why = Counts.from_matrix([[3, 0], [1, 0]], ["ok", "fraud"]).explain("recall")
+    >>> why.micro, why.macro, why.shares
+    (0.75, 0.5, {'fraud': 0.375, 'ok': -0.125})
     """
 
     macro: float
@@ -50,7 +57,7 @@ def explain(parts: Breakdown) -> Explanation:
     labels, order = parts.tasks.labels, parts.ranking
     ranked = [labels[i] for i in order.tolist()]
     shares = dict(zip(ranked, parts.shares[order].tolist(), strict=True))
-    return Explanation(parts.macro, parts.micro, parts.gap, shares, _Story(parts).page())
+    return Explanation(parts.macro, parts.micro, parts.gap, shares, _Explainer(parts).page())
 
 
 class _Mistake(NamedTuple):
@@ -59,7 +66,9 @@ class _Mistake(NamedTuple):
     missed: bool  # whether the class was the truth, not the prediction
 
 
-class _Story:
+class _Explainer:
+    """Writes the sentences and the table. A "row" is a class's position in the breakdown."""
+
     def __init__(self, parts: Breakdown) -> None:
         self.parts, self.metric = parts, title(parts.ratio)
         view = parts.view
@@ -83,27 +92,27 @@ class _Story:
         if len(parts.averaged) == 1:
             only = self._names(parts.averaged)
             intro = [f"Only one class, {only}, is averaged, so {both} are both {parts.micro:.3f}."]
-            return Page([*intro, *self._fills()])
+            return Page([*intro, *self._zero_division_sentence()])
         if abs(parts.gap) < _NEGLIGIBLE:
-            return Page([*self._agreement(), *self._fills()])
-        leaders = parts.ranking[:_NAMED]
+            return Page([*self._agreement_sentences(), *self._zero_division_sentence()])
+        leaders = parts.ranking[:_NAMED]  # the classes that add most to the gap
         distance = (parts.micro - parts.values[leaders]) * np.sign(parts.gap)
         leaders = leaders[distance >= _NEGLIGIBLE / 2]
-        weak = leaders if parts.gap > 0 else self._burdens()
+        weak = leaders if parts.gap > 0 else self._lowering_micro()
         shown_gap = abs(round(parts.micro, 3) - round(parts.macro, 3))  # so that the three add up
         intro = [
             f"Micro {self.metric} ({parts.micro:.3f}) is {shown_gap:.3f} "
             f"{'above' if parts.gap > 0 else 'below'} macro {self.metric} ({parts.macro:.3f}).",
-            self._reason(),
-            *self._culprits(leaders, weak),
-            *self._mistaken(weak),
-            *self._fills(),
+            self._cause(),
+            *self._main_classes(leaders, weak),
+            *self._mistake_sentence(weak),
+            *self._zero_division_sentence(),
         ]
         return self._with_table(intro, weak)
 
     # Sentences
 
-    def _agreement(self) -> Iterator[str]:
+    def _agreement_sentences(self) -> Iterator[str]:
         parts = self.parts
         yield (
             f"Macro {self.metric} ({parts.macro:.3f}) and micro {self.metric} ({parts.micro:.3f}) "
@@ -118,7 +127,7 @@ class _Story:
                 f"to {parts.values[best]:.3f} ({self._name(best)})."
             )
 
-    def _reason(self) -> str:
+    def _cause(self) -> str:
         """The gap is K times the covariance of the values with their weights in micro."""
         parts, rows = self.parts, self.parts.averaged
         sizes = self.sizes[rows]
@@ -139,7 +148,7 @@ class _Story:
         )
 
     def _who_does_worse(self, sizes: Floats, kinds: tuple[tuple[str, str], ...]) -> str:
-        """With the mean value on each side of the mean size, if that shows it."""
+        """Which classes do worse, with the mean value of the small and the large if they differ."""
         parts, mean = self.parts, total(sizes) / len(sizes)
         kind, extreme = kinds[parts.gap < 0]
         values, worse = parts.values[parts.averaged], (sizes - mean) * parts.gap < 0
@@ -152,31 +161,32 @@ class _Story:
             f"and {high:.3f} in the rest"
         )
 
-    def _burdens(self) -> Ints:
+    def _lowering_micro(self) -> Ints:
         """The classes that lower micro most: far below it, and heavy."""
         parts, rows = self.parts, self.parts.averaged
         rows = rows[parts.micro - parts.values[rows] >= _NEGLIGIBLE / 2]
         pull = parts.weights[rows] * (parts.micro - parts.values[rows])
         return rows[np.argsort(-pull, kind="stable")[: min(_NAMED, np.count_nonzero(pull))]]
 
-    def _culprits(self, leaders: Ints, weak: Ints) -> Iterator[str]:
+    def _main_classes(self, leaders: Ints, weak: Ints) -> Iterator[str]:
         parts, s = self.parts, "s" if len(leaders) == 1 else ""
         if parts.gap < 0 and len(weak):
-            yield f"Micro is pulled down most by {self._group(weak)}."
+            yield f"Micro is pulled down most by {self._classes_phrase(weak)}."
         share = abs(total(parts.shares[leaders]))
+        side = "below" if parts.gap > 0 else "above"
         yield (
-            f"C{self._group(leaders)[1:]} score{s} furthest {'below' if parts.gap > 0 else 'above'}"
-            f" micro, and add{s} {share:.{3 if share >= 0.001 else 4}f} to the gap."
+            f"C{self._classes_phrase(leaders)[1:]} score{s} furthest {side} micro, "
+            f"and add{s} {share:.{3 if share >= 0.001 else 4}f} to the gap."
         )
 
-    def _group(self, rows: Ints) -> str:
+    def _classes_phrase(self, rows: Ints) -> str:
         everything = total(self.sizes)
         part = percent(total(self.sizes[rows]) / everything if everything else 0.0)
         size = f"{part} of the {self.unit}s{', by weight' if self.weighted else ''}"
         return f"{'class' if len(rows) == 1 else 'classes'} {self._names(rows)} ({size})"
 
-    def _mistaken(self, rows: Ints) -> Iterator[str]:
-        """What happens to the first of these classes that has a mistake."""
+    def _mistake_sentence(self, rows: Ints) -> Iterator[str]:
+        """The main mistake of the first of these classes that has one."""
         for row in rows.tolist():
             if (mistake := self._mistake(row)) is None:
                 continue
@@ -191,7 +201,7 @@ class _Story:
             yield f"Class {self._name(row)} {what} in {often}."
             return
 
-    def _fills(self) -> Iterator[str]:
+    def _zero_division_sentence(self) -> Iterator[str]:
         parts = self.parts
         filled = parts.weights == 0
         if not filled.any():
@@ -221,7 +231,7 @@ class _Story:
         columns[self.metric] = [f"{value:.3f}" for value in parts.values[rows]]
         columns["share"] = [_signed(share) for share in parts.shares[rows]]
         if self.pairs is not None:
-            columns["main mistake"] = [_in_brief(self._mistake(row)) for row in rows.tolist()]
+            columns["main mistake"] = [_mistake_cell(self._mistake(row)) for row in rows.tolist()]
 
         def summary(text: str, share: float) -> list[str]:
             return [{"class": text, "share": _signed(share)}.get(key, "") for key in columns]
@@ -263,7 +273,7 @@ def _signed(share: float) -> str:
     return f"{share:+z.4f}"
 
 
-def _in_brief(mistake: _Mistake | None) -> str:
+def _mistake_cell(mistake: _Mistake | None) -> str:
     if mistake is None:
         return ""
     if mistake.other is None:

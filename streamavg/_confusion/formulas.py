@@ -23,6 +23,7 @@ class BinaryCounts(NamedTuple):
     tn: Floats | None
 
     def need(self, count: str, purpose: str) -> Floats:
+        """The array "fn" or "tn", or a refusal that says what it was wanted for."""
         values: Floats | None = getattr(self, count)
         if values is None:
             raise ValueError(
@@ -36,7 +37,10 @@ class BinaryCounts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ratio:
-    """good / (good + bad), where tp and tn are good, fp and fn are bad, and each has a factor."""
+    """A per-class metric of the form (a·tp + d·tn) / (a·tp + b·fp + c·fn + d·tn).
+
+    The fields are the four factors. F1, for example, has tp=2, fp=1 and fn=1.
+    """
 
     name: str
     tp: float = 0
@@ -54,6 +58,7 @@ class Ratio:
         return float(good / both) if both else zero_division
 
     def counts(self, tasks: BinaryCounts) -> tuple[Floats, Floats, Any, Any]:
+        """The arguments of `parts`, with None for a count that the formula does not use."""
         fn = tasks.need("fn", self.name) if self.fn else None
         return tasks.tp, tasks.fp, fn, tasks.need("tn", self.name) if self.tn else None
 
@@ -65,6 +70,7 @@ class Ratio:
         return result
 
     def pooled(self, tasks: BinaryCounts, zero_division: float) -> float:
+        """The metric of the tasks' summed counts: their micro average."""
         tp, fp, fn, tn = (None if c is None else total(c) for c in self.counts(tasks))
         return self.of_one((tp, fp, fn, tn), zero_division)
 
@@ -125,7 +131,8 @@ def majority_kappa(support: Floats, wrong: float) -> float:
 def agreement(tasks: BinaryCounts, weight: float, unanswered: float) -> tuple[float, float]:
     """Matthews' correlation and Cohen's kappa, with abstentions as one more predicted column.
 
-    They are written as sums of products of counts, so that nothing large is subtracted.
+    They are written as sums of products of counts, which lose less to rounding than the usual
+    differences of large squares.
     """
     tp, fp = tasks.tp / weight, tasks.fp / weight
     fn, tn = tasks.need("fn", "mcc") / weight, tasks.need("tn", "mcc") / weight

@@ -1,4 +1,4 @@
-"""The reads that need pairs of classes."""
+"""The confusion matrix and its heaviest mistakes, from the counts of (true, predicted) pairs."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ def confusion_matrix(view: CountsView, labels: Any, normalize: str | None) -> Ar
             f"a matrix of {size:,} classes has more than 10**8 cells: "
             "choose some with labels=, or read confusions()"
         )
-    place = np.full(len(view.all.labels) + 1, -1)
+    place = np.full(len(view.all.labels) + 1, -1)  # each class's row, or -1 if it is not shown
     place[view.find(tasks.labels)] = np.arange(size)
     place[-1] = size  # abstentions are one more column
     shown = (place[true] >= 0) & (place[predicted] >= 0)

@@ -1,4 +1,4 @@
-"""The sum of snapshots. Unlike a merge it asks for no common window, classes or limit."""
+"""The sum of snapshots. Unlike live states, they may differ in window, classes and limits."""
 
 from dataclasses import replace
 from functools import reduce
@@ -25,20 +25,20 @@ def pool_views(views: list[CountsView]) -> CountsView:
             "hand-built counts add only to hand-built counts, since they have no samples: "
             "build both with Counts(...), or use Counts.from_matrix"
         )
-    settings = reduce(_common, (store.settings for store in stores))
+    settings = reduce(_common_settings, (store.settings for store in stores))
     columns = reduce(joined, (view.columns for view in views))
     if settings.classes is None:
-        if settings.multilabel:  # declared classes count in the width
+        if settings.multilabel:  # `hamming_loss` counts declared classes that never occur
             columns = columns.union(*(store.settings.classes or () for store in stores))
-        settings = _admitting(settings, stores)
-    table = LabelledStore(settings, any(store.is_faded for store in stores))
+        settings = _admitting_all(settings, stores)
+    result = LabelledStore(settings, any(store.is_faded for store in stores))
     for store in stores:
-        commit(table.plan_merge(store))
-    return CountsView(table.snapshot(), columns)
+        commit(result.plan_merge(store))
+    return CountsView(result.snapshot(), columns)
 
 
-def _common(a: Settings, b: Settings) -> Settings:
-    """What both sides know."""
+def _common_settings(a: Settings, b: Settings) -> Settings:
+    """Settings for the sum, which keeps only what both sides have kept."""
     if a == b:
         return a
     a.check_same(b, ("multilabel", "ignore"))
@@ -50,8 +50,11 @@ def _common(a: Settings, b: Settings) -> Settings:
     )
 
 
-def _admitting(settings: Settings, stores: list[CountStore]) -> Settings:
-    """Open settings, widened to take every class that its own stream has taken."""
+def _admitting_all(settings: Settings, stores: list[CountStore]) -> Settings:
+    """Settings with no declared classes, loosened so that they refuse none of the stores' classes.
+
+    A label such as 0.5 is a class only if it is declared, so then all of them are.
+    """
     labels = {label for store in stores for label in store.classes()}
     settings = replace(settings, max_classes=max(settings.max_classes, len(labels)))
     if any(store.settings.classes for store in stores) and any(

@@ -1,8 +1,8 @@
-"""The reads that `Accumulator` and `Counts` share."""
+"""The metrics and reports that `Accumulator` and `Counts` share."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from streamavg._confusion import formulas, matrix
 from streamavg._confusion.breakdown import Breakdown
@@ -33,21 +33,49 @@ class PerClassMetric(Protocol):
     def __call__(self, average: None, **options: Unpack[Options]) -> dict[Label, float]: ...
 
 
-def per_class(method: Callable[..., Any]) -> PerClassMetric:
-    """The method itself. Only a type checker sees a difference: what each average returns."""
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+_ARGUMENTS = """Args:
+            average: How the classes' values become one number.
+                "macro": their mean, so that every class counts the same.
+                "micro": the formula on their summed counts, so that every sample counts the same.
+                "weighted": their mean, weighted by support.
+                "binary": the value of the class `pos_label` alone.
+                "samples": in multilabel, the mean of each sample's value.
+                None: no average, but a `{label: value}` dict.
+            labels: The classes to average. By default, those that occur as truth or prediction.
+            pos_label: The class of "binary".
+            zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
+
+        Returns:
+            A float from 0 to 1 or, for `average=None`, a dict of them."""
+
+
+def _with_arguments(method: _Method) -> _Method:
+    """Write the arguments that the per-class metrics share into a method's docstring."""
+    method.__doc__ = method.__doc__ and method.__doc__.replace("{arguments}", _ARGUMENTS)
     return method
 
 
+def per_class(method: Callable[..., Any]) -> PerClassMetric:
+    """Mark a per-class metric, so that a type checker knows what each average returns."""
+    return _with_arguments(method)
+
+
 class Reads(NamedMetrics):
-    """A per-class metric returns a float or, with `average=None`, a `{label: value}` dict."""
+    """The metrics of confusion counts. A subclass gives `_view`."""
 
     def _view(self, cells: bool = False) -> CountsView:
-        """The counts now. With `cells` they include pairs or, in multilabel, samples' shapes."""
+        """The counts now. `cells` also asks for the part that is costly to copy.
+
+        That is the weight of each (true, predicted) pair or, in multilabel, of each (tp, fp, fn)
+        that a sample has had.
+        """
         raise NotImplementedError
 
-    def _totals(self, read: str, multilabel: bool = True) -> Totals:
+    def _totals(self, purpose: str, multilabel: bool = True) -> Totals:
         view = self._view()
-        view.require_samples(read, multilabel)
+        view.require_samples(purpose, multilabel)
         return view.totals
 
     def _average(
@@ -78,7 +106,10 @@ class Reads(NamedMetrics):
 
     @property
     def classes(self) -> list[Label]:
-        """The classes that occur: in declared order, else numbers, then text, then the rest."""
+        """The classes that occur as truth or prediction, in the order of every result.
+
+        That is the declared order if there is one, else sorted: numbers, then text, then the rest.
+        """
         return list(self._view().ordered.labels)
 
     @per_class
@@ -90,7 +121,15 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """TP / (TP + FP): how much of what was predicted as a class is that class."""
+        """Return TP / (TP + FP): how much of what was predicted as a class is that class.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.precision("binary", pos_label="cat")
+        0.6
+        """
         return self._average(formulas.PRECISION, average, labels, pos_label, zero_division)
 
     @per_class
@@ -102,7 +141,15 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """TP / (TP + FN): how much of a class was found."""
+        """Return TP / (TP + FN): how much of a class was found.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.recall(None), counts.recall("macro")
+        ({'cat': 0.75, 'dog': 0.5}, 0.625)
+        """
         return self._average(formulas.RECALL, average, labels, pos_label, zero_division)
 
     @per_class
@@ -114,7 +161,15 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall."""
+        """Return 2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> round(counts.f1("macro"), 3), counts.f1("micro")
+        (0.619, 0.625)
+        """
         return self._average(formulas.F1, average, labels, pos_label, zero_division)
 
     @overload
@@ -123,6 +178,7 @@ class Reads(NamedMetrics):
     def fbeta(
         self, average: None, *, beta: float, **options: Unpack[Options]
     ) -> dict[Label, float]: ...
+    @_with_arguments
     def fbeta(
         self,
         average: Average,
@@ -132,7 +188,17 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """Like F1, with recall `beta` times as important as precision."""
+        """Return F-beta: like F1, with recall `beta` times as important as precision.
+
+        `beta=0` gives precision, and `beta=1` gives F1.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> round(counts.fbeta("binary", beta=2, pos_label="cat"), 3)
+        0.714
+        """
         return self._average(formulas.fbeta(beta), average, labels, pos_label, zero_division)
 
     @per_class
@@ -144,7 +210,15 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """TP / (TP + FP + FN): intersection over union."""
+        """Return TP / (TP + FP + FN): intersection over union. Its macro average is mean IoU.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.jaccard(None)
+        {'cat': 0.5, 'dog': 0.4}
+        """
         return self._average(formulas.JACCARD, average, labels, pos_label, zero_division)
 
     @per_class
@@ -156,7 +230,15 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """TN / (TN + FP): how much of the rest was kept out of a class."""
+        """Return TN / (TN + FP): how much of the other classes was kept out of a class.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.specificity(None)
+        {'cat': 0.5, 'dog': 0.75}
+        """
         return self._average(formulas.SPECIFICITY, average, labels, pos_label, zero_division)
 
     @per_class
@@ -168,21 +250,43 @@ class Reads(NamedMetrics):
         pos_label: Label = 1,
         zero_division: float = 0.0,
     ) -> Any:
-        """(TP + TN) / all: the accuracy of each class against the rest."""
+        """Return (TP + TN) / all: the accuracy of telling a class from all the others.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.ovr_accuracy("macro")
+        0.625
+        """
         return self._average(formulas.OVR_ACCURACY, average, labels, pos_label, zero_division)
 
     def accuracy(self) -> float:
-        """The share of samples that are right. In multilabel, all their labels must be."""
+        """Return the share of samples that are right, by weight, or 0.0 if there are none.
+
+        An abstention is wrong. A multilabel sample is right only if all of its labels are.
+
+        >>> from streamavg import Counts
+        >>> Counts.from_matrix([[3, 1], [2, 2]]).accuracy()
+        0.625
+        """
         return self._totals("accuracy").accuracy()
 
     def balanced_accuracy(self) -> float:
-        """The mean recall of the classes that occur as truth."""
+        """Return the mean recall of the classes that occur as truth. Not for multilabel.
+
+        Unlike `recall("macro")`, it leaves out a class that is only ever predicted.
+        """
         self._totals("balanced_accuracy", multilabel=False)  # for its refusals
         value: float = self._average(formulas.RECALL, "macro", None, 1, math.nan)
         return 0.0 if math.isnan(value) else value
 
     def mcc(self) -> float:
-        """Matthews' correlation coefficient, for any number of classes."""
+        """Return Matthews' correlation of truth and prediction, for any number of classes.
+
+        It is 1 for a perfect model, near 0 for guessing, and at least -1. It is 0.0 if either
+        side has only one class. Not for multilabel.
+        """
         return self._agreement("mcc")[0]
 
     def kappa(self, *, baseline: str = "chance") -> float:
@@ -205,15 +309,18 @@ class Reads(NamedMetrics):
         view.require_samples("kappa", multilabel=False)
         return formulas.majority_kappa(view.all.support(), view.totals.wrong)
 
-    def _agreement(self, read: str) -> tuple[float, float]:
+    def _agreement(self, purpose: str) -> tuple[float, float]:
         view = self._view()
-        view.require_samples(read, multilabel=False)
+        view.require_samples(purpose, multilabel=False)
         if view.empty:
             return 0.0, 0.0
         return formulas.agreement(view.all, view.totals.weight, view.totals.unanswered)
 
     def hamming_loss(self) -> float:
-        """The share of samples that are wrong or, in multilabel, of yes-or-no decisions."""
+        """Return the share of samples that are wrong or, in multilabel, of yes-or-no decisions.
+
+        A multilabel sample has one decision for each class that is declared or has been seen.
+        """
         view = self._view()
         view.require_samples("hamming_loss")
         wrong, decisions = view.totals.wrong, view.totals.weight
@@ -223,7 +330,10 @@ class Reads(NamedMetrics):
         return wrong / decisions if decisions else 0.0
 
     def f1_of_averages(self) -> float:
-        """The harmonic mean of macro precision and macro recall. Some texts call it macro-F1."""
+        """Return the harmonic mean of macro precision and macro recall.
+
+        Some texts call this macro-F1. It is never below `f1("macro")`, the mean of the classes' F1.
+        """
         view = self._view()
         return formulas.harmonic_mean(
             view.average(formulas.PRECISION, "macro", None, 0.0),
@@ -231,11 +341,33 @@ class Reads(NamedMetrics):
         )
 
     def confusion_matrix(self, *, labels: Labels = None, normalize: str | None = None) -> Array:
-        """Rows are true and columns predicted, in the order of `labels` or of `classes`."""
+        """Return the confusion matrix as an array, with true classes as rows.
+
+        It needs single labels, and `confusion=True`. Abstentions have no column.
+
+        Args:
+            labels: The classes of the rows and columns, in order. By default, `classes`.
+            normalize: Divide by the sum of each row ("true"), of each column ("pred") or of
+                everything ("all"). Sums over a row or over everything include abstentions.
+
+        >>> from streamavg import Accumulator
+        >>> acc = Accumulator()
+        >>> acc.update_many(["cat", "cat", "dog"], ["cat", "dog", "dog"])
+        >>> acc.confusion_matrix().tolist()
+        [[1, 1], [0, 1]]
+        """
         return matrix.confusion_matrix(self._view(cells=True), labels, normalize)
 
     def confusions(self, top: int | None = 10) -> list[tuple[Label, Label, float]]:
-        """The heaviest `(true, predicted, weight)` mistakes; all of them for `top=None`."""
+        """Return the commonest mistakes as `(true, predicted, weight)`, the heaviest first.
+
+        Args:
+            top: How many to return, or None for all.
+
+        >>> from streamavg import Counts
+        >>> Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"]).confusions()
+        [('dog', 'cat', 2), ('cat', 'dog', 1)]
+        """
         return matrix.confusions(self._view(cells=True), top)
 
     def rows(self) -> list[dict[str, Any]]:
@@ -290,7 +422,21 @@ class Reads(NamedMetrics):
     def explain(
         self, metric: str = "f1", *, labels: Labels = None, zero_division: float = 0.0
     ) -> Explanation:
-        """Why macro and micro "precision", "recall" or "f1" differ, and through which classes."""
+        """Return an `Explanation`, which prints why macro and micro differ, and names the classes.
+
+        Args:
+            metric: "precision", "recall" or "f1".
+            labels: The classes to average. By default, those that occur.
+            zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
+
+        >>> from streamavg import Counts
+        >>> why = Counts.from_matrix([[90, 0], [8, 2]], ["ok", "fraud"]).explain("recall")
+        >>> print(why)  # doctest: +ELLIPSIS
+        Micro recall (0.920) is 0.320 above macro recall (0.600).
+        The small classes do worse: ...
+        >>> list(why.shares)
+        ['fraud', 'ok']
+        """
         fill = read_zero_division(zero_division)
         return explain(Breakdown(self._view(cells=True), metric, labels, fill))
 

@@ -1,4 +1,7 @@
-"""A frozen store, or hand-built counts, as the float arrays that formulas take."""
+"""A snapshot of a store, or hand-built counts, as the float arrays that the formulas take.
+
+A "task" is one class against all the others, with its tp, fp, fn and tn.
+"""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -16,11 +19,13 @@ AVERAGES = ("macro", "micro", "weighted", "binary", "samples", None)
 
 
 class Totals(NamedTuple):
+    """The weight of all the samples, and of each kind."""
+
     weight: float
     correct: float
     wrong: float
-    wrong_answers: float  # the wrong ones that are no abstentions
-    unanswered: float
+    wrong_answers: float  # the wrong ones, less the abstentions
+    unanswered: float  # the abstentions
 
     def accuracy(self) -> float:
         return self.correct / self.weight if self.weight else 0.0
@@ -39,41 +44,49 @@ class Pairs(NamedTuple):
 
 
 class CountsView:
+    """Counts that no longer change, with what several metrics need from them computed once.
+
+    Attributes:
+        store: The counted samples, or None for hand-built counts.
+        columns: The classes that multilabel batches named as columns, whether they occur or not.
+        all: Every class's task, in no order. Under `Fading` it includes the classes that are too
+            old to count in an average.
+        empty: Whether nothing with any weight has been counted.
+    """
+
     def __init__(
         self, source: CountStore | BinaryCounts, columns: frozenset[Label] = frozenset()
     ) -> None:
         self.columns = columns
         self.store = source if isinstance(source, CountStore) else None
         self.multilabel = self.store is not None and self.store.multilabel
-        self.all: BinaryCounts  # with the classes that have faded out of the averages, in no order
+        self.all: BinaryCounts
         self._occurring: Ints | None = None  # None for all
         if isinstance(source, BinaryCounts):
             self.all, self.empty = source, not source.labels
         else:
             tp, fp, fn, tn, occurs = source.tasks()
-            self.all, self.empty = (
-                BinaryCounts(source.classes(), tp, fp, fn, tn),
-                not self.totals.weight,
-            )
+            self.all = BinaryCounts(source.classes(), tp, fp, fn, tn)
+            self.empty = not self.totals.weight
             if source.is_faded:
                 self._occurring = np.flatnonzero(occurs)
 
-    def require_samples(self, read: str, multilabel: bool = True) -> CountStore:
-        """The store, for a read that needs more than each class's counts."""
+    def require_samples(self, purpose: str, multilabel: bool = True) -> CountStore:
+        """The store, for a metric that needs more than each class's counts."""
         if self.store is None:
             raise ValueError(
-                f"{read} needs the samples, and hand-built counts are separate binary tasks: "
+                f"{purpose} needs the samples, and hand-built counts are separate binary tasks: "
                 "use Counts.from_matrix or an Accumulator"
             )
         if self.multilabel and not multilabel:
             raise ValueError(
-                f"{read} has no meaning for multilabel data: read the per-class metrics instead"
+                f"{purpose} has no meaning for multilabel data: read the per-class metrics instead"
             )
         return self.store
 
     @cached_property
     def totals(self) -> Totals:
-        return Totals(*self.require_samples("this read").totals())
+        return Totals(*self.require_samples("this metric").totals())
 
     @property
     def declared(self) -> dict[Label, int]:
@@ -82,6 +95,7 @@ class CountsView:
 
     @cached_property
     def position(self) -> dict[Label, int]:
+        """Where each class is in `all`."""
         return dict(zip(self.all.labels, range(len(self.all.labels)), strict=True))
 
     @cached_property
@@ -102,6 +116,7 @@ class CountsView:
 
     @cached_property
     def ordered(self) -> BinaryCounts:
+        """The classes that occur, in display order."""
         return self._take(self.order)
 
     def _take(self, rows: Ints) -> BinaryCounts:
@@ -115,7 +130,7 @@ class CountsView:
         )
 
     def find(self, labels: Sequence[Label]) -> Ints:
-        """Each label's position, or -1."""
+        """Each label's position in `all`, or -1. The text "1" for the class 1 is refused."""
         rows = np.array([self.position.get(label, -1) for label in labels], np.int64)
         unknown = {labels[i] for i in np.flatnonzero(rows < 0).tolist()}
         if unknown:
@@ -160,7 +175,7 @@ class CountsView:
     @cached_property
     def width(self) -> int:
         """How many labels a multilabel sample could have had."""
-        settings = self.require_samples("this read").settings
+        settings = self.require_samples("this metric").settings
         known = self.columns if settings.classes is None else settings.declared
         return len({*known, *self.all.labels} - settings.ignore)
 
@@ -176,18 +191,18 @@ class CountsView:
     def has_pairs(self) -> bool:
         return self.store is not None and self.store.has_pairs
 
-    def pairs(self, read: str) -> Pairs:
-        store = self.require_samples(read, multilabel=False)
+    def pairs(self, purpose: str) -> Pairs:
+        store = self.require_samples(purpose, multilabel=False)
         if not store.has_pairs:
             raise ValueError(
-                f"{read} needs pairs of classes, which confusion=False does not keep: "
+                f"{purpose} needs pairs of classes, which confusion=False does not keep: "
                 "count with confusion=True"
             )
         (true, predicted), weights, _ = store.cell_arrays()
         return Pairs(true, predicted, weights)
 
     def _samples(self) -> tuple[BinaryCounts, Floats]:
-        """Each shape of multilabel sample as a task, and its weight."""
+        """Each (tp, fp, fn) that a multilabel sample has had, and the weight of those samples."""
         if self.store is None or not self.multilabel:
             raise ValueError(
                 'average="samples" is for multilabel streams: with single labels, use accuracy()'
@@ -201,6 +216,7 @@ class CountsView:
         return 0.0 if self.empty and zero_division == 1 else zero_division
 
     def each(self, ratio: Ratio, tasks: BinaryCounts, zero_division: float) -> Floats:
+        """The metric of each task."""
         return ratio.of_each(tasks, self._fill(zero_division))
 
     def average(

@@ -9,11 +9,14 @@ _LINE = 80
 
 
 class Page(NamedTuple):
-    """All its text is printable already. The table's first column holds names."""
+    """Sentences, a table whose first column holds names, and notes.
+
+    Users' text must have been through `text.printable` or `text.name` before it is put here.
+    """
 
     intro: Sequence[str] = ()
     header: Sequence[str] = ()
-    sections: Sequence[Sequence[Sequence[str]]] = ()  # each a run of rows
+    sections: Sequence[Sequence[Sequence[str]]] = ()  # groups of rows, with a gap between them
     notes: Sequence[str] = ()
     words_last: bool = False  # whether the last column holds words, not numbers
 
@@ -62,7 +65,7 @@ class Page(NamedTuple):
 
 
 def _wrapped(sentences: Sequence[str]) -> str:
-    """Each sentence from a new line. `textwrap` would count a wide character as one cell."""
+    """Start each sentence on a new line. `textwrap` would count a wide character as one cell."""
     lines = []
     for sentence in sentences:
         line, *words = sentence.split(" ")

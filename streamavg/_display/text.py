@@ -59,6 +59,7 @@ def few_names(labels: Sequence[Label], most: int = 3) -> str:
 
 
 def _fitting(text: str, cells: int) -> str:
+    """The longest start of `text` that fits in so many terminal cells."""
     for end, char in enumerate(text):
         cells -= _cells(char)
         if cells < 0:
@@ -87,5 +88,5 @@ def counted(count: float, noun: str) -> str:
 
 
 def listed(words: Sequence[str]) -> str:
-    """a, b and c."""
+    """The words as a list in a sentence: a, b and c."""
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -30,10 +30,19 @@ _ALL_NAMED, _LOWEST_NAMED = 20, 6
 
 
 def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
-    """Each class's value against its support, with the macro and micro lines.
+    """Draw each class's value against its support, with macro and micro, and return the axes.
 
     The lowest classes are named where there is room. Classes that are all of one size would
     stand in one column, so they are ranked instead.
+
+    Args:
+        x: An `Accumulator` or a `Counts`.
+        metric: "precision", "recall" or "f1".
+        ax: The axes to draw on. By default, a new figure's.
+
+    >>> from streamavg import Counts
+    >>> classes(Counts.from_matrix([[90, 0], [8, 2]], ["ok", "fraud"]), "recall").get_ylabel()
+    'recall of each class'
     """
     parts = Breakdown(view_of(x), metric)
     ax = axes_for(ax, 7, 4.4)

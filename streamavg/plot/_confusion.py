@@ -19,9 +19,17 @@ _MATRIX_CLASSES = 30
 
 
 def confusion(x: Reads, *, ax: Axes | None = None) -> Axes:
-    """The confusion matrix, rows true, shaded by each row's share of its class.
+    """Draw the confusion matrix, shaded by each cell's share of its row, and return the axes.
 
     Above 30 classes it shows the 30 that take part in the heaviest mistakes.
+
+    Args:
+        x: An `Accumulator` or a `Counts`, of single labels and with `confusion=True`.
+        ax: The axes to draw on. By default, a new figure's.
+
+    >>> from streamavg import Counts
+    >>> confusion(Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])).get_ylabel()
+    'true'
     """
     view = view_of(x, cells=True)
     pairs = view.pairs("plot.confusion")
