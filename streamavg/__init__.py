@@ -8,6 +8,7 @@ from streamavg._counts import Counts
 from streamavg._display.report import GroupReport, Report
 from streamavg._grouped import Grouped
 from streamavg._ledger import Ledger
+from streamavg._live.joiner import LabelJoiner
 from streamavg._live.monitor import Alarm, Monitor
 from streamavg._merge import merge
 from streamavg._paired.comparison import Comparison
@@ -29,6 +30,7 @@ __all__ = [
     "GroupReport",
     "Grouped",
     "Interval",
+    "LabelJoiner",
     "Last",
     "Ledger",
     "Monitor",

@@ -113,6 +113,9 @@ class Grouped(LiveState, Mapping[Label, Any]):
     def _plan(self, batch: Batch, keys: Any) -> Plan:
         return self._state.plan(keys, batch)
 
+    def _plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+        return self._state.plan_one(key, y_true, y_pred, w, t)
+
     # Reading
 
     def _samples(self) -> int:

@@ -10,6 +10,7 @@ from streamavg._confusion.formulas import F1, read_zero_division
 from streamavg._confusion.report import AllClasses, OneClass, never_true
 from streamavg._confusion.states import ConfusionStore, FadingState, LastState
 from streamavg._confusion.view import CountsView
+from streamavg._core import BLANK
 from streamavg._counts import Counts
 from streamavg._display.report import GroupReport
 from streamavg._inputs.batch import Batch, read_batch
@@ -59,6 +60,12 @@ class Confusion(Family):
 
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
         return Counts._of(CountsView(store.snapshot(), columns))
+
+    def check_truth(self, store: ConfusionStore, y_true: Any, w: Any) -> None:
+        store.plan_one(y_true, None, w)
+
+    def check_prediction(self, store: ConfusionStore, y_pred: Any) -> None:
+        store.plan_one(set() if store.multilabel else BLANK, y_pred, 1)
 
     def report_groups(
         self, groups: Mapping[Label, Counts], zero_division: float, pos_label: Label

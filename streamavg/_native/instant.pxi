@@ -29,6 +29,9 @@ cdef inline Instant from_seconds(double seconds) noexcept nogil:
 
 
 cdef int read_instant(t, Instant* at) except -1:
+    if type(t) is float and earliest_seconds <= <double>t < latest_seconds:  # with no Python object
+        at[0] = from_seconds(<double>t)
+        return 0
     if type(t) is datetime:
         since = t - (naive_epoch if t.utcoffset() is None else aware_epoch)
         at[0] = Instant(total_micros(since), 0)

@@ -83,17 +83,19 @@ class Groups:
         group = self._groups.get(key)
         if group and self.now is None and not self._unsure and type(group.key) not in _RESPELLED:
             group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
-            return
+        else:
+            commit(self.plan_one(key, y_true, y_pred, w, t))
+
+    def plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
         group, settings = self.live().get(key), self._settings
         now = split_time(t) if settings.timed else None
         if now and self.now and now[0] < settings.time_window._horizon(self.now[0]):
-            self.late += count_late(self._family, settings, y_true, y_pred, w)
-            return
+            return self._with_groups([], now, count_late(self._family, settings, y_true, y_pred, w))
         state = self.state(key)
         plan = state.plan_one(y_true, y_pred, w, t)
         if group is None and not settings.ignores(y_true):
             plan = Together(plan, self._make_room([key], now))
-        commit(self._with_groups([(key, state, plan)], now, 0))
+        return self._with_groups([(key, state, plan)], now, 0)
 
     def plan(self, keys: Keys, batch: Batch) -> Plan:
         groups, late, now = self.live(), 0, batch.newest_time()

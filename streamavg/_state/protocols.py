@@ -145,6 +145,14 @@ class Family(Protocol):
     def load_settings(self, document: Document, style: Style) -> Settings:
         return load_settings(document, style)
 
+    # What a `LabelJoiner` needs, to refuse a bad half when it is given
+
+    def check_truth(self, store: Any, y_true: Any, w: Any) -> None:
+        raise TypeError("a joiner counts in an Accumulator or a ScoreAccumulator, or their groups")
+
+    def check_prediction(self, store: Any, y_pred: Any) -> None:
+        self.check_truth(store, None, 1)
+
     # What a `Grouped` offers for some families only
 
     def read_scores(self, settings: Any, /, *args: Any, **kwargs: Any) -> Batch:

@@ -56,6 +56,10 @@ class LiveState(Mergeable):
     def _plan(self, batch: Batch, keys: Any) -> Plan:
         raise NotImplementedError
 
+    def _plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+        """Plan a sample, under the lock. Only a `Grouped` uses the key."""
+        raise NotImplementedError
+
     def _samples(self) -> int:
         raise NotImplementedError
 
@@ -172,6 +176,9 @@ class Stream(LiveState):
     def _plan(self, batch: Batch, keys: Any) -> Plan:
         check_weights(self._family, self._settings, self._state, batch)
         return self._state.plan(batch)
+
+    def _plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+        return self._state.plan_one(y_true, y_pred, w, t)
 
     def _update(self, *sample: Any) -> None:
         y_true, _, w, _ = sample

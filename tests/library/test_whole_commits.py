@@ -1,6 +1,7 @@
 """Ctrl-C, a lack of memory and a fork leave a change applied whole, or not at all."""
 
 import enum
+import gc
 import os
 import random
 import signal
@@ -88,10 +89,14 @@ def interrupted():
             os.getpid()  # a call, after which a signal that has just come is handled
         except KeyboardInterrupt:
             return True
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
         return False
 
     old = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    gc.disable()  # or an interrupt could land in another library's callback, and be lost
     yield call
+    gc.enable()
     signal.signal(signal.SIGALRM, old)
 
 
