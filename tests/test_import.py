@@ -36,6 +36,6 @@ def test_the_public_names():
     names = {"Accumulator", "Counts", "Grouped", "Ledger", "Last", "Within", "Fading", "merge"}
     names |= {"dumps", "loads", "save", "load", "__version__"}
     names |= {"Report", "GroupReport", "Explanation", "Interval"}
-    names |= {"Monitor", "Alarm", "Comparison", "PairedCounts", "Difference"}
+    names |= {"LabelJoiner", "Monitor", "Alarm", "Comparison", "PairedCounts", "Difference"}
     assert set(streamavg.__all__) == names
     assert all(hasattr(streamavg, name) for name in names)
