@@ -12,33 +12,35 @@ cdef enum:
 
 
 cdef bint find_across(
-    const Score* scores, Py_ssize_t width, Py_ssize_t inner, Py_ssize_t size, int64_t* out
+    const Score* scores, int32_t width, Py_ssize_t inner, Py_ssize_t size, int64_t* out
 ) noexcept nogil:
-    """One strip. The class is held as a float, so that the compiler can work on whole vectors."""
+    """One strip. It has no branch, so that the compiler can work on whole vectors."""
     cdef Score top[STRIP]
-    cdef Score best[STRIP]
-    cdef Score score, position, found
+    cdef int32_t best[STRIP]
+    cdef Score score
     cdef const Score* plane
-    cdef Py_ssize_t i, k
-    cdef bint has_nan = False
+    cdef Py_ssize_t i
+    cdef int32_t k, wins, has_nan = 0
     for i in range(size):
         top[i], best[i] = scores[i], 0
+        has_nan |= scores[i] != scores[i]
     for k in range(1, width):
-        plane, position = scores + k * inner, k
+        plane = scores + k * inner
         for i in range(size):
             score = plane[i]
-            found = position if score > top[i] else 0
-            best[i] = found if found > best[i] else best[i]
-            top[i] = score if (score > top[i]) | (score != score) else top[i]  # a NaN stays
+            wins = -<int32_t>(score > top[i])
+            best[i] = best[i] & ~wins | k & wins
+            top[i] = score if score > top[i] else top[i]
+            has_nan |= score != score
     for i in range(size):
-        out[i] = <int32_t>best[i]
-        has_nan |= top[i] != top[i]
+        out[i] = best[i]
     return has_nan
 
 
 def first_maxima_across(scores):
-    """argmax along the middle axis of three, shorter than 2**24, and whether any score is NaN."""
-    cdef Py_ssize_t outer = scores.shape[0], width = scores.shape[1], inner = scores.shape[2]
+    """argmax along the middle axis of three, and whether any score is NaN."""
+    cdef int32_t width = scores.shape[1]
+    cdef Py_ssize_t outer = scores.shape[0], inner = scores.shape[2]
     cdef Py_ssize_t itemsize = scores.itemsize, i, strip, at, size
     cdef View given = view(scores, itemsize, outer * width * inner)
     result = np.empty(outer * inner, np.int64)
