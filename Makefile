@@ -8,7 +8,7 @@ INSTALL := $(RUN) -m pip install --quiet
 CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/_native/*.p[xy][dix])
 HEAVY := tests/heavy
 
-.PHONY: demo test test-all lint sanitize wheels bench clean
+.PHONY: demo test test-all test-minimum lint sanitize wheels bench clean
 
 demo: .venv/with-core .venv/with-demo
 	$(RUN) examples/demo.py
@@ -19,6 +19,27 @@ test: .venv/with-core .venv/with-test
 # Spark (which needs Java) and PyTorch. A missing engine is a failure here, not a skip.
 test-all: test .venv/with-heavy
 	$(RUN) -m pytest $(HEAVY)
+
+# The library's and the command's tests, on a copy that is built and run with every requirement at
+# the minimum that pyproject.toml declares. The oldest numpy needs Python 3.11 or 3.12.
+MINIMUM := build/minimum
+MINIMUM_TESTS ?= tests/library tests/cli
+MINIMUM_INSTALL := $(MINIMUM)/venv/bin/python -m pip install --quiet --constraint $(MINIMUM)/pins.txt
+test-minimum: $(MINIMUM)/with-core
+	rm -rf $(MINIMUM)/tests && cp -r tests docs pyproject.toml $(MINIMUM)
+	cd $(MINIMUM) && venv/bin/python -m pytest $(MINIMUM_TESTS)
+
+$(MINIMUM)/with-core: $(MINIMUM)/pins.txt $(CORE) $(shell find streamavg -name '*.py')
+	rm -rf $(MINIMUM)/streamavg && cp -rp streamavg setup.py pyproject.toml README.md LICENSE $(MINIMUM)
+	find $(MINIMUM)/streamavg -name '*.so' -delete
+	$(MINIMUM_INSTALL) --no-build-isolation --editable "./$(MINIMUM)[cli]"
+	touch $@
+
+$(MINIMUM)/pins.txt: pyproject.toml
+	rm -rf $(MINIMUM) && $(PYTHON) -m venv $(MINIMUM)/venv
+	$(MINIMUM)/venv/bin/python -m pip install --quiet "pip>=25.1"
+	grep -oE '"[[:alnum:]_-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $@
+	$(MINIMUM_INSTALL) --group library-test Cython setuptools || { rm $@; exit 1; }
 
 lint: .venv/with-core .venv/with-test
 	$(RUN) -m ruff check .
@@ -40,7 +61,7 @@ sanitize: .venv/with-test
 	  LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	  ../../$(RUN) -m pytest --capture=sys tests/library
 
-# Build a wheel from the sdist for each of these Pythons and test it; then the oldest numpy and extras.
+# Build a wheel from the sdist for each of these Pythons and test it; then each extra alone.
 PYTHONS ?= python3.11 python3.12 python3.13
 wheels:
 	TORCH="$(TORCH)" tests/check_wheels.sh $(PYTHONS)

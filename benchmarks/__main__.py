@@ -3,7 +3,17 @@
 import argparse
 import importlib
 
-SECTIONS = ["counting", "windows", "insight", "cli", "engines", "field", "joining", "scaling"]
+SECTIONS = [
+    "counting",
+    "windows",
+    "masks",
+    "insight",
+    "cli",
+    "engines",
+    "field",
+    "joining",
+    "scaling",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))

@@ -32,11 +32,6 @@ for python in "$@"; do
   env/bin/python -m pytest -q tests/library | tail -n 15
 done
 
-oldest=$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/\1/p' "$top/pyproject.toml")
-echo "== numpy $oldest"
-fresh "$1" "$first" "numpy==$oldest.0" "pyarrow==18.*" "${tests[@]}"  # the newest needs numpy 2
-env/bin/python -m pytest -q tests/library | tail -n 15
-
 echo "== an install from git"
 fresh "$1" "git+file://$top"
 env/bin/python first_example.py >/dev/null
