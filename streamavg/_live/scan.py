@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamavg._inputs.arrays import Floats, Ints
+from streamavg._inputs.arrays import Array, Floats, Ints
 
 _RECENT_SPAN = 2  # a recent span before a split has at least this many times the samples after it
 
@@ -51,14 +51,15 @@ def find_rise(snapshots: Ints, chance: float) -> Rise | None:
     classes = tp.shape[1]
     hits = np.hstack([tp.sum(axis=1, keepdims=True), tp, tp])
     errors = np.hstack([fn.sum(axis=1, keepdims=True), fn, fp])
+    counts = np.array([hits, errors], np.float64)  # by snapshot, then by test
     starts, splits = _spans(samples_in(snapshots))
-    before = [counts[splits] - counts[starts] for counts in (hits, errors)]
-    after = [counts[-1] - counts[splits] for counts in (hits, errors)]
-    tables = np.array([before, after], np.float64)
-    spans, tests = np.nonzero(tables[0, 0] * tables[1, 1] > tables[0, 1] * tables[1, 0])
-    if not len(spans):
+    at_split = counts.take(splits, axis=1)
+    tables = np.array([at_split - counts.take(starts, axis=1), counts[:, -1:] - at_split])
+    tables = tables.reshape(2, 2, -1)
+    suspects = np.flatnonzero(_could_reach(tables, chance / (3 * len(splits))))
+    if not len(suspects):
         return None
-    tables = tables[:, :, spans, tests]
+    tables, (spans, tests) = tables.take(suspects, axis=2), np.divmod(suspects, 1 + 2 * classes)
     limits = chance / (3 * len(splits) * np.where(tests == 0, 1, classes))
     margins = log_p_bound(tables) - np.log(limits)
     best = int(margins.argmin())
@@ -82,6 +83,19 @@ def _spans(samples: Ints) -> tuple[Ints, Ints]:
     starts = np.searchsorted(samples, newest_start, side="right") - 1
     recent = starts > 0
     return np.append(np.zeros_like(splits), starts[recent]), np.append(splits, splits[recent])
+
+
+def _could_reach(tables: Floats, limit: float) -> Array:
+    """Whether each table's error rate rose by enough that its p might be under `limit`.
+
+    This is a quick filter: a table's probability is at least exp(-χ²) / √(2πn + 2).
+    """
+    (a, b), (c, d) = tables
+    rise, n = a * d - b * c, a + b + c + d
+    least_chi_square = -np.log(limit * np.sqrt(2 * np.pi * n + 2))
+    spread = (a + b) * (c + d) * (a + c) * (b + d)
+    could: Array = (rise > 0) & (n * rise * rise >= least_chi_square * spread)
+    return could
 
 
 def log_p_bound(tables: Floats) -> Floats:

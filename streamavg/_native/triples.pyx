@@ -14,8 +14,10 @@ cdef enum:
     BITS = 21
     MASK = (1 << BITS) - 1
     GRID_BITS = 5  # a counter for each triple of 32 values fits the second-level cache
+    PAIR_BITS = 7  # and so do three for each pair of 128
     LANES = 4  # copies of each counter in a grid, so that a run of one triple does not wait on itself
     BLOCK = 512
+    LINE = 8  # rows between prefetches
     AHEAD = 24  # keys between a prefetch and its use
 
 KEY_BITS = BITS
@@ -66,12 +68,15 @@ cdef inline Py_ssize_t count_rows(
     cdef const int64_t* values[3]
     cdef Py_ssize_t block, left = 0
     cdef uint64_t t, b, c, same
-    cdef int i, size
+    cdef int i, column, size
     for block in range((n + BLOCK - 1) // BLOCK):
         size = min(n - block * BLOCK, <Py_ssize_t>BLOCK)
-        for i in range(3):
-            values[i] = widened(columns[i], block * BLOCK, size, copies[i])
+        for column in range(3):
+            values[column] = widened(columns[column], block * BLOCK, size, copies[column])
         for i in range(size):
+            if i % LINE == 0:
+                for column in range(3):
+                    prefetch(<const void*>(<size_t>(values[column] + i) + 2048))
             t, b, c = values[0][i] - low, values[1][i] - low, values[2][i] - low
             if (t | b | c) >> bits:
                 return -1
@@ -127,7 +132,32 @@ def condense(columns, int64_t low, int bits):
             )
             counter[counted] = times
             counted += 1
+    if not grid and bits <= PAIR_BITS and 4 << 2 * bits <= singles:
+        return with_pairs_counted(keys[:singles + counted], counters[:counted], bits)
     return keys[:singles + counted], counters[:counted]
+
+
+cdef tuple with_pairs_counted(keys, counts, int bits):
+    """The same in fewer keys. Most mistakes hold just two labels, and those fit in a grid."""
+    cdef Py_ssize_t i, singles = len(keys) - len(counts), left = 0, counted = 0
+    cdef uint64_t t, b, c, wrong, has_three, mask = (1 << bits) - 1
+    counters = np.zeros(4 << 2 * bits, np.int64)  # by which models are wrong, truth and wrong label
+    cdef int64_t* counter = <int64_t*>memory(counters)
+    cdef uint64_t* key = <uint64_t*>memory(keys)
+    for i in range(singles):
+        t, b, c = part(key[i], 0), part(key[i], 1), part(key[i], 2)
+        wrong = (b != t) | (c != t) << 1
+        has_three = (wrong == 3) & (b != c)
+        counter[(wrong << bits | t) << bits | (c if b == t else b)] += 1 - has_three
+        key[left] = key[i]
+        left += has_three
+    for i in range(4 << 2 * bits):
+        if counter[i]:
+            wrong, t, b = i >> 2 * bits, i >> bits & mask, i & mask
+            key[left + counted] = packed(t, b if wrong & 1 else t, b if wrong & 2 else t)
+            counter[counted] = counter[i]
+            counted += 1
+    return np.append(keys[:left + counted], keys[singles:]), np.append(counters[:counted], counts)
 
 
 def occurring(keys, Py_ssize_t span):

@@ -75,7 +75,10 @@ class PairedStore:
         classes = self._plan_classes(labels[0], labels[1] + labels[2])
         codes = np.zeros((3, keys.span), np.int64)
         for column in range(3):
-            codes[column, numbers[column]] = list(map(self._code, labels[column]))
+            known = list(map(self._codes.get, labels[column]))
+            if None in known:
+                known = list(map(self._code, labels[column]))
+            codes[column, numbers[column]] = known
         return Together(classes, self._table.plan(keys.keys, keys.counts, codes))
 
     def _plan_classes(self, truths: list[Label], predictions: list[Label]) -> Plan:

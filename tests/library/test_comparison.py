@@ -100,6 +100,10 @@ def test_repeated_rows_are_counted_before_they_reach_the_table():
     assert len(few.keys) == len(few.counts) == 27  # all of them, in a grid
     assert len(many.counts) == 100  # those that both models got right
     assert len(many.keys) < 1300
+    batch = stream(60_000, 40)
+    pairs = keys_of(list(map(Column, batch)))
+    assert len(pairs.keys) - len(pairs.counts) < 2400  # only those with three different labels
+    assert triples_of(compared(*batch)) == Counter(zip(*np.array(batch).tolist(), strict=True))
 
 
 def test_containers_mix_and_ignored_rows_leave_no_class():

@@ -22,7 +22,7 @@ from streamavg import (
     load,
     loads,
 )
-from streamavg._live.scan import kept_checks, log_p_bound
+from streamavg._live.scan import _could_reach, kept_checks, log_p_bound
 
 
 def checked(*matrices, classes=None, monitor=None):
@@ -119,6 +119,15 @@ def test_the_bound_is_above_fishers_p_and_close_where_it_matters():
     exact = np.log(exact[exact > 1e-300])
     assert (bound >= exact).all()
     assert (bound - exact)[exact < np.log(1e-4)].max() < 0.06
+
+
+def test_the_quick_filter_drops_no_table_that_would_alarm():
+    tables = np.array(list(product((0, 1, 2, 3, 5, 12, 30, 400, 6000), repeat=4)), float)
+    tables = tables[tables[:, 0] * tables[:, 3] > tables[:, 1] * tables[:, 2]].T.reshape(2, 2, -1)
+    for limit in (1e-2, 1e-4, 1e-9, 1e-30):
+        kept = _could_reach(tables, limit)
+        assert kept[log_p_bound(tables) <= np.log(limit)].all()
+        assert not kept.all()
 
 
 def test_the_bound_keeps_its_precision_on_huge_counts():
