@@ -13,6 +13,7 @@ OUTPUT = {
     "demo": r"2310    0\.7\d+ .*byte for byte: True",
     "drift": r"52000 +0\.97 +0\.6\d +0\.6\d",
     "mini_batches": r"micro avg +0\.8\d+ .*1,737",
+    "model_race": r"after \d{3} of 2,310 samples.\nThe candidate is better in f1_macro",
     "monitor": r"^0[56]:\d\d Recall of class fraud.*\nde 0\.9.* 0\.[23]\d\n.*restart: True",
     "multilabel": r"samples avg .*Hamming loss 0\.2",
     "online_learning": r"MacroF1: 7\d.*foliage was taken for window",
