@@ -151,8 +151,13 @@ class NamedMetrics:
     """Gives `metrics()` to a family's public class and to its snapshot.
 
     The family has `counts()` and a method for each of its rows in the table. Its snapshot overrides
-    the hooks below.
+    `_has_meaning`, `_source` and, if it has a positive class, `_positive`.
     """
+
+    def _snapshot_for_metrics(self) -> "NamedMetrics":
+        """What `metrics()` reads, so that all its values are of one moment."""
+        snapshot: NamedMetrics = cast(Any, self).counts()
+        return snapshot
 
     def _has_meaning(self, name: MetricName) -> bool:
         """Whether `metrics()` gives this default name for the data counted here."""
@@ -191,7 +196,7 @@ class NamedMetrics:
         {'val/accuracy': 0.75, 'val/recall_binary': 0.5}
         """
         wanted = default_names(pos_label) if names is None else read_names(names)
-        snapshot = cast(Any, self).counts()  # so that all the values are of one moment
+        snapshot = self._snapshot_for_metrics()
         return {
             prefix + name.text: snapshot._value(name, pos_label, zero_division)
             for name in wanted
