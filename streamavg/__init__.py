@@ -7,6 +7,9 @@ from streamavg._confusion.intervals import Interval
 from streamavg._counts import Counts
 from streamavg._display.report import GroupReport, Report
 from streamavg._grouped import Grouped
+from streamavg._histogram.accumulator import ScoreAccumulator
+from streamavg._histogram.bounded import Bounded
+from streamavg._histogram.counts import ScoreCounts
 from streamavg._ledger import Ledger
 from streamavg._live.joiner import LabelJoiner
 from streamavg._live.monitor import Alarm, Monitor
@@ -22,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Accumulator",
     "Alarm",
+    "Bounded",
     "Comparison",
     "Counts",
     "Difference",
@@ -36,6 +40,8 @@ __all__ = [
     "Monitor",
     "PairedCounts",
     "Report",
+    "ScoreAccumulator",
+    "ScoreCounts",
     "Within",
     "__version__",
     "dumps",

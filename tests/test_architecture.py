@@ -19,6 +19,8 @@ SOURCES = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")])
 SHARED = ("_inputs", "_display", "_native", "_state", "_windows", "_errors", "_cached")
 LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__main__")
 RESULTS = (
+    "Bounded",
+    "ScoreCounts",
     "Report",
     "GroupReport",
     "Explanation",
@@ -104,7 +106,7 @@ def public_lines():
                 yield path + signature(value)
             if inspect.isclass(value) and module is streamavg:
                 for member in sorted({*dir(value), *getattr(value, "__annotations__", ())}):
-                    if not member.startswith("_"):
+                    if not (member.startswith("_") or hasattr(float, member)):
                         method = getattr(value, member, None)
                         yield f"{path}.{member}{signature(method) if callable(method) else ''}"
     for path in sorted((PACKAGE / "engines").glob("[a-z]*.py")):  # read, since they may not import

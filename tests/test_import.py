@@ -37,5 +37,6 @@ def test_the_public_names():
     names |= {"dumps", "loads", "save", "load", "__version__"}
     names |= {"Report", "GroupReport", "Explanation", "Interval"}
     names |= {"LabelJoiner", "Monitor", "Alarm", "Comparison", "PairedCounts", "Difference"}
+    names |= {"ScoreAccumulator", "ScoreCounts", "Bounded"}
     assert set(streamavg.__all__) == names
     assert all(hasattr(streamavg, name) for name in names)

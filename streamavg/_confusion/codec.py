@@ -1,63 +1,23 @@
 """Confusion counts as part of a document, and back. docs/format.md describes the result."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from streamavg._core import BLANK, CountStore, FadingTable, LabelledStore, LastTable
-from streamavg._inputs.arrays import Ints, Words
+from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column, starts_of
 from streamavg._inputs.times import EARLIEST
 from streamavg._native.commit import commit
 from streamavg._state.document import Document, Style, field, optional, require
 from streamavg._state.fading import load_clock, write_clock
+from streamavg._state.numbers import load_ints, load_numbers, write_numbers
 
-_FRACTIONAL = re.compile(r"([0-9a-f]{1,16})\.([0-9a-f]{1,16})")
 _TOTALS = ("weight", "correct", "unanswered")
 _SAMPLES = ("n", "abstained", "weighted")
 _COUNTS = ("tp", "fp", "fn")
 _NO_LABEL, _WEIGHTLESS, _CLOSING = -1, -2, -3  # as LastTable.samples gives them
-
-
-def _write_numbers(words: Words, faded: bool = False) -> list[Any]:
-    if faded:
-        return list(np.ascontiguousarray(words).view(np.float64).tolist())
-    counts: list[Any] = words[:, 0].tolist()
-    rows = np.flatnonzero(words[:, 1])
-    for row, fraction in zip(rows.tolist(), words[rows, 1].tolist(), strict=True):
-        counts[row] = f"{counts[row]:x}.{fraction:016x}".rstrip("0")
-    return counts
-
-
-def _load_numbers(counts: list[Any], faded: bool = False) -> Words:
-    if faded:
-        require(all(list(map(type, count)) == [float, float] for count in counts), "a bad count")
-        pairs = np.array(counts, np.float64).reshape(-1, 2)
-        values, errors = pairs.T
-        require((abs(errors) <= 1e-6 * values).all() and (values < 1e150).all(), "a bad count")
-        return (pairs + 0.0).view(np.uint64)
-    words = np.zeros((len(counts), 2), np.uint64)
-    wholes = counts.copy()
-    if not set(map(type, counts)) <= {int}:
-        for row, count in enumerate(counts):
-            if type(count) is not int:
-                match = _FRACTIONAL.fullmatch(count)
-                if match is None:
-                    raise ValueError(f"{count!r} is not a count")
-                wholes[row], words[row, 1] = int(match[1], 16), int(match[2].ljust(16, "0"), 16)
-    require(min(wholes, default=0) >= 0, "a count is negative")
-    words[:, 0] = np.array(wholes, np.uint64)
-    return words
-
-
-def _ints(document: Document, name: str, low: int, high: int) -> Ints:
-    values = field(document, name, list)
-    require(set(map(type, values)) <= {int}, f"{name!r} holds more than whole numbers")
-    array = np.array(values, np.int64)
-    require(((low <= array) & (array <= high)).all(), f"{name!r} holds a number out of range")
-    return array
 
 
 def _cell_names(store: CountStore) -> tuple[str, tuple[str, ...]]:
@@ -78,10 +38,10 @@ def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Do
     totals, counts, seen = store.words()
     classes, order, rank = _classes(store, style)
     document: Document = {name: getattr(store, name) for name in _SAMPLES}
-    document |= dict(zip(_TOTALS, _write_numbers(totals, faded), strict=True))
+    document |= dict(zip(_TOTALS, write_numbers(totals, faded), strict=True))
     document["classes"] = classes
     for i, name in enumerate(_COUNTS):
-        document[name] = _write_numbers(counts[order, i], faded)
+        document[name] = write_numbers(counts[order, i], faded)
     if with_seen:
         document["seen"] = seen[order].tolist()
     if store.multilabel or store.has_pairs:
@@ -90,7 +50,7 @@ def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Do
         rows = np.argsort(np.ravel_multi_index(tuple(keys + 1), keys.max(axis=1, initial=0) + 2))
         name, parts = _cell_names(store)
         document[name] = dict(zip(parts, keys[:, rows].tolist(), strict=True))
-        document[name]["weight"] = _write_numbers(words[rows], faded)
+        document[name]["weight"] = write_numbers(words[rows], faded)
     return document
 
 
@@ -100,22 +60,22 @@ def load_counts(
     faded, settings = store.is_faded, store.settings
     labels = [settings.admit(label) for label in style.labels(document, "classes")]
     counts = np.stack(
-        [_load_numbers(field(document, name, list), faded) for name in _COUNTS], axis=1
+        [load_numbers(field(document, name, list), faded) for name in _COUNTS], axis=1
     )
     keys, weights = np.empty(0, np.int64), []
     if store.multilabel or store.has_pairs:
         name, parts = _cell_names(store)
         cells = field(document, name, dict)
         most = 2**20 if store.multilabel else len(labels)
-        keys = np.stack([_ints(cells, part, -1, most) for part in parts])
+        keys = np.stack([load_ints(cells, part, -1, most) for part in parts])
         weights = field(cells, "weight", list)
     store.restore(
         labels,
         tuple(field(document, name, int) for name in _SAMPLES),
-        _load_numbers([document.get(name) for name in _TOTALS], faded),
+        load_numbers([document.get(name) for name in _TOTALS], faded),
         counts,
         keys,
-        _load_numbers(weights, faded),
+        load_numbers(weights, faded),
         seen,
     )
     LabelledStore(settings, faded).plan_merge(
@@ -131,7 +91,7 @@ def write_fading(table: FadingTable, style: Style) -> Document:
 
 def load_fading(table: FadingTable, document: Document, style: Style) -> None:
     newest = optional(document, "newest", int)
-    seen = _ints(document, "seen", EARLIEST, EARLIEST if newest is None else newest)
+    seen = load_ints(document, "seen", EARLIEST, EARLIEST if newest is None else newest)
     load_counts(table, document, style, seen)
     landmark, newest, now = load_clock(document, table.settings, table.n)
     table.clock = (landmark, newest, None, 0.0) if now is None else (landmark, newest, *now)
@@ -155,20 +115,20 @@ def write_last(table: LastTable, style: Style) -> Document:
         words = words[closing]
     else:
         document |= {"true": rank[true].tolist(), "pred": rank[pred].tolist()}
-    return document | {"n": table.n, "weights": _write_numbers(words) if table.weighted else None}
+    return document | {"n": table.n, "weights": write_numbers(words) if table.weighted else None}
 
 
 def load_last(table: LastTable, document: Document, style: Style) -> None:
     """Count the stored samples again, which checks them as it would a user's."""
     labels, n = style.labels(document, "classes"), field(document, "n", int)
     given = optional(document, "weights", list)
-    weights = None if given is None else _load_numbers(given)
+    weights = None if given is None else load_numbers(given)
     sides = []
     for name in ("true", "pred"):
-        values, starts = _ints(document, name, _WEIGHTLESS, len(labels) - 1), None
+        values, starts = load_ints(document, name, _WEIGHTLESS, len(labels) - 1), None
         blank = values == _WEIGHTLESS
         if table.multilabel:
-            starts = starts_of(_ints(document, f"{name}_sizes", 0, len(values)))
+            starts = starts_of(load_ints(document, f"{name}_sizes", 0, len(values)))
             require(starts[-1] == len(values), f"the sizes do not add up to {name!r}")
         sides.append(Column(np.where(blank, len(labels), values), [*labels, BLANK], starts))
         require(sides[-1].size == n and (weights is None or len(weights) == n), "lengths differ")

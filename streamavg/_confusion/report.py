@@ -1,7 +1,7 @@
 """What the reports of confusion counts show, of each class and of each group."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,16 @@ import numpy as np
 
 from streamavg._confusion.formulas import F1, PRECISION, RATIOS, RECALL, Ratio, averaged, total
 from streamavg._confusion.view import CountsView
-from streamavg._display.report import Advice, GroupLayout, Report, lead_column, number_cells
+from streamavg._display.report import (
+    Advice,
+    GroupLayout,
+    Report,
+    lead_column,
+    number_cells,
+    read_target_names,
+)
 from streamavg._display.text import counted, few_names, name
-from streamavg._inputs.labels import Label, brief, distinct
+from streamavg._inputs.labels import Label, brief
 
 _COLUMNS = {"precision": PRECISION, "recall": RECALL, "f1-score": F1}
 _NOTABLE = 0.01  # how far classes that are never true must lower a macro average to get a note
@@ -41,7 +48,9 @@ def report(
     }
     covers_all = chosen is None or set(view.members.labels) <= set(chosen)
     has_accuracy = view.store is not None and not view.multilabel and covers_all
-    shown = _read_target_names(view, chosen, target_names)
+    shown = read_target_names(
+        target_names, chosen or list(view.declared) or view.ordered.labels, view.position
+    )
     lead, title = lead_column(ratios)
     return Report(
         [shown.get(label, label) for label in tasks.labels] if shown else tasks.labels,
@@ -69,28 +78,6 @@ def _read_columns(metrics: Iterable[str] | None) -> dict[str, Ratio]:
     if not columns:
         raise ValueError("metrics is empty: leave it out for precision, recall and F1")
     return columns
-
-
-def _read_target_names(
-    view: CountsView, chosen: list[Label] | None, target_names: Any
-) -> Mapping[Label, Any]:
-    """The shown name of each label that has one."""
-    if target_names is None:
-        return {}
-    if hasattr(target_names, "items"):
-        given = dict(target_names.items())
-        labels = distinct(given, "target_names")
-        view.find(labels)  # refuses the key "1" for the class 1
-        return dict(zip(labels, given.values(), strict=True))
-    if isinstance(target_names, str | set | frozenset) or not isinstance(target_names, Iterable):
-        raise TypeError(f"target_names must be a {{label: name}} dict, not {target_names!r}")
-    names, labels = list(target_names), chosen or list(view.declared) or view.ordered.labels
-    if len(names) != len(labels):
-        raise ValueError(
-            f"target_names has {counted(len(names), 'name')} for {counted(len(labels), 'class')} "
-            f"({brief(labels)}): give a {{label: name}} dict, such as dict(enumerate(names))"
-        )
-    return dict(zip(labels, names, strict=True))
 
 
 def never_true(view: CountsView, ratio: Ratio, title: str, zero_division: float) -> Advice | None:

@@ -1,7 +1,7 @@
 """The tables that `report()` gives, for any family: a row for each class, or for each group."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from streamavg._display.page import Page, Printed
 from streamavg._display.text import amount, counted, name
 from streamavg._inputs.arrays import Floats
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, brief, distinct, refuse_twins
 
 _AVERAGE_KEYS = ("micro avg", "macro avg", "weighted avg", "samples avg")
 _MOST_ROWS = 50  # a longer table is cut to its lowest rows and its largest
@@ -65,6 +65,29 @@ def lead_column(columns: Mapping[str, Any]) -> tuple[str, str]:
     """The column that ranks a report's classes, and its name in a sentence."""
     first = next(iter(columns))
     return ("f1-score", "F1") if "f1-score" in columns else (first, first)
+
+
+def read_target_names(
+    target_names: Any, listed: list[Label], known: Collection[Label]
+) -> Mapping[Label, Any]:
+    """The shown name of each label that has one. A list of names is for the `listed` labels."""
+    if target_names is None:
+        return {}
+    if hasattr(target_names, "items"):
+        given = dict(target_names.items())
+        labels = distinct(given, "target_names")
+        refuse_twins(labels, known)  # the key "1" for the class 1
+        refuse_twins(known, given)
+        return dict(zip(labels, given.values(), strict=True))
+    if isinstance(target_names, str | set | frozenset) or not isinstance(target_names, Iterable):
+        raise TypeError(f"target_names must be a {{label: name}} dict, not {target_names!r}")
+    names, labels = list(target_names), listed
+    if len(names) != len(labels):
+        raise ValueError(
+            f"target_names has {counted(len(names), 'name')} for {counted(len(labels), 'class')} "
+            f"({brief(labels)}): give a {{label: name}} dict, such as dict(enumerate(names))"
+        )
+    return dict(zip(labels, names, strict=True))
 
 
 class Report(Printed):

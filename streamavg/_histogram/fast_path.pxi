@@ -1,0 +1,153 @@
+# The calls that are too short to afford a Python frame. ScoreAccumulator inherits them.
+
+cdef object ndarray = np.ndarray, int64 = np.dtype(np.int64)
+cdef object float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
+cdef double small_weight = SMALL_WEIGHT  # a smaller one may need a warning
+cdef object tensor = None  # torch's class, once one has come
+
+
+cdef class ScoreFastPath:
+    cdef readonly Lock _lock
+    cdef object state
+    cdef ScoreTable compiled  # the state itself if it is compiled, else None
+
+    def __cinit__(self):
+        self._lock = Lock.__new__(Lock)
+
+    @property
+    def _state(self):
+        return self.state
+
+    @_state.setter
+    def _state(self, state):
+        self.state, self.compiled = state, state if isinstance(state, ScoreTable) else None
+
+    @cython.final
+    cdef inline ScoreTable store(self):
+        return self.state.store if self.compiled is None else self.compiled
+
+    def update(self, y_true, score, w=1, *, t=None):
+        """Count one sample.
+
+        Args:
+            y_true: The true label. In multilabel, a set of labels.
+            score: The positive class's score, a row with one for each class, or a
+                `{label: score}` dict, in which a missing class has the score 0.
+            w: The sample's weight, from 0 up.
+            t: Its time, as a datetime or seconds since the epoch. Only a time window takes it.
+
+        >>> acc = ScoreAccumulator()
+        >>> acc.update("cat", {"cat": 0.8, "dog": 0.2})
+        >>> acc.update("dog", {"cat": 0.6, "dog": 0.4})
+        >>> acc.roc_auc("macro"), acc.at().accuracy()
+        (1.0, 0.5)
+        """
+        cdef Count weight
+        cdef ScoreTable table = self.compiled
+        cdef bint is_usual = type(w) is int or (isinstance(w, float) and <double>w >= small_weight)
+        if table is None or t is not None or not is_usual:
+            self._update(y_true, score, w, t)
+            return
+        acquire(self._lock, True)
+        try:
+            table = self.compiled  # another thread may have reset it meanwhile
+            read_weight(w, &weight)
+            table.begin()
+            table.plan_blocks(sample_block(table, y_true, score, weight, 1)).commit()
+        finally:
+            release(self._lock)
+
+    def update_many(self, y_true, scores, w=None, *, classes=None, axis=None, t=None):
+        """Count a batch, whole or not at all. Rows pair by position.
+
+        Args:
+            y_true: The true labels: a list, array or tensor, or a pandas, polars or Arrow column.
+                In multilabel, a set of labels for each row, or a 0/1 matrix.
+            scores: Probabilities or logits: the positive class's, of shape (n,), or every
+                class's, as an array, tensor or frame of shape (n, K), or a column of lists or dicts.
+            w: One weight for all the rows, or one for each.
+            classes: The label of each column. By default a frame's column names, else the
+                declared classes, else 0…K-1.
+            axis: The class axis of scores of any shape. `y_true` has the other axes.
+            t: One time for all the rows, or one for each. Only a time window takes it.
+
+        >>> acc = ScoreAccumulator()
+        >>> acc.update_many([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+        >>> acc.roc_auc("binary")
+        0.75
+        """
+        if w is None and classes is None and axis is None and t is None:
+            truths, values = as_plain_array(y_true), as_plain_array(scores)
+            if truths is not None and values is not None and self.count_arrays(truths, values):
+                return
+        self._update_many(y_true, scores, w, classes, axis, t)
+
+    @cython.final
+    cdef bint count_arrays(self, truths, scores) except -1:
+        """Count plain arrays, or return False and change nothing."""
+        cdef ScoreTable table
+        labels = None
+        if scores.dtype is not float32 and scores.dtype is not float64:
+            return False
+        if truths.ndim != 1 or not (scores.ndim == 1 or (scores.ndim == 2 and scores.shape[1] > 1)):
+            return False
+        if not 0 < len(truths) == len(scores):
+            return False
+        if truths.dtype is not int64:
+            if truths.dtype.kind not in "biu" or truths.itemsize == 8:
+                return False
+            truths, labels = truths.astype(int64), (False, True) if truths.dtype.kind == "b" else None
+        acquire(self._lock, True)
+        try:
+            table = self.compiled
+            if table is None or table.multilabel:
+                return False
+            table.begin()
+            table.plan_blocks(
+                matrix_block(table, truths, labels, scores, None, None, None, None)
+            ).commit()
+            return True
+        finally:
+            release(self._lock)
+
+    def _running_roc_auc(self):
+        """The ROC AUC of one column of scores as a plain float, or NaN."""
+        cdef ScoreTable table
+        acquire(self._lock, False)
+        try:
+            table = self.store()
+            if not (table.is_column and table.live):
+                return NAN
+            if table.layout is not None and table.layout.form == COLUMN:
+                return table.roc_area(table.layout.rows[0]).value
+            return table.roc_area(table.index[table.settings.positive]).value
+        finally:
+            release(self._lock)
+
+    def _running_log_loss(self):
+        """The log loss of single labels, or NaN if there is none or it must be refused."""
+        cdef ScoreTable table
+        acquire(self._lock, False)
+        try:
+            table = self.store()
+            if table.multilabel or not is_zero(table.totals[IMPROBABLE]):
+                return NAN
+            return table.loss(LOG_LOSS) / to_double(table.totals[WEIGHT], table.is_faded)
+        finally:
+            release(self._lock)
+
+
+cdef object as_plain_array(values):
+    """An array or a CPU tensor as an array that the loops can read in place, or else None."""
+    global tensor
+    if type(values) is not ndarray:
+        if type(values) is not tensor:
+            if type(values).__name__ != "Tensor" or type(values).__module__ != "torch":
+                return None
+            tensor = type(values)
+        try:
+            values = values.numpy()
+        except (TypeError, RuntimeError):  # it has a gradient, another device or an unusual dtype
+            return None
+    flags = values.flags
+    return values if flags.c_contiguous and flags.aligned else None
