@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from streamavg._display.text import counted
 from streamavg._inputs.labels import Label, in_order, plain, without_bools
+from streamavg._inputs.twins import recounting
 from streamavg._merge import merge
 from streamavg._native.commit import Lock
 from streamavg._state.closeness import hold_the_same
@@ -67,7 +68,8 @@ class Ledger(Mergeable):
     def total(self) -> Any:
         """Return a new state, the sum of those held. Of none, an empty `Accumulator`."""
         entries = self._held()
-        return merge(entries[source].state for source in in_order(entries))
+        with recounting():
+            return merge(entries[source].state for source in in_order(entries))
 
     def _held(self) -> dict[Label, _Entry]:
         with self._lock:

@@ -25,7 +25,7 @@ _COMPILED: dict[str | None, Any] = {None: ConfusionStore, "last": LastState, "fa
 
 class Confusion(Family):
     kind = "accumulator"
-    takes_repeats = True
+    predicts_labels = takes_repeats = True
 
     def read_sample(
         self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None
@@ -54,6 +54,9 @@ class Confusion(Family):
     def new_state(self, settings: Settings) -> State:
         compiled = _COMPILED.get(settings.window_type)
         return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def classes(self, store: ConfusionStore) -> list[Label]:
+        return store.snapshot(False).classes()
 
     def total_weight(self, store: ConfusionStore) -> float:
         return store.total_weight()

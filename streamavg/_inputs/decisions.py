@@ -131,17 +131,12 @@ def _first_maxima(scores: Any, axis: int) -> tuple[Array, bool]:
         return _first_in_rows(scores)
     elif (rows := np.moveaxis(scores, axis, -1)).flags.c_contiguous:  # channels last
         return _first_in_rows(rows.reshape(-1, width))
-    elif (
-        scores.flags.c_contiguous
-        and scores.flags.aligned
-        and scores.dtype in _FLOATS
-        and width < 2**24
-    ):
+    elif scores.flags.c_contiguous and scores.flags.aligned and scores.dtype in _FLOATS:
         return first_maxima_across(scores.reshape(-1, width, inner))
     if math.prod(shape) > max(_BLOCK, width):
         return _first_in_blocks(scores, axis)
     block = as_array(scores)
-    if block.dtype.kind != "f" or block.itemsize > 8 or width >= 2**24:
+    if block.dtype.kind != "f" or block.itemsize > 8:
         return _first_in_rows(np.moveaxis(block, axis, -1).reshape(-1, width))
     return _first_maxima(np.require(block, "f8" if block.itemsize == 8 else "f4", ["C", "A"]), axis)
 

@@ -61,7 +61,8 @@ def unhashable(label: object) -> TypeError:
         )
     return TypeError(
         f"a label must be one hashable value, not a {type(label).__name__}. A batch goes to "
-        "update_many, scores go to update_scores, and sets of labels need multilabel=True"
+        "update_many, scores go to update_scores, lists of tokens need flatten=True, and sets of "
+        "labels need multilabel=True"
     )
 
 
@@ -101,14 +102,15 @@ def refuse_twins(labels: Collection[Label], others: Collection[Label]) -> None:
     for label in labels:
         number = spelled_number(label) if type(label) is str else None
         if number is not None and number in others:
-            raise twins(label, plain(number))
+            raise ValueError(two_classes(label, plain(number)))
 
 
-def twins(text: str, number: float) -> ValueError:
-    return ValueError(
-        f"the text {text!r} and the number {number!r} would be two classes: "
-        "convert the labels to one type"
-    )
+def two_classes(a: Label, b: Label, where: str = "") -> str:
+    """The message for one label in two types."""
+    names = {str: "text", int: "number", float: "number"}
+    text_first = sorted((a, b), key=lambda label: type(label) is not str)
+    both = (f"the {names.get(type(x), type(x).__name__)} {x!r}" for x in text_first)
+    return f"{' and '.join(both)} would be two classes{where}: convert the labels to one type"
 
 
 def _sort_key(label: Label) -> tuple[Any, ...]:
@@ -171,6 +173,10 @@ def label_set(sample: Any) -> list[Label]:
         f"with multilabel=True a sample is a set or list of labels, or a {{label: bool}} dict, "
         f"not {sample!r}"
     )
+
+
+def twins(text: str, number: float) -> ValueError:
+    return ValueError(two_classes(text, number))
 
 
 def look_like_indicators(samples: Sequence[Any], arrays: bool = True) -> bool:

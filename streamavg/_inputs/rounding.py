@@ -25,6 +25,6 @@ def check_large_floats(large: list[Label], beside: Iterable[Label] = ()) -> None
                 f"number: {advice}"
             )
     warn(
-        f"the label {float(large[0])!r} is a float too large to tell neighbouring integers apart, "
-        f"so it may have been rounded: {advice}"
+        "a label is a float too large to tell neighbouring integers apart (from 2**53 up, or less "
+        f"in a narrower type), so it may have been rounded: {advice}"
     )

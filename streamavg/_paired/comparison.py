@@ -54,6 +54,10 @@ class Paired(Family):
     def snapshot(self, store: PairedStore, columns: frozenset[Label]) -> PairedCounts:
         return PairedCounts(store)
 
+    def classes(self, store: PairedStore) -> list[Label]:
+        counts = PairedCounts(store)
+        return [*counts.baseline.classes, *counts.candidate.classes]
+
     def write_settings(self, settings: Settings, style: Style) -> Document:
         return write_settings(settings, style)
 

@@ -11,6 +11,7 @@ from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, LATEST, NEVER, Instant, needless_time
+from streamavg._inputs.twins import recounting
 from streamavg._native.commit import Assign, Plan, Together, commit
 from streamavg._native.loops import split_time
 from streamavg._state.document import Document, Style, field, optional, require
@@ -64,8 +65,9 @@ class Buckets:
 
     def _added(self, stores: Iterable[Store]) -> Store:
         total = self._new_store()
-        for store in stores:
-            commit(total.plan_merge(store))
+        with recounting():
+            for store in stores:
+                commit(total.plan_merge(store))
         return total
 
     def _bucket(self, number: int) -> Store:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from streamavg._inputs.labels import Label, distinct, sort_order
 from streamavg._inputs.settings import Settings, read_settings
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, Instant
+from streamavg._inputs.twins import recounting
 from streamavg._windows import Fading, Last, Window, Within
 
 FORMAT = "streamavg"
@@ -121,7 +122,8 @@ def kind_of(document: Any) -> str:
 def checking() -> Iterator[None]:
     """Whatever goes wrong in reading a document means that the document is inconsistent."""
     try:
-        yield
+        with recounting():
+            yield
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"this state is inconsistent: {error}") from None
 

@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,11 +11,13 @@ from streamavg._inputs.keys import Keys, spelling
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, Instant, latest
+from streamavg._inputs.twins import recounting
 from streamavg._native.commit import Assign, Plan, Together, commit
 from streamavg._native.loops import split_time
 from streamavg._state.lateness import count_late, split_by_lateness
 from streamavg._state.protocols import Family, State
 from streamavg._state.small_weights import SMALL_WEIGHT, check_weight, check_weights
+from streamavg._state.twin_watch import TwinWatch
 
 _RESPELLED = frozenset({bool, tuple})  # keys that an equal key can change, as 1 changes True
 
@@ -40,6 +42,7 @@ class Groups:
         self._due: list[tuple[int, int, Group]] = []
         self._unsure: list[Group] = []  # new, or taken off the heap: `live` looks at them again
         self._serial = itertools.count()
+        self._twins = TwinWatch(settings, family.predicts_labels)
         self.now: Instant | None = None
         self.late = 0
 
@@ -77,11 +80,23 @@ class Groups:
     def advance(self, now: Instant) -> None:
         self.now = latest(self.now, now)
 
+    def _classes(self) -> Iterator[Label]:
+        for key in self.live():
+            yield from self._family.classes(self.state(key).store)
+
     def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        if type(w) is not int and not (type(w) is float and w >= SMALL_WEIGHT):
-            check_weight(self._family, self._settings, self.state(key), y_true, w)
-        group = self._groups.get(key)
-        if group and self.now is None and not self._unsure and type(group.key) not in _RESPELLED:
+        group, safe = self._groups.get(key), self._twins.safe_types
+        if (
+            group
+            and self.now is None
+            and not self._unsure
+            and type(group.key) not in _RESPELLED
+            and (type(w) is int or (type(w) is float and w >= SMALL_WEIGHT))
+            and (
+                (type(y_true) in safe and type(y_pred) in safe)
+                or self._twins.is_safe(y_true, y_pred)
+            )
+        ):
             group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
         else:
             commit(self.plan_one(key, y_true, y_pred, w, t))
@@ -92,7 +107,10 @@ class Groups:
         if now and self.now and now[0] < settings.time_window._horizon(self.now[0]):
             return self._with_groups([], now, count_late(self._family, settings, y_true, y_pred, w))
         state = self.state(key)
+        if type(w) is not int:
+            check_weight(self._family, settings, state, y_true, w)
         plan = state.plan_one(y_true, y_pred, w, t)
+        self._twins.check_sample(y_true, y_pred, self._classes)
         if group is None and not settings.ignores(y_true):
             plan = Together(plan, self._make_room([key], now))
         return self._with_groups([(key, state, plan)], now, 0)
@@ -113,6 +131,7 @@ class Groups:
             state = self.state(key := keys.name(number))
             check_weights(self._family, self._settings, state, part)
             changes.append((key, state, state.plan(part)))
+        self._twins.check_batch(batch, self._classes)
         return Together(room, self._with_groups(changes, now, late))
 
     def plan_merge(self, other: "Groups") -> Plan:
@@ -124,6 +143,7 @@ class Groups:
         for key in coming:
             state = self.state(key)
             changes.append((key, state, state.plan_merge(other.state(key))))
+        self._twins.check(other._classes(), self._classes)
         return Together(room, self._with_groups(changes, other.now, other.late))
 
     def _with_groups(
@@ -172,8 +192,9 @@ class Groups:
     def merged(self) -> State:
         """One state of all the groups' samples. Together they may pass `max_classes`."""
         total = self._family.new_state(replace(self._settings, max_classes=2**62))
-        for key in self.live():
-            commit(total.plan_merge(self.state(key)))
+        with recounting(warns=True):
+            for key in self.live():
+                commit(total.plan_merge(self.state(key)))
         return total
 
     def copy(self) -> "Groups":

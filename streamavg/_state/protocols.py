@@ -105,6 +105,7 @@ class Family(Protocol):
     """
 
     kind: str  # its name in stored documents
+    predicts_labels: bool = False  # whether y_pred holds labels, in the form that y_true does
     takes_repeats: bool = False  # whether an engine may hand it distinct rows with `Batch.repeats`
 
     def read_sample(self, *args: Any, **kwargs: Any) -> tuple[Any, Any, Any, Any]:
@@ -133,6 +134,11 @@ class Family(Protocol):
 
     def snapshot(self, store: Any, columns: frozenset[Label]) -> Snapshot:
         """A frozen copy of a store, with the family's metrics. `columns` are a `Batch`'s."""
+
+    def classes(self, store: Any) -> list[Label]:
+        """The labels that a store holds. A family that has a quicker way overrides this."""
+        snapshot: Any = self.snapshot(store, frozenset())
+        return list(snapshot.classes)
 
     def total_weight(self, store: Any) -> float:
         """The weight that a store holds. A family that has a quicker way overrides this."""

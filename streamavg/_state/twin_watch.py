@@ -1,0 +1,87 @@
+"""The warning for one label that comes in two types in different groups, such as "1" and 1.
+
+Each group's store checks its own classes only, so nothing else would object before `total`.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Any
+
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.columns import Column
+from streamavg._inputs.labels import Label, label_set, plain
+from streamavg._inputs.settings import Settings
+from streamavg._inputs.twins import Spellings, kind_of_type, warn_of_twins
+
+Held = Callable[[], Iterable[Label]]  # gives the classes of all the groups
+
+
+class TwinWatch:
+    """While all labels are of one kind, such as text, it keeps and compares only their types."""
+
+    def __init__(self, settings: Settings, predicts_labels: bool) -> None:
+        self._settings, self._predicts_labels = settings, predicts_labels
+        self.is_on = settings.classes is None  # it warns once, and declared classes have no twins
+        self.safe_types: set[type] = set()  # of labels that need no check
+        self._kinds: set[type] | None = None  # of the labels so far, once they were looked at
+        self._seen: Spellings | None = None  # kept once there are several kinds
+        self._most_seen = 0  # past this, forget the labels that have left the groups
+
+    def check_sample(self, y_true: Any, y_pred: Any, held: Held) -> None:
+        """After its group has accepted the sample, and before the commit."""
+        if not self.is_safe(y_true, y_pred) and not self._settings.ignores(y_true):
+            self.check(self._labels_of(y_true, y_pred), held)
+
+    def is_safe(self, y_true: Any, y_pred: Any) -> bool:
+        """Whether it is clear that a sample, which may be a bad one, needs no check."""
+        try:
+            return not self.is_on or self.safe_types.issuperset(
+                map(type, self._labels_of(y_true, y_pred))
+            )
+        except (TypeError, ValueError):
+            return False
+
+    def _labels_of(self, y_true: Any, y_pred: Any) -> list[Label]:
+        if not self._settings.multilabel:
+            return [y_true, y_pred] if self._predicts_labels else [y_true]
+        return label_set(y_true) + (label_set(y_pred) if self._predicts_labels else [])
+
+    def check_batch(self, batch: Batch, held: Held) -> None:
+        sides = [batch.true, batch.pred] if self._predicts_labels else [batch.true]
+        types = chain(*([int] if side.labels is None else map(type, side.labels) for side in sides))
+        if self.is_on and not self.safe_types.issuperset(types):
+            rows = batch.counted(self._settings).nonzero()[0]
+            columns = (side if isinstance(side, Column) else side.listed() for side in sides)
+            self.check(chain(*(column.take(rows).distinct() for column in columns)), held)
+
+    def check(self, given: Iterable[Label], held: Held) -> None:
+        """Warn if one of these labels is the twin of another, or of a class that is `held`."""
+        if not self.is_on:
+            return
+        if self._kinds is None:
+            self._kinds = set(map(kind_of_type, set(map(type, held()))))
+        given = list(given)
+        labels = set(map(plain, given)) - self._settings.ignore - {None}
+        self._kinds.update(map(kind_of_type, set(map(type, labels))))
+        if len(self._kinds) <= 1:
+            types = {*map(type, given), *map(type, labels)}
+            self.safe_types |= {type(None), *(t for t in types if kind_of_type(t) in self._kinds)}
+            return
+        self.safe_types = set()
+        seen = self._seen
+        if seen is not None and len(seen) <= self._most_seen and not _first_twins(seen, labels):
+            return
+        self._seen = Spellings(held())  # afresh, as the twin may have expired or been refused
+        self._most_seen = 2 * (len(self._seen) + len(labels)) + 1024
+        if (twins := _first_twins(self._seen, labels)) is not None:
+            warn_of_twins(*twins, " in the groups' total")
+            self.is_on = False
+
+
+def _first_twins(seen: Spellings, labels: Iterable[Label]) -> tuple[Label, Label] | None:
+    """Add labels to those seen, up to the first that has a twin among them."""
+    for label in labels:
+        if (twin := seen.twin_of(label)) is not None:
+            return label, twin
+        seen.add(label)
+    return None

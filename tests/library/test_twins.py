@@ -1,0 +1,75 @@
+"""One label in two types."""
+
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamavg import Accumulator, Comparison, Grouped, Within, dumps, loads
+from tests.library.reference import SECOND, WINDOWS, at, refused
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+NUMERALS = [("1", 1), ("2.0", np.int8(2))]
+BOOLS = [("True", True), ("false", np.False_), ("TRUE", 1)]
+DOUBTFUL = [
+    ("cat", b"cat"),
+    (b"7", 7),
+    (date(2024, 3, 1), np.datetime64("2024-03-01")),
+    ("2024-03-01", date(2024, 3, 1)),
+    ("2024-03-01 12:00:00", datetime(2024, 3, 1, 12)),
+]
+APART = [("007", 7), ("1", "1.0"), ("True", "true"), ("yes", True), ("cat", b"dog"), ("other", 1)]
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("pair", NUMERALS + BOOLS + DOUBTFUL[::3], ids=str)
+def test_across_groups_there_is_one_warning_before_the_commit(pair, window):
+    for a, b in (pair, pair[::-1]):
+        grouped, other = Grouped(Accumulator(window=window)), Grouped(Accumulator(window=window))
+        when = at(window, 0)
+        grouped.update("x", a, a, **when)
+        other.update("y", b, b, **when)
+        for state in (grouped, grouped.copy()):
+            with refused(state, "two classes in the groups' total", UserWarning):
+                state.update("y", b, None, **when)
+            with refused(state, "two classes", UserWarning):
+                state.update_many(["y", "z"], pd.Categorical([b, b]), [None, None], **when)
+            if window is None:
+                with refused(state, "two classes", UserWarning):
+                    state += other
+        with pytest.warns(UserWarning, match="two classes") as caught:
+            grouped.update("y", b, b, **when)
+        assert caught[0].filename == __file__
+        grouped.update("z", b, b, **when)
+
+
+def test_across_groups_of_any_template_and_in_one_batch():
+    with pytest.warns(UserWarning, match="the text '1' and the number 1"):
+        Grouped().update_many(["x", "y"], ["a", "b"], ["1", 1])
+    with pytest.warns(UserWarning, match="two classes"):
+        Grouped(Comparison()).update_many(["x", "y"], ["1", 1], ["1", 1], ["1", 1])
+    sets = Grouped(Accumulator(multilabel=True))
+    sets.update("x", {"a"}, {"a", "1"})
+    sets = loads(dumps(sets))
+    with refused(sets, "two classes", UserWarning):
+        sets.update("y", {1}, set())
+    with refused(sets, "two classes", UserWarning):
+        sets.update_many("y", np.eye(2), np.eye(2))
+
+
+@pytest.mark.parametrize("pair", APART, ids=str)
+def test_labels_that_are_no_twins(pair):
+    grouped = Grouped()
+    grouped.update_many(["x", "y"], pair, pair)
+    grouped.update("x", *pair)
+    assert len(grouped.total().classes) == 2
+
+
+def test_a_twin_that_has_expired_or_is_ignored_gets_no_warning():
+    grouped = Grouped(Accumulator(window=Within(10 * SECOND), ignore=-1))
+    grouped.update_many(["x", "y", "z"], ["1", 2, -1], ["1", 2, 1], t=0)
+    grouped.advance(100)
+    grouped.update("y", 1, 1, t=100)
+    assert grouped.total().classes == [1]
