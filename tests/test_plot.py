@@ -137,6 +137,15 @@ def test_models_share_the_axes_of_a_whole_name():
     assert plot.curve({1: SKEWED}, "mcc", ax=ax).get_ylabel() == ""  # the legend names it
 
 
+def test_a_named_models_macro_and_micro_share_a_colour():
+    ax = plot.curve({}, label="not started")
+    for label in ("old", "new"):
+        plot.curve({1: SKEWED}, ax=ax, label=label)
+    first, second, third, fourth = (line.get_color() for line in ax.lines)
+    assert first == second != third == fourth
+    assert (ax.axison, words(ax.texts)) == (True, [])  # it no longer says "nothing counted"
+
+
 def test_models_with_different_named_steps_line_up():
     ax = plot.curve({"de": SKEWED, "fr": SKEWED}, "f1_macro")
     plot.curve({"fr": SKEWED, "it": SKEWED}, "f1_macro", ax=ax)

@@ -9,5 +9,6 @@ with needs_extra("plot"):
     from streamavg.plot._classes import classes
     from streamavg.plot._confusion import confusion
     from streamavg.plot._curve import curve
+    from streamavg.plot._scores import calibration, pr, roc
 
-__all__ = ["classes", "confusion", "curve"]
+__all__ = ["calibration", "classes", "confusion", "curve", "pr", "roc"]

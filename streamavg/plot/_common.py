@@ -23,7 +23,8 @@ def view_of(state: Reads, cells: bool = False) -> CountsView:
     if not isinstance(state, Reads):
         raise TypeError(
             f"a plot needs an Accumulator or a Counts, not a {type(state).__name__}: "
-            "for a Grouped or a Ledger pass its total(), and for a river metric its accumulator"
+            "for a Grouped or a Ledger pass its total(), for a river metric its accumulator, "
+            "and for scores the decisions from at()"
         )
     return state._view(cells)
 
@@ -44,10 +45,11 @@ def tick_slant(ax: Axes, names: list[str], fontsize: float) -> dict[str, Any]:
     return {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 
-def draw_blank(ax: Axes) -> Axes:
-    if not ax.lines:  # else they are another model's, and keep their scales
-        ax.text(0.5, 0.5, "nothing counted", ha="center", va="center", transform=ax.transAxes)
-        ax.set(xticks=[], yticks=[])
+def draw_blank(ax: Axes, text: str = "nothing counted") -> Axes:
+    """Say why there is no picture, unless another model has been drawn here."""
+    if ax.axison and not ax.lines:
+        ax.text(0.5, 0.5, text, ha="center", va="center", transform=ax.transAxes, gid="blank")
+        ax.set_axis_off()
     return ax
 
 
@@ -58,6 +60,9 @@ def legend_text(text: str) -> str:
 
 def finish(ax: Axes, **legend: Any) -> None:
     """Lighten the frame, and add the legend: by default above the axes."""
+    for note in [text for text in ax.texts if text.get_gid() == "blank"]:  # of an earlier model
+        note.remove()
+        ax.set_axis_on()
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)

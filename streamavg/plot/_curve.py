@@ -71,9 +71,13 @@ def curve(
     if np.isnan(values).all():
         return draw_blank(ax)
     places = steps if _are_times(steps) or _are_numbers(steps) else _place_names(ax, steps)
+    colour = None
     for line, style in zip(values, lines.values(), strict=True):
         style["label"] = legend_text(str(style["label"]))
-        ax.plot(places, line, **style, markersize=4, markevery=_marked(line))
+        if label is not None:  # a named model's lines share the next colour
+            style["color"] = colour
+        (drawn,) = ax.plot(places, line, **style, markersize=4, markevery=_marked(line))
+        colour = drawn.get_color()
     if _are_times(steps):
         zone = steps[0].tzinfo if isinstance(steps[0], datetime) else None
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), zone))  # type: ignore[no-untyped-call]
