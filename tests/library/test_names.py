@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from streamavg import Accumulator, Counts, Grouped
+from streamavg import Accumulator, Counts, Grouped, ScoreAccumulator
 from streamavg._state.names import METRICS, NAMES, read_name
 from tests.library.reference import batch
 
@@ -156,3 +156,12 @@ def test_a_group_may_lack_the_positive_class():
     assert fr["recall_binary"] == 1
     with pytest.raises(ValueError, match="'Fraud' is none of the classes"):
         grouped.rows(pos_label="Fraud")
+
+
+def test_a_group_of_scores_may_lack_the_positive_class():
+    grouped = Grouped(ScoreAccumulator())
+    grouped.update_many("de", ["ok", "review"], [[0.9, 0.1], [0.2, 0.8]], classes=["ok", "review"])
+    grouped.update_many("fr", ["ok", "fraud"], [[0.6, 0.4], [0.3, 0.7]], classes=["ok", "fraud"])
+    de, fr = grouped.rows(["roc_auc_binary", "recall_binary"], pos_label="fraud")
+    assert math.isnan(de["roc_auc_binary"])
+    assert (de["recall_binary"], fr["roc_auc_binary"], fr["recall_binary"]) == (0, 1, 1)
