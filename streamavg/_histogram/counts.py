@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from streamavg._cached import cached_property
 from streamavg._counts import Counts
+from streamavg._histogram.decisions import lowest_positive
 from streamavg._histogram.native import ScoreTable
 from streamavg._histogram.reads import ScoreReads
 from streamavg._histogram.settings import ScoreSettings, load_score_settings, write_score_settings
@@ -46,6 +47,7 @@ class ScoreCounts(ScoreReads, Snapshot):
 
     _kind = "score_counts"
     _store: ScoreStore
+    _threshold: float | None = None  # for the metrics of labels. The command sets it, before any.
 
     def __init__(self) -> None:
         raise TypeError("a ScoreCounts comes from ScoreAccumulator.counts()")
@@ -89,10 +91,28 @@ class ScoreCounts(ScoreReads, Snapshot):
         """The number of samples counted, whatever their weight."""
         return self._store.n
 
+    @property
+    def _cut(self) -> float | None:
+        """The threshold of the metrics of labels, or None where each row's highest score wins."""
+        needs_threshold = self._store.one_column or self._store.settings.multilabel
+        return 0.5 if needs_threshold and self._threshold is None else self._threshold
+
+    @property
+    def _has_decisions(self) -> bool:
+        """0.5 is no natural threshold for logits."""
+        return self._cut == self._threshold or not self._frozen.improbable
+
     @cached_property
     def _decisions(self) -> Counts:
-        needs_threshold = self._store.one_column or self._store.settings.multilabel
-        return self.at(0.5 if needs_threshold else None)
+        return self.at(self._cut)
+
+    def _decision_rule(self) -> str:
+        """A sentence on how `_decisions` come from the scores."""
+        if self._cut is None:
+            return "The highest score is the prediction."
+        lowest = lowest_positive(self._frozen, self._cut)
+        moved = f" Scores share bins, so some from {lowest:.6g} up are too." * (lowest < self._cut)
+        return f"A score of {self._cut} or more is positive.{moved}"
 
     def _source(self, name: MetricName) -> Any:
         return self._decisions if name.metric.needs == "labels" else self
@@ -100,9 +120,7 @@ class ScoreCounts(ScoreReads, Snapshot):
     def _has_meaning(self, name: MetricName) -> bool:
         if name.metric.needs != "labels":
             return not (self._frozen.improbable and name.metric.method in _OF_PROBABILITIES)
-        if self._frozen.improbable and (self._store.one_column or self._store.settings.multilabel):
-            return False  # 0.5 is no natural threshold for logits
-        return self._decisions._has_meaning(name)
+        return self._has_decisions and self._decisions._has_meaning(name)
 
     def _positive(self) -> Label:
         return self._store.settings.positive

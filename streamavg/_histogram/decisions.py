@@ -68,6 +68,15 @@ def _task(view: ScoreView, label: Label, threshold: float) -> Words:
     return native.sums_by(cells, words, 4, view.table.is_faded)
 
 
+def lowest_positive(view: ScoreView, threshold: float) -> float:
+    """How far down `at` moves a threshold, where it falls inside a bin that holds scores."""
+    edges = [threshold]
+    for keys, _, level in map(view.counts, view.scored):
+        inside = keys[keys == native.bin_key(threshold, level)]
+        edges += native.bin_scores(inside, level, True).tolist()
+    return min(edges)
+
+
 def binary_tasks(view: ScoreView, thresholds: Mapping[Label, float]) -> Floats:
     """A row of tp, fp, fn and tn for each class."""
     tasks = np.array([_task(view, label, cut) for label, cut in thresholds.items()], np.uint64)

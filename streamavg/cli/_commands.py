@@ -3,9 +3,11 @@
 import io
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from streamavg import Last, Within, __version__
 from streamavg.cli import _gates, _options
@@ -75,9 +77,38 @@ _label_options = _together(
     ),
     click.option("--multilabel", is_flag=True, help="Each sample has a list of labels."),
     click.option("--text", is_flag=True, help="Keep labels as text, for codes such as 250.01."),
+    click.option(
+        "--classes",
+        metavar="A,B,C",
+        type=_parsed(_options.names),
+        help="The only classes. Any other label is refused.",
+    ),
+    click.option(
+        "--unknown",
+        type=click.Choice(["refuse", "abstain"]),
+        default="refuse",
+        help="With abstain, a prediction outside --classes is a miss and no class. [refuse]",
+    ),
+    click.option(
+        "--loose",
+        is_flag=True,
+        help="Match labels to --classes whatever their letter case and surrounding punctuation.",
+    ),
 )
 _output_options = _together(
     click.option("--json", is_flag=True, help="Print the report as JSON."),
+    click.option("--csv", is_flag=True, help="Print a row for each class or group as CSV."),
+    click.option(
+        "--positive",
+        metavar="LABEL",
+        help="The class of one score column, of binary gates, and of the rows of groups.",
+    ),
+    click.option(
+        "--threshold",
+        metavar="X",
+        type=_parsed(_options.number),
+        help="A score at or above this is positive. [0.5, or each row's highest]",
+    ),
     click.option("--explain", is_flag=True, help="Say why macro-F1 and micro-F1 differ."),
     click.option(
         "--plot",
@@ -87,10 +118,23 @@ _output_options = _together(
     click.option(
         "--fail-under",
         metavar="GATE",
-        type=_parsed(_gates.gate),
+        type=_parsed(partial(_gates.read_gate, "under")),
         multiple=True,
-        help="Exit with status 1 below a value, as in f1:macro=0.8 or accuracy=0.9. "
-        "Can be repeated.",
+        help="Exit with status 1 below a value, as in f1_macro=0.8. Can be repeated.",
+    ),
+    click.option(
+        "--fail-over",
+        metavar="GATE",
+        type=_parsed(partial(_gates.read_gate, "over")),
+        multiple=True,
+        help="Exit with status 1 above a value, as in log_loss=0.3. Can be repeated.",
+    ),
+    click.option("--each-group", is_flag=True, help="Hold every group to the gates too."),
+    click.option(
+        "--min-samples",
+        metavar="N",
+        type=click.IntRange(0),
+        help="With --each-group, pass over groups of fewer samples.",
     ),
 )
 
@@ -101,7 +145,7 @@ _output_options = _together(
         "streamavg score predictions.csv",
         "streamavg score shard-1.parquet --save 1.json",
         "streamavg merge 1.json 2.json --save all.json",
-        "streamavg report all.json --fail-under f1:macro=0.8",
+        "streamavg report all.json --fail-under f1_macro=0.8",
         "tail -f log.jsonl | streamavg watch --last 10000",
     ),
 )
@@ -109,7 +153,7 @@ _output_options = _together(
 def streamavg() -> None:
     """Precision, recall and F1 of prediction files and logs, of any size.
 
-    The exit status is 0, 1 for a missed --fail-under, or 2 for bad input or usage.
+    The exit status is 0, 1 for a missed gate, or 2 for bad input or usage.
     """
 
 
@@ -120,12 +164,21 @@ streamavg.command_class = _Command
     epilog=_examples(
         "streamavg score logs/*.csv.gz --true label --pred guess",
         "streamavg score test.parquet --by country",
+        "streamavg score test.csv --score p_fraud --positive fraud --fail-over log_loss=0.3",
+        "streamavg score llm.jsonl --pred reply.label --classes yes,no --loose --unknown abstain",
         "streamavg score log.jsonl --time ts --every 1h --plot f1.png",
-        "streamavg score test.csv --json --fail-under f1:macro=0.8",
+        "streamavg score test.csv --json --fail-under f1_macro=0.8",
     )
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @_pair("COL")
+@click.option(
+    "--score",
+    metavar="COL",
+    multiple=True,
+    help="Scores, in place of --pred: one column, a list cell, or a column for each class, "
+    "repeated or as a pattern such as 'p_*'.",
+)
 @click.option("--weight", metavar="COL", help="Sample weights.")
 @click.option(
     "--by",
@@ -142,6 +195,7 @@ streamavg.command_class = _Command
 )
 @_time_format
 @_label_options
+@click.option("--flatten", is_flag=True, help="Each cell is a list, with an item for each token.")
 @click.option("--many-classes", is_flag=True, help="Accept a column that looks like ids.")
 @click.option(
     "--encoding",
@@ -154,7 +208,7 @@ streamavg.command_class = _Command
 @click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
 @_output_options
 def score(files: tuple[str, ...], **options: Any) -> int:
-    """Score files of true and predicted labels.
+    """Score files of true labels, and predicted labels or scores.
 
     Each FILE is CSV, TSV, JSON Lines or a JSON array, gzipped or not, or Parquet; - is standard
     input. All are scored as one stream.
@@ -162,10 +216,9 @@ def score(files: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._score import score_files
 
-    output = OutputOptions(**{name: options.pop(name) for name in OutputOptions.__annotations__})
-    reading = _reading(options, "--every", options["every"])
-    if output.plot and reading.by and reading.time:
-        raise click.UsageError("--plot draws one curve: leave out --by or --time")
+    output = _output({name: options.pop(name) for name in OutputOptions.__annotations__})
+    reading = _reading(options | {"positive": output.positive}, "--every", options["every"])
+    _check_scoring(reading, output)
     check_targets(output, files)
     with sole_writer(output.save):
         state = score_files(files, reading, pairs=output.explain or output.save is not None)
@@ -192,7 +245,7 @@ def merge(states: tuple[str, ...], save: str) -> int:
 @streamavg.command(
     epilog=_examples(
         "streamavg report all.json --explain",
-        "streamavg report shards/*.json --fail-under recall:macro=0.7",
+        "streamavg report shards/*.json --fail-under recall_macro=0.7",
     )
 )
 @click.argument("states", metavar="STATE...", nargs=-1, required=True)
@@ -205,7 +258,7 @@ def report(states: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._states import load_sum
 
-    output = OutputOptions(**options)
+    output = _output(options)
     check_targets(output, states)
     return present(load_sum(states), output)
 
@@ -264,13 +317,58 @@ def watch(
 
 def _reading(options: dict[str, Any], period_option: str, period: timedelta | None) -> ReadOptions:
     reading = ReadOptions(**options)
-    if reading.true == reading.pred:
+    if reading.true == reading.pred and not reading.score:
         raise click.UsageError(f"--true and --pred both name {reading.true!r}")
     if (reading.time is None) != (period is None):
         raise click.UsageError(f"--time and {period_option} go together: give both")
     if reading.time_format and reading.time is None:
         raise click.UsageError("--time-format needs --time")
+    if reading.classes is None and (reading.loose or reading.unknown != "refuse"):
+        raise click.UsageError("--loose and --unknown need the classes, in --classes A,B,C")
     return reading
+
+
+def _output(options: dict[str, Any]) -> OutputOptions:
+    output = OutputOptions(**options)
+    _refuse(
+        (output.json and output.csv, "give --json or --csv, not both"),
+        (output.each_group and not output.gates, "--each-group needs --fail-under or --fail-over"),
+        (
+            output.min_samples is not None and not output.each_group,
+            "--min-samples needs --each-group",
+        ),
+    )
+    return output
+
+
+def _check_scoring(reading: ReadOptions, output: OutputOptions) -> None:
+    """Refuse now what would otherwise fail after a long read."""
+    source = click.get_current_context().get_parameter_source("pred")
+    labels, of_scores = (
+        not reading.score,
+        [g for g in output.gates if g.name.metric.needs == "scores"],
+    )
+    _refuse(
+        (
+            reading.score and source is not ParameterSource.DEFAULT,
+            "give --pred or --score, not both",
+        ),
+        (reading.score and reading.unknown != "refuse", "--unknown is for --pred, not --score"),
+        (labels and output.threshold is not None, "--threshold needs scores, from --score"),
+        *((labels, f"{gate} needs scores, from --score") for gate in of_scores),
+        (reading.flatten and reading.multilabel, "give --flatten or --multilabel, not both"),
+        (output.each_group and not reading.grouped, "--each-group needs --by or --every"),
+        (
+            output.plot and reading.by and reading.time,
+            "--plot draws one curve: leave out --by or --time",
+        ),
+    )
+
+
+def _refuse(*faults: tuple[object, str]) -> None:
+    for is_found, message in faults:
+        if is_found:
+            raise click.UsageError(message)
 
 
 def dispatch(arguments: list[str]) -> int:

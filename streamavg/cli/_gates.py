@@ -1,52 +1,93 @@
 """Gates: the limits on metrics that set the exit status."""
 
+import math
 import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from streamavg.cli._messages import InputError
+from streamavg._display.text import counted, name
+from streamavg._state.names import METRICS, NAMES, MetricName, read_name
+from streamavg.cli._messages import InputError, in_option_names, key_text, say
 
-_AVERAGED = ("precision", "recall", "f1", "jaccard", "specificity", "ovr_accuracy")
-_AVERAGES = ("macro", "micro", "weighted", "binary", "samples")
-_WHOLE = ("accuracy", "balanced_accuracy", "mcc", "kappa", "f1_of_averages")
+_MOST_NAMED = 20  # groups, for each gate
 _NEEDS = {
     "binary": "binary scores the class 1 (or true), which is not among these classes. "
-    "Choose macro, micro or weighted, or read one class's scores from --json",
+    "Name the class with --positive, or choose macro, micro or weighted",
     "samples": "samples needs counts made with --multilabel. Choose macro, micro or weighted",
 }
 
 
 class Gate(NamedTuple):
-    """One `--fail-under`."""
+    """One `--fail-under` or `--fail-over`."""
 
-    metric: str
-    average: str | None
-    least: float
+    side: str  # "under" or "over"
+    spelled: str  # the metric's name as it was typed
+    name: MetricName
+    limit: float
 
-    @property
-    def name(self) -> str:
-        return f"{self.metric}:{self.average}" if self.average else self.metric
+    def __str__(self) -> str:
+        return f"--fail-{self.side} {self.spelled}"
 
-    def value(self, counts: Any) -> float:
-        read = getattr(counts, self.metric)
-        try:
-            return float(read(self.average) if self.average else read())
-        except ValueError as error:
-            reason = _NEEDS.get(self.average or "", error)  # the library's way out is for Python
-            raise InputError(f"--fail-under {self.name}: {reason}") from None
+    def passes(self, value: float) -> bool:
+        """NaN passes neither kind."""
+        return value >= self.limit if self.side == "under" else value <= self.limit
+
+    def failure(self, value: float, where: str = "") -> str:
+        if math.isnan(value):
+            return f"Failed: {self.spelled} has no value (NaN){where}"
+        shown = value if self.passes(round(value, 4)) else round(value, 4)
+        return f"Failed: {self.spelled} is {shown}{where}, {self.side} {self.limit}"
 
 
-def gate(text: str) -> Gate:
-    match = re.fullmatch(r"(\w+)(?::(\w+))?=(-?[0-9]*\.?[0-9]+)", text.replace(" ", "").lower())
+def read_gate(side: str, text: str) -> Gate:
+    """A name from the library's table, or with a colon before its average, and a limit."""
+    number = r"-?[0-9]*\.?[0-9]+(?:e-?[0-9]{1,2})?"
+    match = re.fullmatch(f"([^=]+)=({number})", text.replace(" ", "").lower())
     if match is None:
-        raise ValueError(f"write {text!r} like f1:macro=0.8 or accuracy=0.9")
-    metric, average, least = match[1], match[2], float(match[3])
-    if metric not in _AVERAGED + _WHOLE:
-        raise ValueError(f"{metric!r} is not one of {', '.join(_AVERAGED + _WHOLE)}")
-    if metric in _AVERAGED and average not in _AVERAGES:
-        raise ValueError(f"{metric} needs one of {', '.join(_AVERAGES)}, as in {metric}:macro=0.8")
-    if metric in _WHOLE and average:
-        raise ValueError(f"{metric} takes no average: write {metric}={match[3]}")
-    lowest = -1 if metric in ("mcc", "kappa") else 0
-    if not lowest <= least <= 1:
-        raise ValueError(f"{metric} runs from {lowest} to 1, so {match[3]} is out of its range")
-    return Gate(metric, average, least)
+        example = "f1_macro=0.8 or accuracy=0.9" if side == "under" else "log_loss=0.3"
+        raise ValueError(f"write {text!r} like {example}")
+    whole, _, average = match[1].replace(":", "_").rpartition("_")
+    if whole in NAMES and average in METRICS["f1"].averages:
+        raise ValueError(f"{whole} takes no average: write {whole}={match[2]}")
+    known, limit = read_name(match[1].replace(":", "_")), float(match[2])
+    lowest, highest = known.metric.lowest, known.metric.highest
+    if not lowest <= limit <= highest:
+        raise ValueError(
+            f"{known.text} runs from {lowest:g} to {highest:g}, so {match[2]} is out of its range"
+        )
+    return Gate(side, match[1], known, limit)
+
+
+def check_gates(
+    gates: Sequence[Gate], total: Any, groups: Mapping[Any, Any], pos_label: Any
+) -> Iterator[str]:
+    """A line for each miss by the pooled snapshot, or by one of `groups`."""
+    for gate in gates:
+        if gate.name.metric.higher_is_better is False and gate.side == "under":
+            say(f"Warning: {gate} fails a good model, as lower is better. See --fail-over")
+        value = _pooled_value(gate, total, pos_label)
+        if not gate.passes(value):
+            yield gate.failure(value)
+        values = {
+            key: group._value(gate.name, pos_label, 0.0, may_be_absent=True)
+            for key, group in groups.items()
+        }
+        missed = [key for key, value in values.items() if not gate.passes(value)]
+        missed.sort(key=lambda key: -groups[key].n)
+        for key in missed[:_MOST_NAMED]:
+            size = counted(groups[key].n, "sample")
+            yield gate.failure(values[key], f" in {name(key_text(key), 54)} ({size})")
+        if missed[_MOST_NAMED:]:
+            yield f"Failed: {gate.spelled} in {counted(len(missed) - _MOST_NAMED, 'smaller group')}"
+
+
+def _pooled_value(gate: Gate, total: Any, pos_label: Any) -> float:
+    try:
+        return float(total._value(gate.name, pos_label, 0.0))
+    except (ValueError, TypeError) as error:  # the library's way out is for Python
+        reason = in_option_names(str(error))
+        if gate.name.metric.needs == "scores" and not hasattr(total, "roc_auc"):
+            reason = "these counts have no scores: make them with --score"
+        elif pos_label is None or gate.name.average != "binary":
+            reason = _NEEDS.get(gate.name.average or "", reason)
+        raise InputError(f"{gate}: {reason}") from None

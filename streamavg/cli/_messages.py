@@ -1,6 +1,7 @@
 """What the command prints, and the errors that end it with exit status 2."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -8,6 +9,18 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from streamavg._display.text import printable
+
+# The library's arguments that its messages name, and the options that stand for them.
+_OPTIONS = {
+    "max_ahead": "--max-ahead",
+    "ScoreAccumulator(pos_label=...)": "--positive",
+    "pos_label=": "--positive ",
+    "pos_label": "--positive",
+    'unknown="abstain"': "--unknown abstain",
+    "multilabel=True": "--multilabel",
+    "classes=": "--classes ",
+    "ignore=": "--ignore ",
+}
 
 
 class InputError(Exception):
@@ -23,11 +36,25 @@ def file_errors(path: str) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror or error}") from None
 
 
+def key_text(key: object) -> str:
+    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def in_option_names(message: str) -> str:
+    """A message of the library's, with the command's options in place of its arguments."""
+    named = re.sub(
+        rf"(?<![\w'])({'|'.join(map(re.escape, _OPTIONS))})",
+        lambda name: _OPTIONS[name[0]],
+        message,
+    )
+    return re.sub(r"(--\w+) (?=[ ,.]|$)", r"\1", named)
+
+
 @contextmanager
 def warnings_as_lines(show: Callable[[str], None]) -> Iterator[None]:
     """Give `show` the library's warnings as plain lines, without Python's file and line."""
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *where, **more: show(f"Warning: {message}")
+        warnings.showwarning = lambda text, *_, **__: show(f"Warning: {in_option_names(str(text))}")
         yield
 
 

@@ -1,7 +1,10 @@
 """The options' values, and the readers of those that have a syntax."""
 
+import csv
 import io
+import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -16,10 +19,20 @@ class OutputOptions:
     """What to do with a finished state."""
 
     json: bool = False
+    csv: bool = False
+    positive: str | None = None
+    threshold: float | None = None
     explain: bool = False
     plot: str | None = None
     fail_under: tuple[Gate, ...] = ()
+    fail_over: tuple[Gate, ...] = ()
+    each_group: bool = False
+    min_samples: int | None = None
     save: str | None = None
+
+    @property
+    def gates(self) -> tuple[Gate, ...]:
+        return self.fail_under + self.fail_over
 
 
 @dataclass(frozen=True)
@@ -28,13 +41,19 @@ class ReadOptions:
 
     true: str
     pred: str
+    score: tuple[str, ...] = ()  # in place of `pred`
+    positive: str | None = None
     weight: str | None = None
     by: tuple[str, ...] = ()
     time: str | None = None
     time_format: str | None = None
     every: timedelta | None = None
     ignore: tuple[str, ...] = ()
+    classes: tuple[str, ...] | None = None
+    unknown: str = "refuse"
+    loose: bool = False
     multilabel: bool = False
+    flatten: bool = False
     text: bool = False
     many_classes: bool = False
     encoding: str = "utf-8"
@@ -50,7 +69,8 @@ class ReadOptions:
         lists = self.multilabel
         names = [
             ("true", self.true, lists),
-            ("pred", self.pred, lists),
+            ("pred", None if self.score else self.pred, lists),
+            *(("score", name, True) for name in self.score),
             ("weight", self.weight, False),
             *(("by", name, False) for name in self.by),
             ("time", self.time, False),
@@ -70,6 +90,18 @@ def duration(text: str) -> timedelta:
     if not 0.001 <= seconds <= 36_500 * 86_400:
         raise ValueError(f"{text!r} is not between a millisecond and 100 years")
     return timedelta(seconds=seconds)
+
+
+def names(text: str) -> tuple[str, ...]:
+    """A,B,C as a line of CSV, so that a name with a comma can stand in double quotes."""
+    return tuple(next(csv.reader([text.replace("\n", ",")], skipinitialspace=True))) or ("",)
+
+
+def number(text: str) -> float:
+    with suppress(ValueError):
+        if not math.isnan(float(text)):
+            return float(text)
+    raise ValueError(f"{text!r} is not a number, such as 0.5")
 
 
 def encoding(name: str) -> str:

@@ -1,18 +1,19 @@
 """What `score` and `report` do with a finished state. Nothing is written until all is ready."""
 
 import io
-import json
 import os
 import sys
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from streamavg import Counts, Grouped, Ledger
 from streamavg._inputs.labels import Label
+from streamavg.cli._formats import as_csv, as_json, as_table, way_out_for
+from streamavg.cli._gates import check_gates
 from streamavg.cli._messages import InputError, file_errors, say, write
 from streamavg.cli._options import OutputOptions
 from streamavg.cli._paths import check_save, check_target
+from streamavg.cli._results import Results, results_of
 from streamavg.cli._states import save_state
 from streamavg.cli._warnings import warn_about
 
@@ -36,13 +37,21 @@ def check_targets(output: OutputOptions, inputs: Sequence[str]) -> None:
 
 def present(state: Any, output: OutputOptions) -> int:
     """Save, draw and print. Returns the exit status."""
-    counted = state.total() if isinstance(state, Ledger) else state
-    groups = counted if isinstance(counted, Grouped) else None
-    total = counted.counts() if groups is None else groups.total()
-    values = [gate.value(total) for gate in output.fail_under]
-    text = _as_json(total, groups) if output.json else _as_table(total, groups)
-    explanation = str(total.explain()) if output.explain else ""
-    picture = _picture(total, groups, _format(output.plot)) if output.plot else b""
+    results = results_of(state, output)
+    labels = results.decisions()
+    if labels is None and (
+        output.explain or any(g.name.metric.needs == "labels" for g in output.gates)
+    ):
+        raise InputError(
+            "these scores are not probabilities, so the metrics of labels need --threshold, "
+            "such as 0 for logits"
+        )
+    failures = list(
+        check_gates(output.gates, results.total, _held(results, output), results.positive)
+    )
+    text = (as_json if output.json else as_csv if output.csv else as_table)(results)
+    explanation = str(labels.total.explain()) if labels and output.explain else ""
+    picture = _picture(results, _format(output.plot)) if output.plot else b""
 
     if output.plot:
         with file_errors(output.plot), open(output.plot, "wb") as file:
@@ -50,46 +59,28 @@ def present(state: Any, output: OutputOptions) -> int:
     if output.save:
         save_state(state, output.save)
     write(text, sys.stdout)
+    for_programs = output.json or output.csv
     if explanation:
-        write(f"\n{explanation}", sys.stderr if output.json else sys.stdout)
-    warn_about(total, groups or ())
-    missed = [
-        (g, value) for g, value in zip(output.fail_under, values, strict=True) if value < g.least
-    ]
-    for gate, value in missed:
-        shown = round(value, 4) if round(value, 4) < gate.least else value
-        say(f"Failed: {gate.name} is {shown}, under {gate.least}")
-    return 1 if missed else 0
+        write(f"\n{explanation}", sys.stderr if for_programs else sys.stdout)
+    if labels:
+        if for_programs and (advice := labels.total.report()._advice):  # a table has it as a note
+            say(f"Warning: {advice.finding} {way_out_for(labels)}")
+        warn_about(labels.total, labels.groups or ())
+    for failure in failures:
+        say(failure)
+    return 1 if failures else 0
 
 
-def _is_period(key: Label) -> bool:
-    return isinstance(key[-1] if isinstance(key, tuple) and key else key, datetime)
-
-
-def _by_period(groups: Grouped | None) -> bool:
-    return bool(groups) and all(map(_is_period, groups or ()))
-
-
-def _key_text(key: Label) -> str:
-    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-
-
-def _as_json(total: Counts, groups: Grouped | None) -> str:
-    if groups is not None and _by_period(groups):
-        result = {_key_text(key): counts.report().to_dict() for key, counts in groups.items()}
-    else:
-        result = (total if groups is None else groups).report().to_dict()
-    return json.dumps(result, indent=2)
-
-
-def _as_table(total: Counts, groups: Grouped | None) -> str:
-    if groups is None:
-        table = str(total.report())
-        cut = table.count("\n") < len(total.classes)
-        return f"{table}\n--json lists every class." if cut else table
-    report = groups.report()
-    title, keys = ("period (UTC)", groups) if _by_period(groups) else ("group", report._keys())
-    return str(report._full_page(title, {key: _key_text(key) for key in keys}, total).text())
+def _held(results: Results, output: OutputOptions) -> dict[Label, Any]:
+    """The groups that `--each-group` holds to the gates."""
+    if not output.each_group:
+        return {}
+    if results.groups is None:
+        raise InputError("--each-group needs groups, from --by or --every")
+    held = {key: g for key, g in results.groups.items() if g.n >= (output.min_samples or 0)}
+    if output.min_samples and not held:
+        say(f"Warning: no group has {output.min_samples:,} samples, so only the pool is gated")
+    return held
 
 
 def _format(path: str) -> str:
@@ -104,14 +95,17 @@ def _plotting() -> Any:
     return plot
 
 
-def _picture(total: Counts, groups: Grouped | None, form: str) -> bytes:
+def _picture(results: Results, form: str) -> bytes:
     from matplotlib.figure import Figure
 
-    plot = _plotting()
+    plot, groups = _plotting(), results.groups
     figure, content = Figure(figsize=(8, 4.5), layout="constrained"), io.BytesIO()
+    ax = figure.add_subplot()
     if groups and all(isinstance(key, datetime) for key in groups):
-        plot.curve(groups, ax=figure.add_subplot())
+        plot.curve(groups, "roc_auc_macro" if results.has_scores else "f1", ax=ax)
+    elif results.has_scores:
+        plot.roc(results.total, ax=ax)
     else:
-        plot.classes(total, ax=figure.add_subplot())
+        plot.classes(results.total, ax=ax)
     figure.savefig(content, format=form, dpi=150)
     return content.getvalue()

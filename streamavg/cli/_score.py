@@ -10,13 +10,15 @@ from streamavg import Accumulator, Grouped
 from streamavg._errors import reason_of, row_of
 from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief, quoted
-from streamavg.cli._messages import InputError, say
+from streamavg.cli._messages import InputError, in_option_names, say
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs
 from streamavg.cli._progress import Progress
 from streamavg.cli.cells.column import LabelColumn, for_library
 from streamavg.cli.cells.labels import Labels
-from streamavg.cli.cells.numbers import Weights
+from streamavg.cli.cells.matrices import Matrix, read_flags, read_scores
+from streamavg.cli.cells.nested import tokens
+from streamavg.cli.cells.numbers import Numbers
 from streamavg.cli.cells.periods import periods
 from streamavg.cli.read.chunk import Chunk, enlarged
 from streamavg.cli.read.files import open_chunks
@@ -35,14 +37,16 @@ def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> Any:
     if len(rowless) == len(paths):
         raise InputError(f"there are no rows to score under the header of {brief(rowless)}")
     scorer.refuse_ids(at_end=True)  # again, in case the last file had no rows
-    if reading.multilabel:
-        _check_lists(scorer.state, paths[0])
+    if scorer.has_sets:
+        _check_sets(scorer.state, paths[0])
+    if reading.flatten and scorer.samples == scorer.rows > 1:
+        say('Warning: every cell has just one token. Write several like ["O", "B-PER"] or O B-PER')
     if rowless:
         say(f"Warning: there are no rows under the header of {brief(rowless)}")
     return scorer.state
 
 
-def _check_lists(state: Accumulator | Grouped, path: str) -> None:
+def _check_sets(state: Accumulator | Grouped, path: str) -> None:
     """Two ways to misread lists show only in the whole."""
     counts = state.total() if isinstance(state, Grouped) else state.counts()
     if counts.classes == [0, 1] and not (counts.fp + counts.fn + counts.tn).any():
@@ -61,37 +65,67 @@ class _Scorer:
     """Turns the cells of each chunk into values, and counts them in `state`."""
 
     def __init__(self, reading: ReadOptions, pairs: bool) -> None:
-        labels, single = Labels(reading), not reading.multilabel
+        self._reading, self._labels = reading, (labels := Labels(reading))
         template = labels.template(pairs)
         self.state: Any = Grouped(template) if reading.grouped else template
-        self._reading, self._rows = reading, 0
-        self._true, self._pred = LabelColumn(labels.true, single), LabelColumn(labels.pred, single)
+        self.rows = self.samples = 0  # these differ under --flatten
+        self.has_sets = False  # whether the predictions were lists of labels
+        self._true, self._pred = (
+            LabelColumn(read, not reading.multilabel, labels.known)
+            for read in (labels.true, labels.pred)
+        )
         self._by = {name: LabelColumn(partial(labels.key, name)) for name in reading.by}
 
     def count_file(self, path: str, progress: Progress, is_last: bool) -> int:
         """Returns how many rows the file has."""
-        before, name = self._rows, self._reading.weight
-        weights = None if name is None else Weights(name)
-        with open_chunks(path, self._reading, progress.start(path)) as chunks:
-            for chunk, ends_file in enlarged(chunks, self._reading.grouped):
+        before, reading = self.rows, self._reading
+        self._weights, self._scores = Numbers("weight"), Numbers("score")
+        with open_chunks(path, reading, progress.start(path)) as chunks:
+            for chunk, ends_file in enlarged(chunks, reading.grouped):
+                self.rows += chunk.size
                 try:
-                    self._count(chunk, weights, is_last and ends_file)
+                    if reading.flatten:
+                        chunk = tokens(chunk)
+                    if chunk.size:
+                        self._count(chunk, is_last and ends_file)
                 except MemoryError:  # Arrow's is an ArrowException too
                     raise
                 except (ValueError, pa.ArrowException) as error:
                     place = "" if (row := row_of(error)) is None else f", {chunk.place(row)}"
-                    raise InputError(f"{path}{place}: {reason_of(error)}") from None
-                progress.show(self._rows)
-        if weights:
-            weights.finish(path)
-        return self._rows - before
+                    reason = in_option_names(reason_of(error))
+                    raise InputError(f"{path}{place}: {reason}") from None
+                progress.show(self.rows)
+        self._weights.finish(path)
+        self._scores.finish(path)
+        return self.rows - before
 
-    def _count(self, chunk: Chunk, weights: Weights | None, is_last: bool) -> None:
-        true, pred = self._true.read(chunk.one("true")), self._pred.read(chunk.one("pred"))
-        w, keys = weights and weights.read(chunk), self._keys(chunk)
-        self._rows += chunk.size
+    def _count(self, chunk: Chunk, is_last: bool) -> None:
+        true = self._read_labels(chunk, "true", self._true)
+        if self._reading.score:
+            output = read_scores(chunk, self._scores, self._labels, self._reading.multilabel)
+        else:
+            output = self._read_labels(chunk, "pred", self._pred)
+        w = next((self._weights.read(chunk, one) for one in chunk.of("weight")), None)
+        keys = self._keys(chunk)
+        self.samples += chunk.size
         self.refuse_ids(is_last)
-        self.state.update_many(*keys, for_library(true), for_library(pred), w)
+        if not isinstance(output, Matrix):
+            if isinstance(true, Matrix):
+                raise ValueError("--true names a column for each label, so --pred must too")
+            self.has_sets = self._reading.multilabel
+            self.state.update_many(*keys, true, output, w)
+            return
+        true = true.ordered_like(output) if isinstance(true, Matrix) else true
+        if self._reading.score:
+            self.state.update_many(*keys, true, output.values, w, classes=output.classes)
+        else:  # 0 and 1 are scores too, and this call takes their columns' labels
+            count = self.state.update_scores
+            count(*keys, true, output.values, w, classes=output.classes, threshold=0.5)
+
+    def _read_labels(self, chunk: Chunk, option: str, column: LabelColumn) -> Any:
+        if chunk.of(option)[0].part is not None:
+            return read_flags(chunk, option, self._labels)
+        return for_library(column.read(chunk.one(option)))
 
     def _keys(self, chunk: Chunk) -> list[Any]:
         """The argument that a `Grouped` takes first, if there are groups."""
@@ -108,7 +142,7 @@ class _Scorer:
         So are a great many users at first, if their rows are interleaved. That is why this waits
         for the end of the last file, or for two million rows.
         """
-        true, pred, rows, reading = self._true.seen, self._pred.seen, self._rows, self._reading
+        true, pred, rows, reading = self._true.seen, self._pred.seen, self.samples, self._reading
         for option, name, own, other in (
             ("true", reading.true, true, pred),
             ("pred", reading.pred, pred, true),

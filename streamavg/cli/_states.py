@@ -7,6 +7,7 @@ from typing import Any
 
 from streamavg import loads, save
 from streamavg._errors import reason_of
+from streamavg._state.mergeable import Mergeable
 from streamavg.cli._messages import InputError, file_errors
 from streamavg.cli._paths import check_inputs, starts_like_state
 
@@ -21,11 +22,26 @@ def load_state(path: str) -> Any:
         raise InputError(f"{path}: {error}{way}") from None
 
 
+def _load_counts(path: str) -> Any:
+    """The state in a file, or the only one with counts in a checkpoint."""
+    loaded = load_state(path)
+    entries = loaded.values() if isinstance(loaded, dict) else [loaded]
+    states = [entry for entry in entries if isinstance(entry, Mergeable)]
+    if len(states) != 1:
+        what = (
+            f"checkpoint of {len(states)} states"
+            if isinstance(loaded, dict)
+            else type(loaded).__name__
+        )
+        raise InputError(f"{path} holds a {what}: save the counts alone, with streamavg.save")
+    return states[0]
+
+
 def load_sum(paths: Sequence[str]) -> Any:
     check_inputs(paths)
-    total = load_state(paths[0])
+    total = _load_counts(paths[0])
     for path in paths[1:]:
-        state = load_state(path)
+        state = _load_counts(path)
         if type(state) is not type(total):
             raise InputError(
                 f"cannot add {path} ({type(state).__name__}) to {paths[0]} "

@@ -8,7 +8,7 @@ from datetime import datetime
 from streamavg import Counts
 from streamavg._inputs.labels import Label, brief, in_order
 from streamavg.cli._messages import say
-from streamavg.cli.cells.labels import loosely
+from streamavg.cli.cells.values import loosely
 
 _MOST_NAMED = 5
 _MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
@@ -29,7 +29,7 @@ def _about_classes(counts: Counts) -> Iterator[str]:
     texts = [label for label in classes if isinstance(label, str)]
     marks = _MISSING_AMONG_NUMBERS if len(texts) < len(classes) else _MISSING
     missing = [text for text in texts if text.lower() in marks or text == "None"]
-    if missing and counts._view().require_samples("advice").settings.classes is None:
+    if missing and not counts._view().declared:
         yield (
             "these labels look like missing values, but are counted as classes: "
             f"{brief(missing, 10)}. Leave such a prediction empty, to abstain, and leave out such "
@@ -44,7 +44,7 @@ def _about_classes(counts: Counts) -> Iterator[str]:
         )
     if lists := _like_lists(classes):
         yield f"labels such as {brief(lists[:2])} look like lists, which need --multilabel"
-    if not counts.n:
+    if counts._view().store is not None and not counts.n:
         yield "no sample is counted"
 
 

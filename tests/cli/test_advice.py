@@ -145,7 +145,7 @@ def test_a_shard_without_rows_counts_as_none(run, content):
 def test_a_gate_that_does_not_apply_names_those_that_do(run, gate, labels):
     put("f", as_csv(sample(labels=labels)))
     result = run("score", "f", "--fail-under", f"{gate}=0.5")
-    result.refused(gate, "Choose macro")
+    result.refused(gate, "macro, micro or weighted")
     assert "pos_label" not in result.err
 
 

@@ -143,9 +143,8 @@ def test_half_a_surrogate_pair_stays_a_label(installed):
 def test_warnings(run, body, words):
     result = run("score", put("f.csv", "y_true,y_pred\n" + body), "--json", "--save", "s.json")
     assert result.report()["accuracy"] in (0, 0.5, 1)
-    assert result.err.count("Warning: ") == 1
     assert words in result.err
-    assert run("report", "s.json").err == result.err
+    assert run("report", "s.json").err.splitlines() == result.err.splitlines()[-1:]
 
 
 LIST_FORMS = {

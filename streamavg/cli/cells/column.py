@@ -1,6 +1,6 @@
 """A column of labels or keys, read one distinct cell at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import pyarrow as pa
@@ -10,10 +10,18 @@ from streamavg.cli.read.chunk import Coded, coded
 
 
 class LabelColumn:
-    """Reads the chunks of one column. With `remember`, each cell is read only when it is new."""
+    """Reads the chunks of one column. With `remember`, each cell is read only when it is new.
 
-    def __init__(self, read: Callable[[Any], Label], remember: bool = True) -> None:
-        self._read, self._remember = read, remember
+    `only` limits that to a closed set's labels, as the junk outside it has no end.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[Any], Label],
+        remember: bool = True,
+        only: Container[Label] | None = None,
+    ) -> None:
+        self._read, self._remember, self._only = read, remember, only
         self._known: dict[str, Label] = {}
         self.seen: set[Label] = set()
 
@@ -30,6 +38,8 @@ class LabelColumn:
         if type(cell) is str and cell in self._known:
             return self._known[cell]
         label = self._read(cell)
+        if self._only is not None and label not in self._only:
+            return label
         self.seen.add(label)
         if type(cell) is str:  # as keys, 1, 1.0 and True would be one
             self._known[cell] = label

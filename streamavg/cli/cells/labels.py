@@ -1,87 +1,63 @@
-"""The one rule that turns a cell into a label, whatever the column or the file's format."""
+"""Cells as truths, predictions and groups, under the options that concern labels."""
 
-import ast
-import json
-import re
-import unicodedata
-import warnings
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from streamavg import Accumulator
+from streamavg import Accumulator, ScoreAccumulator
 from streamavg._inputs.labels import Label, quoted
-from streamavg.cli._messages import InputError
+from streamavg.cli._messages import InputError, in_option_names
 from streamavg.cli._options import ReadOptions
-from streamavg.cli.read.records import FROM_PANDAS, NUMBERS_AS_TEXT
-
-# An exponent needs a sign or a decimal point, as programs write it: the code 12E3 is no number.
-_NUMBER = re.compile(
-    r"[+-]?(?:(?:0|[1-9][0-9]{0,299})([.,][0-9]+)?|\.[0-9]+)"
-    r"(?:[eE](?(1)[+-]?|[+-])0?[0-9]{1,2}|[eE]-[0-9]{3})?"
-)
-_THOUSAND = re.compile(r"[+-]?[0-9]{1,3},000")
-_BOOLS = {"true": True, "false": False}
-_ITEM = re.compile(r"""\s*(?:np\.\w+\()?("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\)?\s*,?""", re.S)
-_NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
-# What sentences and Markdown put around a word. Signs that tell C# from C, or -1 from 1, stay.
-_AROUND = " \"'`*_,;:!?¡¿()[]{}“”„‘’«»‹›「」『』。、"
-
-
-def as_text(cell: Any) -> str:
-    """A cell of any format as it would stand in CSV. A missing one is empty."""
-    if type(cell) is str:
-        return cell.strip()
-    if isinstance(cell, list | dict | tuple):
-        way = FROM_PANDAS if isinstance(cell, dict) else ""
-        raise ValueError(
-            f"holds a list or an object, not one value. For lists, use --multilabel{way}"
-        )
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace").strip()
-    if cell is None or cell != cell:
-        return ""
-    return str(cell).lower() if isinstance(cell, bool) else str(cell)
-
-
-def typed(text: str) -> Label:
-    """An int for a whole number, a Decimal for another, a bool for true or false, or the text."""
-    if not _NUMBER.fullmatch(text):
-        return _BOOLS.get(text.lower(), text)
-    number = Decimal(text.replace(",", "."))
-    return int(number) if number == int(number) and not _THOUSAND.fullmatch(text) else number
-
-
-def loosely(label: Label) -> str:
-    """A label without its letter case, its spacing, and the quotes and punctuation around it.
-
-    >>> loosely('**"Not  Spam".**'), loosely("C#"), loosely("?")
-    ('not spam', 'c#', '?')
-    """
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
-    return text.rstrip(f"{_AROUND}.").lstrip(_AROUND) or text
+from streamavg.cli.cells.lists import SetSplitter
+from streamavg.cli.cells.values import as_text, loosely, typed
+from streamavg.cli.read.records import FROM_PANDAS
 
 
 class Labels:
-    """Reads cells under the options `--text` and `--multilabel`. A bad one raises ValueError."""
+    """Reads cells as labels. A bad one raises ValueError."""
 
     def __init__(self, reading: ReadOptions) -> None:
-        self._reading = reading
+        self._reading, self._sets = reading, SetSplitter()
         self._item = lru_cache(maxsize=2**16, typed=True)(self._one)
-        self._mark = ""  # what stands between the labels of a multilabel cell without brackets
+        self.known: frozenset[Label] | None = None  # the labels of a closed set, ignored ones too
+        self._by_loose_form: dict[str, Label] = {}
+        self._ignore = self.named("ignore", reading.ignore)
+        self.classes = None if reading.classes is None else self.named("classes", reading.classes)
+        if self.classes is not None:
+            self.known = frozenset([*self.classes, *self._ignore])
+            if reading.loose:  # of two that differ only loosely, each matches only itself
+                forms = Counter(map(loosely, self.known))
+                self._by_loose_form = {loosely(y): y for y in self.known if forms[loosely(y)] == 1}
 
-    def template(self, pairs: bool, window: Any = None) -> Accumulator:
+    def named(self, option: str, texts: Iterable[str]) -> list[Label]:
+        """The labels that an option names."""
+        try:
+            labels = list(map(self._one, texts))
+        except ValueError as error:
+            raise InputError(f"a label in --{option} {error}") from None
+        if None in labels:
+            raise InputError(f"a label in --{option} is empty")
+        return labels
+
+    def template(self, pairs: bool, window: Any = None) -> Any:
         """An empty accumulator. With `pairs` it has Python's defaults, so that the two merge.
 
         Pairs of classes grow with the rows, so only `--save` and `--explain` ask for them.
         """
+        reading = self._reading
+        shared: Any = {"ignore": self._ignore, "multilabel": reading.multilabel, "window": window}
         try:
-            ignore = [self._required(text) for text in self._reading.ignore]
+            if reading.score:
+                given = [] if reading.positive is None else [reading.positive]
+                positive = next(iter(self.named("positive", given)), None)
+                return ScoreAccumulator(self.classes, pos_label=positive, **shared)
+            if reading.unknown != "refuse":
+                shared["unknown"] = reading.unknown
+            return Accumulator(self.classes, confusion=pairs, **shared)
         except ValueError as error:
-            raise InputError(f"--ignore {error}") from None
-        return Accumulator(
-            ignore=ignore, multilabel=self._reading.multilabel, confusion=pairs, window=window
-        )
+            raise InputError(in_option_names(str(error))) from None
 
     def true(self, cell: Any) -> Any:
         try:
@@ -114,15 +90,17 @@ class Labels:
         return label
 
     def _one(self, cell: Any) -> Label:
-        text = as_text(cell)
-        if not text or self._reading.text:
-            return text or None
-        label = typed(text)
+        if not (text := as_text(cell)):
+            return None
+        label = text if self._reading.text else typed(text)
+        if self.known is not None and label not in self.known:  # refused, or an abstention
+            return self._by_loose_form.get(loosely(text), text if type(label) is Decimal else label)
         if isinstance(label, Decimal):
             lists = ", or --multilabel for a list" if "," in text else ""
             raise ValueError(
                 f"is {quoted(text)}, which looks like a score, not a class. Choose the column of "
-                f"labels, or use --text if labels are codes such as 250.01{lists}"
+                "labels, give scores to --score, or use --text if labels are codes such as "
+                f"250.01{lists}"
             )
         return label
 
@@ -130,7 +108,7 @@ class Labels:
         if not isinstance(cell, list | dict):
             if not (text := as_text(cell)):
                 return None
-            cell = self._split(text)
+            cell = self._sets.split(text)
         if isinstance(cell, dict):
             flags = {label: typed(str(flag).strip()) for label, flag in cell.items()}
             if not set(flags.values()) <= {0, 1}:
@@ -150,45 +128,3 @@ class Labels:
                 "List the labels that apply, once each, not a 0 or 1 for every class"
             )
         return labels
-
-    def _split(self, text: str) -> Any:
-        """A list as JSON, Python or numpy writes it, or labels with a mark between them."""
-        if text in ("set()", "frozenset()"):
-            return []
-        if text[0] + text[-1] not in ("[]", "{}", "()"):
-            marks = {mark for mark in "|;," if mark in text} | set(self._mark)
-            if len(marks) > 1:
-                raise ValueError(
-                    f"is {quoted(text)}, and both {' and '.join(map(repr, sorted(marks)))} could "
-                    'stand between labels. Write each cell as a list, like ["a", "b"]'
-                )
-            self._mark = "".join(marks)
-            return text.split(self._mark) if self._mark else _words(text)
-        try:
-            return json.loads(text, **NUMBERS_AS_TEXT)
-        except (ValueError, RecursionError):
-            inner = text[1:-1].strip().removesuffix(",")
-        if "'" in inner or '"' in inner:
-            return _quoted_items(inner)
-        inner = _NUMPY_NUMBER.sub(r"\1", inner)
-        return inner.split(",") if "," in inner else _words(inner)
-
-
-def _words(text: str) -> list[str]:
-    """Spaces divide numbers, but not text, since a label may be several words."""
-    words = [word.removesuffix(".") for word in text.split()]  # numpy prints 1.0 as 1.
-    return words if all(map(_NUMBER.fullmatch, words)) else [text]
-
-
-def _quoted_items(text: str) -> list[str]:
-    items, at = [], 0
-    while match := _ITEM.match(text, at):
-        try:
-            with warnings.catch_warnings(action="ignore"):  # of unknown escapes
-                items.append(ast.literal_eval(match[1]))
-        except (SyntaxError, ValueError):
-            break
-        at = match.end()
-    if at < len(text):
-        raise ValueError(f'is not a list of labels, like ["a", "b"]: {quoted(text)}')
-    return items

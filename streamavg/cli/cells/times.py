@@ -9,7 +9,7 @@ from typing import Any
 
 from streamavg._inputs.labels import quoted
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND
-from streamavg.cli.cells.labels import as_text
+from streamavg.cli.cells.values import as_text
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UNITS = {None: 1e6, "s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}  # each in microseconds
