@@ -82,17 +82,16 @@ def _read_columns(metrics: Iterable[str] | None) -> dict[str, Ratio]:
 
 def never_true(view: CountsView, ratio: Ratio, title: str, zero_division: float) -> Advice | None:
     """A note, if classes that were only ever predicted lower the macro average notably."""
-    is_true = view.members.support() > 0
-    if is_true.all() or not is_true.any():
+    tasks = view.members
+    only_predicted = (tasks.support() == 0) & (tasks.fp > 0)
+    if not (only_predicted.any() and tasks.support().any()):
         return None
-    values = view.each(ratio, view.members, zero_division)
-    macro, without = (averaged(part, None, zero_division) for part in (values, values[is_true]))
+    values = view.each(ratio, tasks, zero_division)
+    macro, without = (averaged(x, None, zero_division) for x in (values, values[~only_predicted]))
     if not round(without - macro, 12) >= _NOTABLE:
         return None
     tasks = view.ordered
     rows = np.flatnonzero((tasks.support() == 0) & (tasks.fp > 0))
-    if not len(rows):  # hand-built tasks with no counts at all
-        return None
     labels = [tasks.labels[i] for i in rows[np.argsort(-tasks.fp[rows], kind="stable")].tolist()]
     was, them = ("was", "it") if len(labels) == 1 else ("were", "them")
     way_out = f"To leave {them} out, give the true classes as labels="

@@ -146,6 +146,8 @@ def test_a_note_says_when_classes_that_are_never_true_lower_the_macro_average():
     assert "only ever" not in str(acc.report(metrics=["recall"], zero_division=math.nan))
     declared = counted(y_true, y_pred, classes=acc.classes)
     assert notes(declared.report()).endswith("as labels=.")
+    idle = Counts(["a", "junk", "unused"], tp=[1, 0, 0], fp=[0, 1, 0], fn=[0, 0, 0])
+    assert "('junk'). Without it, macro F1 is 0.5000, not 0.3333" in notes(idle.report())
 
 
 @pytest.mark.parametrize(("classes", "noted"), [(90, True), (110, False)])
