@@ -12,6 +12,7 @@ SECTIONS = [
     "engines",
     "field",
     "joining",
+    "decisions",
     "scaling",
 ]
 

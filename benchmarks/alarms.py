@@ -139,8 +139,11 @@ def main():
     )
     table(
         f"{rare_fall.__doc__} Streams with an alarm, and its median delay",
-        ["Monitor", *PEERS],
-        lambda name: map(found, delays(rare_fall(name), streams, 1000, PEERS, True)),
+        ["Monitor, naming that class", "Monitor", *PEERS],
+        lambda name: [
+            *map(found, delays(rare_fall(name), streams, 1000, names_the_class=True)),
+            *map(found, delays(rare_fall(name), streams, 1000, PEERS)),
+        ],
     )
 
 
