@@ -75,7 +75,7 @@ class PairedStore:
         classes = self._plan_classes(labels[0], labels[1] + labels[2])
         codes = np.zeros((3, keys.span), np.int64)
         for column in range(3):
-            known = list(map(self._codes.get, labels[column]))
+            known: list[Any] = list(map(self._codes.get, labels[column]))
             if None in known:
                 known = list(map(self._code, labels[column]))
             codes[column, numbers[column]] = known

@@ -68,14 +68,13 @@ _time_format = click.option(
     help="How times are written, where that is ambiguous: s, ms, us or ns since 1970, or a "
     "pattern such as '%d/%m/%Y %H:%M'.",
 )
-_label_options = _together(
+_single_label_options = _together(
     click.option(
         "--ignore",
         metavar="LABEL",
         multiple=True,
         help="Leave out samples with this true label. Can be repeated.",
     ),
-    click.option("--multilabel", is_flag=True, help="Each sample has a list of labels."),
     click.option("--text", is_flag=True, help="Keep labels as text, for codes such as 250.01."),
     click.option(
         "--classes",
@@ -93,6 +92,22 @@ _label_options = _together(
         "--loose",
         is_flag=True,
         help="Match labels to --classes whatever their letter case and surrounding punctuation.",
+    ),
+)
+_label_options = _together(
+    _single_label_options,
+    click.option("--multilabel", is_flag=True, help="Each sample has a list of labels."),
+)
+_file_options = _together(
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        type=_parsed(_options.encoding),
+        default="utf-8",
+        help="The text encoding of every file. [utf-8]",
+    ),
+    click.option(
+        "--no-quotes", is_flag=True, help="In CSV and TSV, a quote is an ordinary character."
     ),
 )
 _output_options = _together(
@@ -146,6 +161,7 @@ _output_options = _together(
         "streamavg score shard-1.parquet --save 1.json",
         "streamavg merge 1.json 2.json --save all.json",
         "streamavg report all.json --fail-under f1_macro=0.8",
+        "streamavg compare old.csv new.csv --fail-if-worse",
         "tail -f log.jsonl | streamavg watch --last 10000",
     ),
 )
@@ -197,14 +213,7 @@ streamavg.command_class = _Command
 @_label_options
 @click.option("--flatten", is_flag=True, help="Each cell is a list, with an item for each token.")
 @click.option("--many-classes", is_flag=True, help="Accept a column that looks like ids.")
-@click.option(
-    "--encoding",
-    metavar="NAME",
-    type=_parsed(_options.encoding),
-    default="utf-8",
-    help="The text encoding of every file. [utf-8]",
-)
-@click.option("--no-quotes", is_flag=True, help="In CSV and TSV, a quote is an ordinary character.")
+@_file_options
 @click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
 @_output_options
 def score(files: tuple[str, ...], **options: Any) -> int:
@@ -223,6 +232,42 @@ def score(files: tuple[str, ...], **options: Any) -> int:
     with sole_writer(output.save):
         state = score_files(files, reading, pairs=output.explain or output.save is not None)
         return present(state, output)
+
+
+@streamavg.command(
+    epilog=_examples(
+        "streamavg compare old.csv new.csv --fail-if-worse",
+        "streamavg compare test.parquet --baseline v1 --pred v2 --metric accuracy",
+        "streamavg compare old.csv new.csv --metric recall_binary --positive fraud",
+    )
+)
+@click.argument("files", metavar="[OLD] NEW", nargs=-1, required=True)
+@_pair("COL")
+@click.option("--baseline", metavar="COL", help="The old model's predictions, in the one file.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    default="f1_macro",
+    help="accuracy, or precision, recall or f1 with _macro or _binary. [f1_macro]",
+)
+@click.option("--positive", metavar="LABEL", help="The class of a binary metric. [1]")
+@click.option("--anytime", is_flag=True, help="Allow for looking again as the files grow.")
+@_single_label_options
+@_file_options
+@click.option("--json", is_flag=True, help="Print the result as JSON.")
+@click.option("--fail-if-worse", is_flag=True, help="Exit with status 1 if the old model wins.")
+def compare(files: tuple[str, ...], **options: Any) -> int:
+    """Say which of two models is better on the same samples.
+
+    Give the old model's file and the new one's, with the same rows in the same order. Or give one
+    file, with the old model in --baseline and the new one in --pred. Rows must be independent.
+    """
+    from streamavg.cli._compare import CompareOptions, compare_files
+
+    if len(files) != (2 if options["baseline"] is None else 1):
+        raise click.UsageError("give two files, OLD and NEW, or one file and --baseline COL")
+    _check_classes(reading := CompareOptions(**options))
+    return compare_files(files, reading)
 
 
 @streamavg.command(epilog=_examples("streamavg merge shards/*.json --save all.json"))
@@ -323,9 +368,13 @@ def _reading(options: dict[str, Any], period_option: str, period: timedelta | No
         raise click.UsageError(f"--time and {period_option} go together: give both")
     if reading.time_format and reading.time is None:
         raise click.UsageError("--time-format needs --time")
+    _check_classes(reading)
+    return reading
+
+
+def _check_classes(reading: ReadOptions) -> None:
     if reading.classes is None and (reading.loose or reading.unknown != "refuse"):
         raise click.UsageError("--loose and --unknown need the classes, in --classes A,B,C")
-    return reading
 
 
 def _output(options: dict[str, Any]) -> OutputOptions:

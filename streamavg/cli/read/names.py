@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streamavg._inputs.labels import brief, quoted
 
 PADDING = ' \t\xa0"\ufeff'
-LABEL_OPTIONS = ("true", "pred", "by")  # their cells repeat, so readers hand them over coded
+LABEL_OPTIONS = ("true", "pred", "baseline", "by")  # their cells repeat, so they are read coded
 
 
 class Wanted(NamedTuple):
@@ -63,8 +63,9 @@ def find_columns(
                 raise ValueError(
                     f"the {noun} name {column.title} is repeated: keep one of that name"
                 )
-    truths = {i for column, i in places.items() if column.option == "true"}
+    owners: dict[int, str] = {}  # the truth and each model need columns of their own
     for column, i in places.items():
-        if column.option in ("pred", "score") and i in truths:
-            raise ValueError(f"--true and --{column.option} both name the {noun} {column.title}")
+        is_side = column.option in ("true", "baseline", "pred", "score")
+        if is_side and (owner := owners.setdefault(i, column.option)) != column.option:
+            raise ValueError(f"--{owner} and --{column.option} both name the {noun} {column.title}")
     return places
