@@ -1,44 +1,50 @@
-"""Score a model as it learns, then show that shards merge to the very same state."""
+"""Score a model as it learns an imbalanced stream, then show that shards merge to the same state.
+
+The stream is Yeast (Elisseeff and Weston, 2001), which river installs: 2,417 genes, each with some
+of 14 functions. The commonest function is fifty times as frequent as the rarest.
+"""
 
 from concurrent.futures import ProcessPoolExecutor
 
-from river import datasets, naive_bayes
+from river import datasets, linear_model, preprocessing
 
 from streamavg import Accumulator, dumps, merge
 
 
 def learn():
-    """Predict each image segment's class, then learn from it. Returns the counts and the log."""
-    model, acc, log = naive_bayes.GaussianNB(), Accumulator(), []
+    """Predict each gene's functions, then learn from it. Returns the counts and the log."""
+    scaler, models = preprocessing.StandardScaler(), {}
+    acc, log = Accumulator(multilabel=True), []
     print("samples  macro-F1  micro-F1")
-    for x, y in datasets.ImageSegments():
-        prediction = model.predict_one(x)
-        model.learn_one(x, y)
-        acc.update(y, prediction)
-        log.append((y, prediction))
-        if acc.n % 330 == 0:
+    for features, functions in datasets.Yeast():
+        scaler.learn_one(features)
+        features = scaler.transform_one(features)
+        prediction = {name for name, model in models.items() if model.predict_one(features)}
+        for name, present in functions.items():
+            models.setdefault(name, linear_model.LogisticRegression()).learn_one(features, present)
+        acc.update(functions, prediction)
+        log.append((functions, prediction))
+        if acc.n % 400 == 0:
             print(f"{acc.n:7}  {acc.f1('macro'):8.4f}  {acc.f1('micro'):8.4f}")
     return acc, log
 
 
 def count(shard):
-    acc = Accumulator()
-    acc.update_many([y for y, _ in shard], [prediction for _, prediction in shard])
+    acc = Accumulator(multilabel=True)
+    acc.update_many([truth for truth, _ in shard], [prediction for _, prediction in shard])
     return acc
 
 
 if __name__ == "__main__":
     acc, log = learn()
-    print(f"\n{acc.report()}\n")
+    print(f"\n{acc.report()}\n\nWhy do macro and micro differ?\n{acc.explain()}\n")
 
-    print("The same predictions, sorted by class and counted in three processes.")
-    print("Each meets other classes, so no mean of their scores would be right.")
-    log.sort(key=lambda sample: sample[0])
-    shards = [log[:100], log[100:1000], log[1000:]]
+    print("The same predictions, in three uneven shards, counted in three processes:")
+    shards = [log[:20], log[20:400], log[400:]]
     with ProcessPoolExecutor(len(shards)) as pool:
         states = list(pool.map(count, shards))
     for number, state in enumerate(states, 1):
         print(f"shard {number}: {state.n:5} samples, macro-F1 {state.f1('macro'):.4f}")
     total = merge(states)
     print(f"merged:  {total.n:5} samples, macro-F1 {total.f1('macro'):.4f}")
-    print("The same state as the live one, byte for byte:", dumps(total) == dumps(acc))
+    print("The merged state is the live one, byte for byte:", dumps(total) == dumps(acc))

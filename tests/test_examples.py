@@ -10,7 +10,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
     "cross_validation": r"mean of folds 0\.6\d+, pooled 0\.6\d+",
-    "demo": r"2310    0\.7\d+ .*byte for byte: True",
+    "demo": r"2400    0\.3\d+    0\.5.*small classes do worse.*byte for byte: True",
     "drift": r"52000 +0\.97 +0\.6\d +0\.6\d",
     "mini_batches": r"micro avg +0\.8\d+ .*1,737",
     "model_race": r"after \d{3} of 2,310 samples.\nThe candidate is better in f1_macro",
