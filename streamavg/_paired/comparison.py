@@ -55,8 +55,7 @@ class Paired(Family):
         return PairedCounts(store)
 
     def classes(self, store: PairedStore) -> list[Label]:
-        counts = PairedCounts(store)
-        return [*counts.baseline.classes, *counts.candidate.classes]
+        return store.classes()
 
     def write_settings(self, settings: Settings, style: Style) -> Document:
         return write_settings(settings, style)
@@ -115,6 +114,6 @@ class Comparison(Stream, PairedReads):
         return counts
 
     def __repr__(self) -> str:
-        counts = self.counts()
-        size = f"{counted(counts.n, 'sample')}, {counted(len(counts._triples.classes), 'class')}"
+        with self._lock:
+            size = f"{counted(self.n, 'sample')}, {counted(len(self._store.classes()), 'class')}"
         return f"<Comparison({', '.join(self._settings.changed())}): {size}>"

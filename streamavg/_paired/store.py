@@ -102,9 +102,13 @@ class PairedStore:
             return 0
         return self._codes.setdefault(label, len(self._codes))
 
+    def classes(self) -> list[Label]:
+        """Those of the truth and of both models, in no order."""
+        return self._classes.snapshot(False).classes()
+
     def triples(self) -> Triples:
         """The counts, in an order that does not depend on how they came."""
-        classes = self._classes.snapshot(False).classes()
+        classes = self.classes()
         position = np.full(len(self._codes), -1)
         position[[self._codes[label] for label in classes]] = np.arange(len(classes))
         keys, counts = self._table.listed()

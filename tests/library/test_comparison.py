@@ -2,9 +2,9 @@
 
 import json
 import pickle
-import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from streamavg import Accumulator, Comparison, Grouped, Ledger, dumps, load, loads, merge
 from streamavg._inputs.columns import Column
 from streamavg._paired.triples import MAX_CLASSES, keys_of
+from tests.library.test_whole_commits import interrupted  # noqa: F401
 
 LABELS = st.sampled_from([0, 1, True, 2.0, -7, 2**70, "a", "b", ("x", 1), "skip"])
 PREDICTIONS = LABELS | st.sampled_from([None, float("nan")])
@@ -193,6 +194,17 @@ def test_groups_count_whole_or_not_at_all():
     assert Grouped(**groups.settings) == Grouped(Comparison())
 
 
+def test_groups_merge_and_go_on_after_a_restart():
+    first, second, whole = (Grouped(Comparison()) for _ in range(3))
+    for groups, key in ((first, "a"), (second, "b"), (whole, "a"), (whole, "b")):
+        groups.update(key, 1, 1, 0)
+    resumed = loads(dumps(first))
+    resumed.update("b", 1, 1, 0)
+    assert first + second == resumed == whole
+    with pytest.warns(UserWarning, match="in the groups' total"):
+        resumed.update("c", "1", "1", "1")
+
+
 def test_a_ledger_counts_each_source_once():
     ledger, first, second = Ledger(), compared(*stream(50, 3)), compared(*stream(50, 4, seed=1))
     for source, race in (("a", first), ("b", second), ("a", first)):
@@ -207,26 +219,14 @@ def test_threads_share_one():
     assert race == merge([compared(*batch) + compared([0], [1], [2])] * 12)
 
 
-def test_an_interrupt_leaves_a_batch_whole_or_uncounted():
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    rng, previous, outcomes = np.random.default_rng(0), signal.signal(signal.SIGALRM, interrupt), []
-    before, batch = compared(*stream(20, 3)), stream(2000, 40)
+def test_an_interrupt_leaves_a_batch_whole_or_uncounted(interrupted):  # noqa: F811
+    before, batch, outcomes = compared(*stream(20, 3)), stream(2000, 40), set()
     states = [before, before + compared(*batch)]
-    try:
-        for delay in 10 ** rng.uniform(-5, -2, 200):
-            race = before.copy()
-            try:
-                signal.setitimer(signal.ITIMER_REAL, delay)
-                race.update_many(*batch)
-                signal.setitimer(signal.ITIMER_REAL, 0)
-            except KeyboardInterrupt:
-                pass
-            outcomes.append(states.index(race))
-    finally:
-        signal.signal(signal.SIGALRM, previous)
-    assert set(outcomes) == {0, 1}
+    for seconds in np.geomspace(1e-5, 1e-2, 200):
+        race = before.copy()
+        interrupted(partial(race.update_many, *batch), seconds)
+        outcomes.add(states.index(race))
+    assert outcomes == {0, 1}
 
 
 def golden_states():
