@@ -50,6 +50,7 @@ class Collector(registry.Collector):
         namespace: str = "streamavg",
         pos_label: Label = None,
     ) -> None:
+        self._state, self._pos_label = state, pos_label
         if not (isinstance(state, LiveState) and isinstance(state, NamedMetrics | Grouped)):
             raise TypeError(
                 "state must be an Accumulator, a ScoreAccumulator or a Grouped of either, not a "
@@ -60,8 +61,6 @@ class Collector(registry.Collector):
                 f"namespace is {namespace!r}, but Prometheus needs ASCII letters, digits and "
                 "underscores, with no digit first"
             )
-        self._state: Any = state
-        self._pos_label = pos_label
         self._prefix = namespace and f"{namespace}_"
         self._names = None if names is None else [name.text for name in read_names(names)]
         # An empty state refuses only what no data could give, so such a mistake shows at once.
