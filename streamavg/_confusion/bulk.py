@@ -1,55 +1,98 @@
-"""Quick ways through a large unweighted batch. Each gives the same counts as the plain way."""
+"""Quick ways through a large batch. Each gives the same counts as the plain way."""
 
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from streamavg._core import BULK_ROWS, CountStore, LabelledStore
-from streamavg._inputs.arrays import Array, Ints, Words
+from streamavg._inputs.arrays import Array, Words
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label
 from streamavg._inputs.multilabel import Indicators
 from streamavg._inputs.settings import Settings
 from streamavg._native.commit import Plan
-from streamavg._native.loops import condense, count_indicators, count_lists, count_margins
+from streamavg._native.loops import (
+    count_grid,
+    count_indicators,
+    count_lists,
+    count_margins,
+    fade_grid,
+    sampled_range,
+    weigh_grid,
+)
+from streamavg._windows import Fading
 
 _GRID_BITS = 7  # a grid for 128 classes still fits the second-level cache
 _MOST_COLUMNS = 2**20 - 1  # so that no sample can have too many labels
 _SMALL_TYPES = frozenset(map(np.dtype, (np.int8, np.uint8, np.int16, np.int32, np.int64)))
 
 
-def preaggregate(batch: Batch, settings: Settings) -> Batch | CountStore | None:
+class _Condensed(NamedTuple):
+    """A batch in fewer rows. Each of the last ones stands for the samples of one increment."""
+
+    rows: Batch
+    increments: Words  # the two words of a weight, the samples, and how many weigh other than 1
+
+    def plan(self, table: LabelledStore) -> Plan:
+        return table.plan_columns(self.rows, self.increments)
+
+
+class _Margins(NamedTuple):
+    """What `count_margins` found among the integers from `low` up."""
+
+    low: int
+    counts: Array
+    mistakes: Array
+
+    def plan(self, table: LabelledStore) -> Plan:
+        return table.plan_margins(*self)
+
+
+class _Counted(NamedTuple):
+    store: CountStore
+
+    def plan(self, table: LabelledStore) -> Plan:
+        return table.plan_merge(self.store)
+
+
+def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _Counted | None:
     """The batch as fewer rows or as its counts, if it can be. Takes no lock and frees the GIL."""
     true, pred = batch.true, batch.pred
-    if batch.weights is not None or batch.repeats is not None or settings.window is not None:
+    if batch.repeats is not None or settings.window_type not in (None, "fading"):
         return None
+    if not settings.multilabel:
+        return _condense(batch, settings) if BULK_ROWS <= len(batch) < 2**32 else None
+    if batch.weights is not None or settings.window is not None:
+        return None
+    store = None
     if isinstance(true, Indicators) and isinstance(pred, Indicators):
-        return _sum_indicators(true, pred, settings)
-    if isinstance(true, Indicators) or isinstance(pred, Indicators):
-        return None
-    if settings.multilabel:
-        return _sum_lists(true, pred, settings)
-    return _condense(true, pred, settings) if BULK_ROWS <= len(batch) < 2**32 else None
+        store = _sum_indicators(true, pred, settings)
+    elif isinstance(true, Column) and isinstance(pred, Column):
+        store = _sum_lists(true, pred, settings)
+    return None if store is None else _Counted(store)
 
 
 def plan_batch(table: LabelledStore, batch: Batch) -> Plan:
-    short = preaggregate(batch, table.settings) if batch.summary is None else batch.summary
-    if short is not None:
+    summary = preaggregate(batch, table.settings) if batch.summary is None else batch.summary
+    if summary is not None:
         try:
-            return (
-                table.plan_merge(short)
-                if isinstance(short, CountStore)
-                else table.plan_columns(short)
-            )
+            return summary.plan(table)
         except (TypeError, ValueError):
             pass  # the whole batch raises the same, and can name the row
     if isinstance(batch.true, Indicators):
         batch = replace(batch, true=batch.true.listed())
     if isinstance(batch.pred, Indicators):
         batch = replace(batch, pred=batch.pred.listed())
-    return table.plan_columns(batch)
+    return table.plan_columns(batch, None if batch.repeats is None else _repeated(batch.repeats))
+
+
+def _repeated(repeats: Array) -> Words:
+    """The increments of rows of weight 1 that each came so many times."""
+    increments = np.zeros((len(repeats), 4), np.uint64)
+    increments[:, 0] = increments[:, 2] = repeats
+    return increments
 
 
 def _are_classes(true: Column, pred: Column, settings: Settings) -> bool:
@@ -57,32 +100,58 @@ def _are_classes(true: Column, pred: Column, settings: Settings) -> bool:
     return true.labels is None and pred.labels is None and not settings.ignore
 
 
-def _condense(true: Column, pred: Column, settings: Settings) -> Batch | CountStore | None:
-    a, b, n = true.values, pred.values, true.size
-    low, bits = _likely_span(a, b)
-    if 2 << bits > n:
-        return None
-    if a.dtype != b.dtype or a.dtype not in _SMALL_TYPES:
+def _condense(batch: Batch, settings: Settings) -> _Condensed | _Margins | None:
+    """Count within the range that a sample suggests or, failing that, within the true one."""
+    assert isinstance(batch.true, Column)
+    a, b = batch.true.values, batch.pred.values
+    plain = batch.weights is None and settings.window is None
+    if not (plain and a.dtype == b.dtype and a.dtype in _SMALL_TYPES):
         a, b = a.astype(np.int64, copy=False), b.astype(np.int64, copy=False)
-    grid = bits <= _GRID_BITS and 8 * 4**bits <= n
-    if not (grid or settings.confusion) and _are_classes(true, pred, settings):
-        margins = count_margins(a, b, low, bits)
-        if margins is not None:
-            tp, fp, support = margins
-            labels = np.arange(1 << bits) + low
-            return _store_of(settings, labels, n, tp.sum(), tp, fp, support - tp)
-    a, b, repeats = condense(a, b, low, bits, grid)
-    return Batch(Column(a, true.labels), Column(b, pred.labels), repeats=repeats)
+    try:
+        return _count_within(a, b, *sampled_range(a, b), batch, settings)
+    except IndexError:
+        low, high = int(min(a.min(), b.min())), int(max(a.max(), b.max()))
+    try:
+        return _count_within(a, b, low, high, batch, settings)
+    except IndexError:  # another thread is writing to the arrays
+        return None
 
 
-def _likely_span(a: Array, b: Array) -> tuple[int, int]:
-    """The start, and the size in bits, of a range that holds a sample of the values."""
-    step = len(a) // 128 | 1
-    sample = np.concatenate([a[::step], b[::step], a[-1:]])
-    low, high = int(sample.min()), int(sample.max())
-    if 0 <= low <= high - low:
-        low = 0
-    return low, max((high - low).bit_length(), 2)
+def _count_within(
+    a: Array, b: Array, low: int, high: int, batch: Batch, settings: Settings
+) -> _Condensed | _Margins | None:
+    """Raises IndexError for a value that is outside the range, once that is rounded up."""
+    assert isinstance(batch.true, Column)
+    low = 0 if 0 <= low <= high - low else low
+    bits = max((high - low).bit_length(), 2)
+    low = min(low, 2**63 - (1 << bits))
+    has_grid, times = bits <= _GRID_BITS and 8 * 4**bits <= len(a), None
+    if isinstance(settings.window, Fading):
+        if not has_grid or (settings.ignore and not settings.timed):  # ignored rows take no time
+            return None
+        faded = fade_grid(a, b, low, bits, batch.weights, batch.times, settings.window._span)
+        if faded is None:
+            return None
+        pairs, increments, times = faded
+    elif batch.weights is not None:
+        weighed = weigh_grid(a, b, low, bits, batch.weights) if has_grid else None
+        if weighed is None:
+            return None
+        pairs, increments = weighed
+    elif has_grid:
+        pairs, increments = count_grid(a, b, low, bits)
+    elif 2 << bits > len(a):
+        return None
+    elif _are_classes(batch.true, batch.pred, settings):
+        return _Margins(low, *count_margins(a, b, low, bits, settings.confusion))
+    else:
+        counts, mistakes = count_margins(a, b, low, bits, True)
+        hits = np.flatnonzero(counts[:, 0])
+        sides = mistakes >> 32, mistakes & 0xFFFFFFFF
+        pairs = np.array([np.concatenate([side, hits]) for side in sides]) + low
+        increments = _repeated(counts[hits, 0])
+    true, pred = Column(pairs[0], batch.true.labels), Column(pairs[1], batch.pred.labels)
+    return _Condensed(Batch(true, pred, times=times), increments)
 
 
 def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> CountStore | None:
@@ -123,30 +192,12 @@ def _from_sums(
     both, wanted, given = np.unravel_index(found, dims)
     shapes = np.array([both, given - both, wanted - both], np.int64)
     correct = counts[~shapes[1:].any(axis=0)].sum()
-    labels = np.arange(len(tp)) if names is None else names
-    return _store_of(
-        settings, labels, n, correct, tp, predictions - tp, truths - tp, (shapes, counts)
-    )
-
-
-def _store_of(
-    settings: Settings,
-    labels: Array | list[Label],
-    n: int,
-    correct: Any,
-    tp: Array,
-    fp: Array,
-    fn: Array,
-    cells: tuple[Ints, Array] | None = None,
-) -> CountStore:
-    found = np.flatnonzero(tp | fp | fn)
-    names = [labels[i] for i in found] if isinstance(labels, list) else labels[found].tolist()
-    keys, weights = cells or (np.empty(0, np.int64), np.empty(0, np.int64))
-    counts = _whole(np.stack([tp, fp, fn], axis=1)[found])
+    used = np.flatnonzero(truths | predictions)
+    labels = used.tolist() if names is None else [names[i] for i in used]
+    margins = _whole(np.stack([tp, predictions - tp, truths - tp], axis=1)[used])
     store = CountStore(settings)
-    store.restore(
-        names, (n, 0, 0), _whole(np.array([n, correct, 0])), counts, keys, _whole(weights)
-    )
+    totals = _whole(np.array([n, correct, 0]))
+    store.restore(labels, (n, 0, 0), totals, margins, shapes, _whole(counts))
     return store
 
 

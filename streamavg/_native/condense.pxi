@@ -1,7 +1,8 @@
 # Counting a large batch of small integers in private scratch memory, without the GIL.
 #
-# No loop branches on hit or miss, which cannot be predicted. Each value is read once and checked
-# against the scratch's span, so an array that another thread writes to does no harm.
+# Each function takes the 2**bits values from `low` up, and raises IndexError if another occurs. No loop
+# branches on hit or miss, which cannot be predicted. Each value is read once and checked against that
+# range, so an array that another thread writes to does no harm.
 
 cdef extern from *:
     bint unlikely(bint condition) noexcept nogil  # Cython's own hint
@@ -15,119 +16,195 @@ ctypedef fused Small:
 
 cdef enum Method:
     GRID  # a counter for each pair
-    DIAGONAL  # a counter for each class's hits; mistakes stay rows
-    MARGINS  # three counters for each class: tp, fp and support
+    MARGINS  # a counter for each true class, and a list of the mistakes
 
 cdef enum:
-    LANES = 4  # copies of each counter in a grid, so that a run of one pair does not wait on itself
+    LANES = 4  # copies of each counter, so that a run of one pair does not wait on itself
+    LANE_BITS = 11  # with more classes than this, copies cost more in cache misses than they save
     LINE = 8  # rows between prefetches
+    CHUNK = 4096  # rows whose mistakes are still in the first-level cache when they are counted
 
 ctypedef struct Job:
     Method method
-    Py_ssize_t n
-    uint64_t low
-    int bits
+    uint64_t low, span
     uint32_t* counters
-    int64_t* true  # the rows that no counter took
-    int64_t* pred
+    Py_ssize_t lane_step  # between the copies of the classes' counters, or 0 if there is only one
+    uint64_t* mistakes
 
 
-cdef inline Py_ssize_t count_row(
-    Job* job, Method method, uint64_t true, uint64_t pred, int lane, Py_ssize_t left
-) noexcept nogil:
-    """Returns the new number of rows left over."""
-    cdef uint64_t a = true - job.low, b = pred - job.low, span = <uint64_t>1 << job.bits
-    if unlikely(a | b >= span):
-        if method != MARGINS:
-            job.true[left], job.pred[left] = true, pred
-        return left + 1
+cdef object out_of_range():
+    return IndexError("a value is outside the range that is counted")
+
+
+cdef inline bint count_row(Job* job, Method method, uint64_t true, uint64_t pred, int lane) noexcept nogil:
+    cdef uint64_t a = true - job.low, b = pred - job.low
+    if unlikely(a | b >= job.span):
+        return False
     if method == GRID:
-        job.counters[(a * span + b) * LANES + lane] += 1
-    elif method == DIAGONAL:
-        job.counters[a] += a == b
-        job.true[left], job.pred[left] = true, pred
-        left += a != b
+        job.counters[(a * job.span + b) * LANES + lane] += 1
     else:
-        job.counters[2 * span + a] += 1
-        job.counters[2 * b + (a != b)] += 1
-    return left
+        job.counters[lane * job.lane_step + a] += 1
+        job.mistakes[0] = a << 32 | b
+        job.mistakes += a != b
+    return True
 
 
 cdef inline Py_ssize_t count_rows(
-    Job job, Method method, uint64_t low, const Small* true, const Small* pred
+    Job job, Method method, uint64_t low, const Small* true, const Small* pred, Py_ssize_t n
 ) noexcept nogil:
-    cdef Py_ssize_t i = 0, left = 0
+    """Returns how many mistakes it listed, or -1 for a value that is out of range."""
+    cdef Py_ssize_t i = 0
+    cdef uint64_t* first = job.mistakes
     cdef int k
     job.low = low
-    while i + LINE <= job.n:
+    while i + LINE <= n:
         prefetch(<const void*>(<size_t>(true + i) + 2048))
         prefetch(<const void*>(<size_t>(pred + i) + 2048))
         for k in range(LINE):
-            left = count_row(&job, method, true[i + k], pred[i + k], k % LANES, left)
+            if not count_row(&job, method, true[i + k], pred[i + k], k % LANES):
+                return -1
         i += LINE
-    while i < job.n:
-        left = count_row(&job, method, true[i], pred[i], 0, left)
+    while i < n:
+        if not count_row(&job, method, true[i], pred[i], 0):
+            return -1
         i += 1
-    return left
+    return job.mistakes - first
 
 
-cdef Py_ssize_t run_job(Job job, const Small* true, const Small* pred) noexcept nogil:
+cdef Py_ssize_t run_typed(Job job, const Small* true, const Small* pred, Py_ssize_t n) noexcept nogil:
     """Constant arguments let the compiler make a shorter loop for each usual case."""
     if job.low:
-        return count_rows(job, job.method, job.low, true, pred)
+        return count_rows(job, job.method, job.low, true, pred, n)
     if job.method == GRID:
-        return count_rows(job, GRID, 0, true, pred)
-    if job.method == DIAGONAL:
-        return count_rows(job, DIAGONAL, 0, true, pred)
-    return count_rows(job, MARGINS, 0, true, pred)
+        return count_rows(job, GRID, 0, true, pred, n)
+    return count_rows(job, MARGINS, 0, true, pred, n)
 
 
-cdef Py_ssize_t run(Job job, true, pred) except -2:
-    cdef Py_ssize_t size = true.itemsize
-    cdef bint unsigned = true.dtype.kind == "u"
-    cdef View a = view(true, size, job.n), b = view(pred, size, job.n)
-    with nogil:
-        if unsigned:
-            return run_job(job, <uint8_t*>a.data, <uint8_t*>b.data)
-        if size == 1:
-            return run_job(job, <int8_t*>a.data, <int8_t*>b.data)
-        if size == 2:
-            return run_job(job, <int16_t*>a.data, <int16_t*>b.data)
-        if size == 4:
-            return run_job(job, <int32_t*>a.data, <int32_t*>b.data)
-        return run_job(job, <int64_t*>a.data, <int64_t*>b.data)
+@cython.final
+@cython.internal
+cdef class Sides:
+    """The truths and the predictions: contiguous arrays of one `Small` type."""
+
+    cdef View true, pred
+    cdef Py_ssize_t n, item
+    cdef bint is_unsigned
+
+    def __cinit__(self, true, pred):
+        self.n, self.item, self.is_unsigned = len(true), true.itemsize, true.dtype.kind == "u"
+        self.true, self.pred = view(true, self.item, self.n), view(pred, self.item, self.n)
+
+    cdef Py_ssize_t run(self, Job job, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        cdef void* a = <char*>self.true.data + start * self.item
+        cdef void* b = <char*>self.pred.data + start * self.item
+        if self.is_unsigned:
+            return run_typed(job, <uint8_t*>a, <uint8_t*>b, n)
+        if self.item == 1:
+            return run_typed(job, <int8_t*>a, <int8_t*>b, n)
+        if self.item == 2:
+            return run_typed(job, <int16_t*>a, <int16_t*>b, n)
+        if self.item == 4:
+            return run_typed(job, <int32_t*>a, <int32_t*>b, n)
+        return run_typed(job, <int64_t*>a, <int64_t*>b, n)
+
+    cdef int64_t value(self, void* side, Py_ssize_t i) noexcept:
+        if self.item == 1:
+            return (<uint8_t*>side)[i] if self.is_unsigned else <int64_t>(<int8_t*>side)[i]
+        if self.item == 2:
+            return (<int16_t*>side)[i]
+        return (<int32_t*>side)[i] if self.item == 4 else (<int64_t*>side)[i]
 
 
-def count_margins(true, pred, int64_t low, int bits):
-    """tp, fp and support of the 2**bits values from `low`, or None if others occur."""
-    cdef Py_ssize_t span = <Py_ssize_t>1 << bits
-    counters = np.zeros(3 * span, np.uint32)
-    if run(Job(MARGINS, len(true), low, bits, <uint32_t*>memory(counters), NULL, NULL), true, pred):
-        return None
-    return counters[:2 * span:2], counters[1:2 * span:2], counters[2 * span:]
+def sampled_range(true, pred):
+    """The lowest and the highest of some hundreds of the values, the last row's among them."""
+    cdef Sides sides = Sides(true, pred)
+    cdef Py_ssize_t i = sides.n - 1
+    cdef int64_t a, b, low = INT64_MAX, high = -INT64_MAX - 1
+    while i >= 0:
+        a, b = sides.value(sides.true.data, i), sides.value(sides.pred.data, i)
+        low, high = min(low, a, b), max(high, a, b)
+        i = max(i - (sides.n // 128 | 1), 0) if i else -1
+    return low, high
 
 
-def condense(true, pred, int64_t low, int bits, bint grid):
-    """The same pairs in fewer rows, and how often each of the last rows came."""
-    cdef Py_ssize_t i, n = len(true), span = <Py_ssize_t>1 << bits, counted = 0
-    cdef Py_ssize_t size = span * span if grid else span
-    cdef int lane, lanes = LANES if grid else 1
+@cython.final
+@cython.internal
+cdef class CellList:
+    """The cells of a grid that have samples, as rows: their pairs of values, and their increments."""
+
+    cdef object pairs, increments
+    cdef int64_t* pair_items
+    cdef Increment* increment_items
+    cdef Py_ssize_t size, room
+    cdef int64_t low
+    cdef int bits
+
+    def __cinit__(self, Py_ssize_t room, int64_t low, int bits):
+        self.pairs, self.increments = np.empty((2, room), np.int64), np.empty((room, 4), np.uint64)
+        self.pair_items = <int64_t*>memory(self.pairs)
+        self.increment_items = <Increment*>memory(self.increments)
+        self.room, self.low, self.bits = room, low, bits
+
+    cdef inline void append(self, Py_ssize_t cell, Increment increment) noexcept nogil:
+        if increment.n:
+            self.pair_items[self.size] = self.low + (cell >> self.bits)
+            self.pair_items[self.room + self.size] = self.low + (cell & ((1 << self.bits) - 1))
+            self.increment_items[self.size] = increment
+            self.size += 1
+
+    cdef tuple arrays(self):
+        return self.pairs[:, :self.size], self.increments[:self.size]
+
+
+def count_grid(true, pred, int64_t low, int bits):
+    """The pairs that occur, as a row of truths and a row of predictions, and their increments."""
+    cdef Sides sides = Sides(true, pred)
+    cdef Py_ssize_t i, listed, cells = 1 << 2 * bits
     cdef int64_t times
-    counters, repeats = np.zeros(size * lanes, np.uint32), np.empty(size, np.int64)
-    rows = np.empty((2, n), np.int64)
-    cdef int64_t* out = <int64_t*>memory(rows)
-    cdef int64_t* repeat = <int64_t*>memory(repeats)
-    cdef Job job = Job(
-        GRID if grid else DIAGONAL, n, low, bits, <uint32_t*>memory(counters), out, out + n
-    )
-    cdef Py_ssize_t left = run(job, true, pred)
-    for i in range(size):
+    cdef int lane
+    counters = np.zeros(cells * LANES, np.uint32)
+    cdef Job job = Job(GRID, low, 1 << bits, <uint32_t*>memory(counters), 0, NULL)
+    with nogil:
+        listed = sides.run(job, 0, sides.n)
+    if listed < 0:
+        raise out_of_range()
+    cdef CellList result = CellList(cells, low, bits)
+    for i in range(cells):
         times = 0
-        for lane in range(lanes):
-            times += job.counters[i * lanes + lane]
-        if times:
-            job.true[left + counted] = job.low + (i >> bits if grid else i)
-            job.pred[left + counted] = job.low + (i & (span - 1))
-            repeat[counted] = times
-            counted += 1
-    return rows[0, :left + counted], rows[1, :left + counted], repeats[:counted]
+        for lane in range(LANES):
+            times += job.counters[i * LANES + lane]
+        result.append(i, Increment(exact(times, 0), times, 0))
+    return result.arrays()
+
+
+def count_margins(true, pred, int64_t low, int bits, bint with_pairs):
+    """A row of (tp, fp, fn) for each value and, `with_pairs`, the mistakes.
+
+    A mistake is (truth - low) << 32 | (prediction - low).
+    """
+    cdef Sides sides = Sides(true, pred)
+    cdef Py_ssize_t i, start = 0, listed = 0, kept = 0, span = <Py_ssize_t>1 << bits
+    cdef Py_ssize_t lane_step = span if bits <= LANE_BITS else 0
+    cdef int lane, lanes = LANES if lane_step else 1
+    supports, counts = np.zeros(span * lanes, np.uint32), np.zeros((span, 3), np.uint32)
+    mistakes = np.empty(sides.n if with_pairs else CHUNK, np.int64)
+    cdef Margins* margins = <Margins*>memory(counts)
+    cdef Job job = Job(
+        MARGINS, low, span, <uint32_t*>memory(supports), lane_step, <uint64_t*>memory(mistakes)
+    )
+    with nogil:
+        while start < sides.n and listed >= 0:
+            listed = sides.run(job, start, min(<Py_ssize_t>CHUNK, sides.n - start))
+            for i in range(listed):
+                margins[job.mistakes[i] >> 32].fn += 1
+                margins[<uint32_t>job.mistakes[i]].fp += 1
+            if with_pairs and listed > 0:
+                job.mistakes += listed
+                kept += listed
+            start += CHUNK
+        for i in range(span):
+            margins[i].tp = -margins[i].fn
+            for lane in range(lanes):
+                margins[i].tp += job.counters[lane * span + i]
+    if listed < 0:
+        raise out_of_range()
+    return counts, mistakes[:kept]

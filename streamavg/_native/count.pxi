@@ -22,6 +22,16 @@ cdef extern from *:
         double value
         double error
 
+ctypedef struct Increment:  # what some samples add to a cell; negative to take them away
+    Count weight
+    int64_t n
+    int64_t weighted  # how many of the n weigh other than 1
+
+ctypedef struct Margins:  # a class's counts in one unweighted batch
+    uint32_t tp
+    uint32_t fp
+    uint32_t fn
+
 cdef extern from *:
     """
     #define TWO_64 18446744073709551616.0

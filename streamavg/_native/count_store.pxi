@@ -9,7 +9,7 @@ cdef extern from *:
 
 cdef enum:
     BLOCK = 1024
-    AHEAD = 24  # entries between a prefetch and its use
+    WIDEST_GRID = 2048  # slots: 16 MiB
 
 ctypedef struct Row:
     Count tp
@@ -67,6 +67,43 @@ cdef class CountStore:
             self.rows[self.slots].seen = NEVER
             self.slots += 1
         return 0
+
+    @cython.final
+    cdef inline int reserve_cells(self, Py_ssize_t new_cells, bint with_fractions) except -1:
+        """Make room for this many more cells, among the slots that there are."""
+        if self.cells.grid != NULL:
+            if self.slots <= self.cells.side and not with_fractions:
+                return 0
+        elif self.cells.has_room(self.cells.size + new_cells, with_fractions):
+            return 0
+        return self.lay_out_cells(self.cells.size + new_cells, with_fractions)
+
+    @cython.final
+    cdef int lay_out_cells(self, Py_ssize_t size, bint with_fractions) except -1:
+        """Choose the smaller layout for `size` cells. A grid gets room for a few more classes."""
+        cdef bint narrow = not (
+            with_fractions or self.cells.fractions != NULL or self.cells.is_wide or self.weight.whole >> 32
+        )
+        if self.has_pairs and narrow and self.slots <= WIDEST_GRID and self.slots * self.slots <= 12 * size:
+            return self.cells.make_grid(self.slots + self.slots // 16 + 1)
+        return self.cells.make_table(size, with_fractions)
+
+    @cython.final
+    cdef int trim_cells(self) except -1:
+        """Give back room that was reserved for keys that turned out to repeat, or that have left.
+
+        A grid stays while it holds many mistakes, even of few pairs, since more batches will want it.
+        """
+        cdef SparseCounts cells = self.cells
+        cdef uint64_t wrong = self.weight.whole - self.correct.whole
+        if <uint64_t>(cells.side * cells.side) > 64 * wrong + 1024:
+            cells.make_table(2 * cells.size, False)
+        return cells.trim()
+
+    @property
+    def has_grid(self):
+        """Whether the pairs are laid out as a grid."""
+        return self.cells.grid != NULL
 
     @cython.final
     cdef inline Row* mark_changed(self, Py_ssize_t slot) noexcept:
@@ -233,7 +270,7 @@ cdef class CountStore:
             self.cells = source.cells.copy()
         elif with_cells:
             listed = source.cells.listed()
-            self.cells.reserve(listed.size, source.cells.fractions != NULL)
+            self.reserve_cells(listed.size, source.cells.fractions != NULL)
             for i in range(listed.size):
                 cell = <Cell*>listed.data + i
                 if codes[cell.key >> 33]:
@@ -371,7 +408,8 @@ cdef class CountStore:
             self.rows[i + 1].is_bool = spelled_with_bools(labels[i])
             if times is not None:
                 self.rows[i + 1].seen = (<int64_t*>times.data)[i]
-        self.cells.reserve(cells, self.is_faded or np.any(cell_words[:, 1]))
+        self.cells.is_wide = cells and cell_words[:, 0].max() >> 32 != 0
+        self.reserve_cells(cells, self.is_faded or np.any(cell_words[:, 1]))
         for i in range(cells):
             self.cells.add(
                 cell_key(self, key + i, cells), (<Count*>held_cells.data)[i], self.is_faded

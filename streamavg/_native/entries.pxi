@@ -16,15 +16,6 @@ cdef extern from *:
     const uint64_t CLOSING, ABSTAINED, BOOL_BITS, LOW_HALF, SHAPE_MASK
     const uint64_t SKIPPED  # a sample whose truth is ignored
 
-ctypedef struct Increment:  # what an entry adds; negative to take it away
-    Count weight
-    int64_t n
-    int64_t weighted  # how many of the n weigh other than 1
-
-
-cdef inline uint64_t pair(uint64_t true, uint64_t pred) noexcept nogil:
-    return true << 32 | pred
-
 
 cdef inline uint64_t shape(uint64_t tp, uint64_t fp, uint64_t fn) noexcept nogil:
     return CLOSING | tp << 40 | fp << 20 | fn
@@ -134,7 +125,7 @@ cdef class Entries:
     cdef Py_ssize_t size, samples, skipped, capacity
     cdef bint multilabel
     cdef View weights, micros, rest
-    cdef View repeats  # how often each of the last rows came, in a condensed batch
+    cdef View increments  # of the last rows of a condensed batch, each of which stands for many
     cdef Py_ssize_t singles  # the rows before those
 
     def __dealloc__(self):
@@ -144,12 +135,9 @@ cdef class Entries:
         return not self.multilabel or self.items[i] & CLOSING != 0
 
     cdef inline Increment increment(self, Py_ssize_t row) noexcept:
-        cdef int64_t times = 1
-        if self.weights is not None:
-            return one_sample((<Count*>self.weights.data)[row])
         if row >= self.singles:
-            times = (<int64_t*>self.repeats.data)[row - self.singles]
-        return Increment(exact(times, 0), times, 0)
+            return (<Increment*>self.increments.data)[row - self.singles]
+        return one_sample(exact(1, 0) if self.weights is None else (<Count*>self.weights.data)[row])
 
     cdef inline Count* weights_from(self, Py_ssize_t row) noexcept:
         return NULL if self.weights is None else <Count*>self.weights.data + row
@@ -164,14 +152,18 @@ cdef class Entries:
 
     cdef Count widest_weight(self) noexcept:
         """The weight that takes most room: one with a fraction, else one other than 1, else 1."""
-        cdef Count widest = exact(1, 0)
-        cdef Count* weights = self.weights_from(0)
+        cdef Count weight, widest = exact(1, 0)
         cdef Py_ssize_t row
-        for row in range(0 if weights == NULL else self.samples):
-            if weights[row].frac:
-                return weights[row]
-            widest = widest if is_one(weights[row]) else weights[row]
+        for row in range(self.first_weighted(), self.samples):
+            weight = self.increment(row).weight
+            if weight.frac:
+                return weight
+            widest = widest if is_one(weight) else weight
         return widest
+
+    cdef inline Py_ssize_t first_weighted(self) noexcept:
+        """The rows before this one are single samples of weight 1."""
+        return min(self.singles, self.samples) if self.weights is None else 0
 
     cdef Py_ssize_t mistakes(self, Py_ssize_t most) noexcept:
         """How many single-label entries are mistakes, counting no further than `most`."""
@@ -193,14 +185,13 @@ cdef class Entries:
         )
 
     cdef Count total_weight(self) except *:
-        cdef Count total = exact(0, 0)
-        cdef Count* weights = self.weights_from(0)
-        cdef Py_ssize_t row
-        if weights == NULL:
-            return exact(self.counted(), 0)
-        for row in range(self.samples):
+        cdef Py_ssize_t row, first = self.first_weighted()
+        cdef Count total = exact(first, 0)
+        for row in range(first if self.skipped else 0):
+            total.whole -= self.items[row] == SKIPPED
+        for row in range(first, self.samples):
             if not self.skipped or self.items[row] != SKIPPED:
-                grow_total(&total, weights[row])
+                grow_total(&total, self.increment(row).weight)
         return total
 
     cdef inline Instant time(self, Py_ssize_t row) noexcept:

@@ -34,7 +34,7 @@ cdef class FadingTable(LabelledStore):
 
     @cython.final
     cdef inline void reach(self, Instant at) noexcept:
-        if at.micros > self.now.micros or (at.micros == self.now.micros and at.rest > self.now.rest):
+        if is_later(at, self.now):
             self.now = at
 
     def advance(self, now):
@@ -44,7 +44,7 @@ cdef class FadingTable(LabelledStore):
         # In two steps, since counts far above 1 outlive a factor that would underflow.
         cdef double root = exp2(-self.half_lives(Instant(to, 0)) / 2)
         cdef SparseCounts cells = self.cells
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, kept = 0
         cdef int part
         for i in range(cells.capacity):
             if cells.slots[i].key:
@@ -55,6 +55,9 @@ cdef class FadingTable(LabelledStore):
         for i in range(self.slots):
             for part in range(3):
                 (&self.rows[i].tp)[part] = shrunk((&self.rows[i].tp)[part], root)
+            kept += has_weight(self.rows + i)
+        if self.slots > 2 * kept + 32:  # or the next moves would visit the empty rows again
+            self.compact_at = 0
         self.weight, self.correct = shrunk(self.weight, root), shrunk(self.correct, root)
         self.landmark = to
 
@@ -65,21 +68,72 @@ cdef class FadingTable(LabelledStore):
             return
         if not self.timed:
             at = Instant(self.n, 0)
+        self.fade_in(entry, increment, at, times_weight(self.factor_at(at), increment))
+
+    @cython.final
+    cdef inline double factor_at(self, Instant at) noexcept:
+        """What a weight of 1 counts at this time. Moves the landmark if that would be too much."""
         if self.is_beyond(at):
             self.move_landmark(at.micros)
-        self.fade_in(entry, increment, at, exp2(self.half_lives(at)))
+        return exp2(self.half_lives(at))
 
     @cython.final
     cdef inline bint is_beyond(self, Instant at) noexcept:
         return self.landmark == NEVER or self.half_lives(at) > headroom
 
     cdef void put_batch(self, Entries entries) noexcept:
-        """Work out a run's factors first, or each mispredicted branch would wait for an exp2."""
-        if self.multilabel or entries.skipped:
+        self.skip_ahead(entries)
+        if entries.increments is not None:
+            self.put_condensed(entries)
+        elif self.multilabel or entries.skipped:
             self.put_each(entries, 0, 0)
-            return
+        else:
+            self.put_runs(entries)
+
+    @cython.final
+    cdef inline Instant time_of(self, Entries entries, Py_ssize_t row, int64_t counted) noexcept:
+        """A row's time. Where time is the sample's number, `counted` samples come before the row."""
+        if self.timed:
+            return entries.time(row)
+        return Instant(counted if entries.increments is None else self.n + entries.time(row).micros, 0)
+
+    cdef void skip_ahead(self, Entries entries) noexcept:
+        """Before a batch that spans many moves of the landmark, make all but the last few at once.
+
+        Each move visits every class. The rows that this leaves far behind would fade to nothing anyway.
+        """
+        cdef int64_t oldest = INT64_MAX, newest = NEVER
+        cdef Py_ssize_t row
+        if not self.timed:
+            oldest, newest = self.n, self.n + entries.counted() - 1
+        for row in range(entries.samples if self.timed else 0):
+            if not entries.skipped or entries.items[row] != SKIPPED:
+                oldest, newest = min(oldest, entries.time(row).micros), max(newest, entries.time(row).micros)
+        if newest > oldest and newest - oldest > 8 * headroom * self.half_life:
+            newest -= <int64_t>(2 * headroom * self.half_life)
+            if newest > self.landmark:
+                self.move_landmark(newest)
+
+    cdef void put_condensed(self, Entries entries) noexcept:
+        """Count what `fade_grid` gave: each row's weight is already faded to the row's time."""
+        cdef int64_t start = 0 if self.timed else self.n
+        cdef Py_ssize_t i
+        cdef Instant at
+        for i in range(entries.size):
+            at = entries.time(i)
+            at.micros += start
+            if entries.items[i] == SKIPPED:
+                self.reach(at)
+            else:
+                self.fade_in(
+                    entries.items[i], entries.increment(i), at,
+                    self.factor_at(at) * to_double(entries.increment(i).weight, True),
+                )
+
+    cdef void put_runs(self, Entries entries) noexcept:
+        """Work out a run's weights first, or each mispredicted branch would wait for an exp2."""
         cdef Instant times[64]
-        cdef double factors[64]
+        cdef double weights[64]
         cdef Py_ssize_t i, run, done = 0
         while done < entries.size:
             run = 0
@@ -87,20 +141,20 @@ cdef class FadingTable(LabelledStore):
                 times[run] = entries.time(done + run) if self.timed else Instant(self.n + run, 0)
                 if self.is_beyond(times[run]):
                     break
-                factors[run] = exp2(self.half_lives(times[run]))
+                weights[run] = times_weight(exp2(self.half_lives(times[run])), entries.increment(done + run))
                 self.prefetch_entry(entries.items[done + run])
                 run += 1
             for i in range(run):
-                self.fade_in(entries.items[done + i], entries.increment(done + i), times[i], factors[i])
+                self.fade_in(entries.items[done + i], entries.increment(done + i), times[i], weights[i])
             if run == 0:
                 self.put(entries.items[done], entries.increment(done), entries.time(done))
             done += max(run, 1)
 
     @cython.final
-    cdef inline void fade_in(self, uint64_t entry, Increment increment, Instant at, double factor) noexcept:
+    cdef inline void fade_in(self, uint64_t entry, Increment increment, Instant at, double weight) noexcept:
         self.reach(at)
         self.newest = max(self.newest, at.micros)
-        increment.weight = faded(factor * (to_double(increment.weight, False) if increment.weighted else 1))
+        increment.weight = faded(weight)
         cdef Row* row
         if not entry & CLOSING and not is_zero(increment.weight):
             row = self.rows + (entry >> 33)
@@ -133,6 +187,10 @@ cdef class FadingTable(LabelledStore):
     cdef int copy_window(self, LabelledStore source, View codes) except -1:
         self.clock = (<FadingTable>source).clock
         return 0
+
+
+cdef inline double times_weight(double factor, Increment increment) noexcept:
+    return factor * (to_double(increment.weight, False) if increment.weighted else 1)
 
 
 cdef inline Count shrunk(Count count, double root) noexcept:

@@ -8,7 +8,8 @@ cdef enum:
     WEIGHTLESS = 1
     IGNORED = -1
     UNKNOWN = -3
-    MOST_CLASSES = 250_000_000  # twice this, and some, fits a code of 31 bits
+    MOST_CLASSES = 250_000_000  # three times this, and some, fits a code of 31 bits
+    SMALL = 1 << 30  # an integer from 0 up to here is its own hash
 
 BLANK = object()  # the label whose code is WEIGHTLESS
 
@@ -41,7 +42,11 @@ cdef class LabelIndex:
     cdef bint closed
     cdef bint saw_bools  # until then no code has the bool bit, and no row is a bool
     cdef Py_ssize_t max_classes
-    cdef Memo* memo  # recent labels: quicker than a dict, and an array needs no object per row
+    cdef Py_ssize_t most_labels  # that a change may bring before the exact check of max_classes
+    cdef int32_t[2] bool_codes  # of False and True, or 0 before they have come
+    # Recent labels: quicker than a dict, and an array needs no object per row. A small integer is put
+    # in `codes` only when it loses its place here.
+    cdef Memo* memo
     cdef Py_ssize_t memo_size, memo_misses
     cdef int64_t* marks  # where each slot came in the multilabel sample that is being read
     cdef int64_t marks_size, marks_used
@@ -50,12 +55,14 @@ cdef class LabelIndex:
         self.settings = settings
         self.closed = settings.classes is not None
         self.max_classes = min(settings.max_classes, MOST_CLASSES)
+        self.most_labels = 3 * (self.max_classes if settings.window is None else MOST_CLASSES) + 2048
         self.labels = labels
         self.codes, self.texts = {None: MISSING, BLANK: WEIGHTLESS}, {}
         for label in settings.ignore:
             self.home(label)[label] = IGNORED
         self.numerals, self.twins = {}, []
         self.memo, self.memo_size = <Memo*>zeroed(16, sizeof(Memo)), 16
+        self.expect(len(labels))
         for slot in range(1, len(labels)):
             self.register(labels[slot], slot)
             self.saw_bools |= spelled_with_bools(labels[slot])
@@ -77,45 +84,72 @@ cdef class LabelIndex:
     cdef inline dict home(self, label):
         return self.texts if isinstance(label, str) else self.codes
 
+    cdef int32_t find(self, label) except -2:
+        """The code of a label that has come, or UNKNOWN."""
+        cdef Py_hash_t value
+        cdef Memo* memo
+        code = self.home(label).get(label)
+        if code is not None:
+            return code
+        value = hash(label)
+        memo = self.memo + memo_place(value, self.memo_size)
+        if 0 <= value < SMALL and memo.value == value and memo.code and label == value:
+            return memo.code
+        return UNKNOWN
+
     cdef int register(self, label, Py_ssize_t slot) except -1:
+        cdef int overflow = 0
+        cdef int64_t value = PyLong_AsLongLongAndOverflow(label, &overflow) if type(label) is int else -1
         if type(label) is str:
             number = spelled_number(label) if "-" <= label < ":" else None
             if number is not None:
                 self.numerals.setdefault(number, []).append(slot)
-                if self.codes.get(number, MISSING) > MISSING:
-                    self.twins.append((slot, self.codes[number] >> 1))
+                if self.find(number) > MISSING:
+                    self.twins.append((slot, self.find(number) >> 1))
         elif self.numerals:
             for text in self.numerals.get(label, ()):
                 self.twins.append((text, slot))
+        if 0 <= value < SMALL:
+            return self.memorize(value, 2 * slot)
         self.home(label)[label] = 2 * slot
         return 0
 
     cdef int32_t enter(self, label) except -2:
         cdef Py_ssize_t slot = len(self.labels)
+        cdef int32_t code
         if self.closed or not (type(label) is int or type(label) is str):
             label = self.settings.admit(label)
-            code = self.home(label).get(label)
-            if code is not None:
+            code = self.find(label)
+            if code != UNKNOWN:
                 return code
-        if slot > 2 * self.max_classes + 1024:  # the exact check comes once the batch is read
+        if slot > self.most_labels:
             raise too_many_classes(self.max_classes)
         self.labels.append(label)
         self.register(label, slot)
         return 2 * slot
 
     cdef inline int32_t look_up(self, label) except -2:
-        code = self.home(label).get(label)
-        return self.enter(label) if code is None else code
+        cdef int32_t code = self.find(label)
+        return self.enter(label) if code == UNKNOWN else code
 
     cdef inline int32_t integer(self, int64_t value) except -2:
         cdef Memo* memo = self.memo + memo_place(value, self.memo_size)
         return memo.code if memo.value == value and memo.code else self.remember(value)
 
     cdef int32_t remember(self, int64_t value) except -2:
-        cdef int32_t code = self.look_up(value)
-        cdef Memo* memo = self.missed(value)
-        memo.value, memo.code = value, code
+        label = value
+        known = self.codes.get(label)
+        cdef int32_t code = self.enter(label) if known is None else known
+        if known is not None or not 0 <= value < SMALL:
+            self.memorize(value, code)
         return code
+
+    cdef int memorize(self, int64_t value, int32_t code) except -1:
+        cdef Memo* memo = self.missed(value)
+        if memo.code and 0 <= memo.value < SMALL:
+            self.codes[memo.value] = memo.code
+        memo.value, memo.code = value, code
+        return 0
 
     cdef inline int32_t text(self, str label) except -2:
         cdef uint64_t key = hash(label)
@@ -127,18 +161,32 @@ cdef class LabelIndex:
 
     cdef Memo* missed(self, uint64_t key) except NULL:
         """The key's place in the memo, which grows while it keeps missing."""
-        cdef Memo* larger
-        cdef Py_ssize_t i
         self.memo_misses += 1
         if len(self.labels) > self.memo_size or (
             self.memo_misses > self.memo_size and self.memo_size < 8 * len(self.labels) + 2048
         ):
-            larger = <Memo*>zeroed(2 * self.memo_size, sizeof(Memo))
-            for i in range(self.memo_size):  # an entry in the wrong half only misses
-                larger[i] = larger[self.memo_size + i] = self.memo[i]
-            PyMem_Free(self.memo)
-            self.memo, self.memo_size, self.memo_misses = larger, 2 * self.memo_size, 0
+            self.expect(2 * self.memo_size)
         return self.memo + memo_place(key, self.memo_size)
+
+    cdef int expect(self, Py_ssize_t labels) except -1:
+        """Give the memo at least this many places."""
+        cdef Py_ssize_t i, size = self.memo_size
+        cdef Memo* larger
+        cdef Memo* memo
+        if size >= labels:
+            return 0
+        while size < labels:
+            size *= 2
+        larger = <Memo*>zeroed(size, sizeof(Memo))
+        for i in range(size if self.texts else 0):  # a text in the wrong place only misses
+            larger[i].text_code = self.memo[i & (self.memo_size - 1)].text_code
+        for i in range(self.memo_size):
+            if self.memo[i].code:
+                memo = larger + memo_place(self.memo[i].value, size)
+                memo.value, memo.code = self.memo[i].value, self.memo[i].code
+        PyMem_Free(self.memo)
+        self.memo, self.memo_size, self.memo_misses = larger, size, 0
+        return 0
 
     cdef inline int32_t code(self, label) except -2:
         cdef int overflow = 0
@@ -149,6 +197,10 @@ cdef class LabelIndex:
             value = PyLong_AsLongLongAndOverflow(label, &overflow)
             if not overflow:
                 return self.integer(value)
+        elif label is True or label is False:
+            if not self.bool_codes[label is True]:
+                self.bool_codes[label is True] = self.other(label)
+            return self.bool_codes[label is True]
         return self.other(label)
 
     cdef int32_t other(self, label) except -2:

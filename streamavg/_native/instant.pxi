@@ -17,6 +17,10 @@ cdef double earliest_seconds = earliest / 1e6, latest_seconds = latest / 1e6
 cdef object aware_epoch = datetime(1970, 1, 1, tzinfo=timezone.utc), naive_epoch = datetime(1970, 1, 1)
 
 
+cdef inline bint is_later(Instant a, Instant b) noexcept nogil:
+    return a.micros > b.micros or (a.micros == b.micros and a.rest > b.rest)
+
+
 cdef inline int64_t total_micros(timedelta span) noexcept:
     return (<int64_t>span.day * 86_400 + span.second) * 1_000_000 + span.microsecond
 

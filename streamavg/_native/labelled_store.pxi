@@ -22,7 +22,7 @@ cdef class LabelledStore(CountStore):
 
     cdef int trim(self) except -1:
         """Give back memory that a commit did not need."""
-        self.cells.trim()
+        self.trim_cells()
         return self.compact_if_needed()
 
     cdef Py_ssize_t renumber(self, int32_t* codes) noexcept:
@@ -89,7 +89,14 @@ cdef class LabelledStore(CountStore):
         cdef Count total = self.weight
         if n > INT64_MAX - self.n:
             raise ValueError("the number of samples would reach 2**63")
-        return 0 if self.is_faded else grow_total(&total, weight)
+        if self.is_faded:
+            return 0
+        grow_total(&total, weight)
+        if total.whole >> 32:
+            if self.cells.grid != NULL:
+                self.cells.make_table(self.cells.size, False)
+            self.cells.is_wide = True
+        return 0
 
     @cython.final
     cdef inline int reserve(self, Py_ssize_t entries, Py_ssize_t new_cells, Count weight) except -1:
@@ -97,7 +104,7 @@ cdef class LabelledStore(CountStore):
         if self.limit:
             self.reserve_window(entries, not is_one(weight))
             new_cells = min(new_cells, self.limit - self.cells.size)
-        return self.cells.reserve(self.cells.size + new_cells, weight.frac or self.is_faded)
+        return self.reserve_cells(new_cells, weight.frac or self.is_faded)
 
     @cython.final
     cdef inline Py_ssize_t unseen_pairs(self) noexcept:
@@ -177,7 +184,7 @@ cdef class LabelledStore(CountStore):
         entries = self.read_sample(y_true, y_pred, exact(0, 0))
         if entries.items[0] == SKIPPED:
             return
-        self.cells.reserve(0, weight.frac != 0)
+        self.reserve_cells(0, weight.frac != 0)
         cdef Increment increment = one_sample(weight)
         for i in range(entries.size):
             if less(self.held(entries.items[i]), weight):
@@ -219,7 +226,7 @@ cdef class LabelledStore(CountStore):
         """(tp, fp, fn, tn) of a class that occurs, or None if it takes a snapshot to tell."""
         if self.index is None:
             return None
-        cdef Py_ssize_t code = self.index.home(label).get(label, MISSING)
+        cdef Py_ssize_t code = self.index.find(label)
         self.refresh_scale()
         if not (2 <= code < 2 * self.slots and self.occurs(self.rows + (code >> 1))):
             return None
@@ -228,8 +235,11 @@ cdef class LabelledStore(CountStore):
 
     # A batch
 
-    def plan_columns(self, batch):
-        """Check a batch whose sides are `Column`s, and plan to count it."""
+    def plan_columns(self, batch, increments=None):
+        """Check a batch whose sides are `Column`s, and plan to count it.
+
+        The last rows of a condensed batch each stand for many samples, which `increments` sum up.
+        """
         cdef LabelIndex index = self.begin()
         cdef ColumnReader true = reader(index, batch.true), pred = reader(index, batch.pred)
         cdef Py_ssize_t n = len(batch)
@@ -240,9 +250,9 @@ cdef class LabelledStore(CountStore):
             raise ValueError("the columns changed their length")
         if batch.weights is not None:
             entries.weights = view(batch.weights, sizeof(Count), n)
-        if batch.repeats is not None:
-            entries.repeats = view(batch.repeats, 8)
-            entries.singles = n - entries.repeats.size
+        if increments is not None:
+            entries.increments = view(increments, sizeof(Increment))
+            entries.singles = n - entries.increments.size
         if batch.times is not None and self.is_faded:
             entries.micros, entries.rest = view(batch.times[0], 8, n), view(batch.times[1], 8, n)
         return self.plan_rows(entries, true, pred, batch.rows)
@@ -275,8 +285,8 @@ cdef class LabelledStore(CountStore):
         if self.multilabel:
             return entries.most_shapes()
         cdef Py_ssize_t most = min(entries.size, self.unseen_pairs())
-        if 2 * (self.cells.size + most) <= self.cells.capacity:  # then a closer look saves nothing
-            return most
+        if self.slots <= self.cells.side or 2 * (self.cells.size + most) <= self.cells.capacity:
+            return most  # there is room, so a closer look saves nothing
         return entries.mistakes(most)
 
     cdef void put_batch(self, Entries entries) noexcept:
@@ -296,6 +306,29 @@ cdef class LabelledStore(CountStore):
         for i in range(first, entries.size):
             self.put(entries.items[i], entries.increment(row), entries.time(row))
             row += entries.closes(i)
+
+    def plan_margins(self, int64_t low, counts, mistakes):
+        """Plan to add what `count_margins` found in a batch of integers from `low` up."""
+        cdef LabelIndex index = self.begin()
+        cdef MarginsPlan plan = MarginsPlan.__new__(MarginsPlan)
+        plan.counts, plan.mistakes = view(counts, sizeof(Margins)), view(mistakes, 8)
+        plan.codes = view(np.zeros(plan.counts.size, np.int32), 4)
+        cdef Margins* given = <Margins*>plan.counts.data
+        cdef int32_t* codes = <int32_t*>plan.codes.data
+        cdef Py_ssize_t i, classes = 0
+        cdef int64_t n = 0
+        for i in range(plan.counts.size):
+            classes += given[i].tp | given[i].fp | given[i].fn != 0
+            n += given[i].tp + given[i].fn
+        index.expect(min(plan.counts.size, 4 * classes))
+        for i in range(plan.counts.size):
+            if given[i].tp | given[i].fp | given[i].fn:
+                codes[i] = index.integer(low + i)
+        if self.may_refuse_classes():
+            self.check_new_classes({codes[i] >> 1 for i in range(plan.counts.size)})
+        self.check_room(n, exact(n, 0))
+        self.reserve_cells(min(plan.mistakes.size, self.unseen_pairs()), False)
+        return plan.made_for(self)
 
     # Another store
 
@@ -322,11 +355,12 @@ cdef class LabelledStore(CountStore):
         if self.may_refuse_classes() and sign > 0:
             self.check_new_classes({codes[slot] >> 1 for slot in range(plan.codes.size)})
         if self.has_pairs or self.multilabel:
-            plan.cells = source.cells.listed()
             if sign > 0:
-                new_cells = plan.cells.size
+                new_cells = source.cells.size
                 new_cells = new_cells if self.multilabel else min(new_cells, self.unseen_pairs())
             self.reserve(0, new_cells, exact(1, source.cells.fractions != NULL))
+            if self.cells.grid == NULL or source.cells.grid == NULL:
+                plan.cells = source.cells.listed()
         plan.source, plan.sign = source, sign
         return plan.made_for(self)
 
@@ -359,6 +393,8 @@ cdef class LabelledStore(CountStore):
         bump(&self.weight, self.converted(source, source.weight, factor), self.is_faded)
         bump(&self.correct, self.converted(source, source.correct, factor), self.is_faded)
         if listed is None:
+            if self.cells.grid != NULL:
+                self.cells.add_grid(source.cells, codes, source.slots, sign)
             return
         cells = <Cell*>listed.data
         if not self.multilabel:

@@ -1,7 +1,7 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """Compiled loops that keep no state: each takes arrays and returns new ones."""
 
-from libc.math cimport isnan
+from libc.math cimport exp2, fabs, isnan
 
 from streamavg._errors import in_row
 
@@ -12,4 +12,5 @@ include "bools.pxi"
 include "numbers.pxi"
 include "columns.pxi"
 include "condense.pxi"
+include "condense_weights.pxi"
 include "margins.pxi"

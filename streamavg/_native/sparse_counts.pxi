@@ -1,7 +1,14 @@
-# A sparse map from a non-zero key to a count: open addressing, and a cell that reaches zero leaves.
+# Cells: a map from a non-zero key to a count, in one of two layouts.
 #
-# A large map spends its time waiting for memory. So the counts' second words, which only weights and
-# fading use, lie apart and are allocated when the first one is needed.
+# The general one is a hash table with open addressing, which a cell leaves when it reaches zero. A large
+# table spends its time waiting for memory. So the counts' second words, which only weights and fading
+# use, lie apart and are allocated when the first one is needed.
+#
+# The other is a square grid of 32-bit counts, for keys that are pairs of codes. It is quicker, and is
+# also smaller once about one pair in twelve occurs. CountStore.reserve_cells chooses between them.
+
+cdef enum:
+    AHEAD = 24  # entries between a prefetch and its use
 
 ctypedef struct Slot:
     uint64_t key
@@ -12,6 +19,14 @@ ctypedef struct Cell:
     Count count
 
 
+cdef inline uint64_t pair(uint64_t true, uint64_t pred) noexcept nogil:
+    return true << 32 | pred
+
+
+cdef inline uint64_t looked_up(uint64_t key, const int32_t* codes) noexcept nogil:
+    return pair(codes[key >> 32], codes[<uint32_t>key])
+
+
 @cython.final
 @cython.internal
 cdef class SparseCounts:
@@ -19,10 +34,17 @@ cdef class SparseCounts:
     cdef uint64_t* fractions
     cdef Py_ssize_t size, capacity
     cdef int shift
+    cdef uint32_t* grid  # NULL in a hash table
+    cdef Py_ssize_t side
+    cdef bint is_wide  # a count may pass 32 bits
 
     def __dealloc__(self):
         PyMem_Free(self.slots)
         PyMem_Free(self.fractions)
+        PyMem_Free(self.grid)
+
+    cdef inline uint32_t* in_grid(self, uint64_t key) noexcept:
+        return self.grid + (key >> 33) * self.side + (<uint32_t>key >> 1)
 
     cdef inline Py_ssize_t home(self, uint64_t key) noexcept:
         """The factors are 2**63 over the plastic number and its square, which spread a grid evenly."""
@@ -38,7 +60,9 @@ cdef class SparseCounts:
         return i
 
     cdef inline void prefetch_entry(self, uint64_t key) noexcept:
-        if self.capacity > 2048:
+        if self.grid != NULL:
+            prefetch(self.in_grid(key))
+        elif self.capacity > 2048:
             prefetch(self.slots + self.home(key))
             if self.fractions != NULL:
                 prefetch(self.fractions + self.home(key))
@@ -52,39 +76,66 @@ cdef class SparseCounts:
             self.fractions[i] = count.frac
 
     cdef Count get(self, uint64_t key) noexcept:
+        if self.grid != NULL:
+            return exact(self.in_grid(key)[0], 0)
         return self.count_at(self.find(key)) if self.capacity else exact(0, 0)
 
+    cdef inline bint has_room(self, Py_ssize_t size, bint with_fractions) noexcept:
+        """Whether this is a hash table that can hold `size` cells in all."""
+        return 2 * size <= self.capacity and (self.fractions != NULL or not with_fractions)
+
     cdef inline int reserve(self, Py_ssize_t size, bint with_fractions) except -1:
-        """Make room for `size` cells in all. `add` never allocates, so this comes before it."""
-        if 2 * size > self.capacity:
-            self.rehash(size)
-        if with_fractions and self.fractions == NULL:
-            self.fractions = <uint64_t*>zeroed(self.capacity, 8)
-        return 0
+        """Make room in a hash table for `size` cells in all."""
+        return 0 if self.has_room(size, with_fractions) else self.make_table(size, with_fractions)
 
     cdef inline int trim(self) except -1:
-        """Give back room that was reserved for a batch whose keys turned out to repeat."""
-        return self.rehash(2 * self.size) if self.capacity > 16 * self.size + 64 else 0
+        """Give back a table's room that was reserved for a batch whose keys turned out to repeat."""
+        return self.make_table(2 * self.size, False) if self.capacity > 16 * self.size + 64 else 0
 
-    cdef int rehash(self, Py_ssize_t size) except -1:
-        cdef Py_ssize_t i
+    cdef int make_table(self, Py_ssize_t size, bint with_fractions) except -1:
+        """Become a hash table with room for `size` cells in all."""
         cdef int bits = 3
         while (<Py_ssize_t>1 << bits) < 2 * size:
             bits += 1
         cdef SparseCounts new = SparseCounts.__new__(SparseCounts)
         new.capacity, new.shift = <Py_ssize_t>1 << bits, 64 - bits
         new.slots = <Slot*>zeroed(new.capacity, sizeof(Slot))
-        if self.fractions != NULL:
+        if with_fractions or self.fractions != NULL:
             new.fractions = <uint64_t*>zeroed(new.capacity, 8)
+        return self.move_into(new)
+
+    cdef int make_grid(self, Py_ssize_t side) except -1:
+        """Become a grid for the pairs of `side` slots."""
+        cdef SparseCounts new = SparseCounts.__new__(SparseCounts)
+        new.grid, new.side = <uint32_t*>zeroed(side * side, 4), side
+        return self.move_into(new)
+
+    cdef int move_into(self, SparseCounts new) except -1:
+        """Put every cell into the empty `new`, and take over its memory."""
+        cdef Py_ssize_t i, j
         for i in range(self.capacity):
-            if self.slots[i].key:
+            if self.slots[i].key and new.grid != NULL:
+                new.in_grid(self.slots[i].key)[0] = self.slots[i].whole
+            elif self.slots[i].key:
                 new.put_at(new.find(self.slots[i].key), self.slots[i].key, self.count_at(i))
+        for i in range(self.side):
+            for j in range(self.side):
+                if self.grid[i * self.side + j]:
+                    new.add(pair(2 * i, 2 * j), exact(self.grid[i * self.side + j], 0), False)
         self.slots, new.slots = new.slots, self.slots
         self.fractions, new.fractions = new.fractions, self.fractions
-        self.capacity, self.shift = new.capacity, new.shift
+        self.grid, new.grid = new.grid, self.grid
+        self.capacity, self.shift, self.side = new.capacity, new.shift, new.side
         return 0
 
     cdef inline void add(self, uint64_t key, Count by, bint is_faded) noexcept:
+        """This never allocates, so room must have been reserved."""
+        cdef uint32_t* cell
+        if self.grid != NULL:
+            cell = self.in_grid(key)
+            self.size += (cell[0] == 0) - (<uint32_t>(cell[0] + by.whole) == 0)
+            cell[0] += by.whole
+            return
         cdef Py_ssize_t i = self.find(key)
         cdef Count count = self.count_at(i)
         self.size += self.slots[i].key == 0
@@ -92,6 +143,38 @@ cdef class SparseCounts:
         self.put_at(i, key, count)
         if is_zero(count):
             self.remove(i)
+
+    cdef void add_each(self, const uint64_t* keys, Py_ssize_t n, const int32_t* codes) noexcept:
+        """Add 1 to each of these pairs, whose halves are positions in `codes`."""
+        cdef uint32_t* grid = self.grid
+        cdef uint32_t* cell
+        cdef Py_ssize_t i, side = self.side, new = 0
+        if grid == NULL:
+            for i in range(n):
+                if i + AHEAD < n:
+                    self.prefetch_entry(looked_up(keys[i + AHEAD], codes))
+                self.add(looked_up(keys[i], codes), exact(1, 0), False)
+            return
+        for i in range(n):
+            cell = grid + (codes[keys[i] >> 32] >> 1) * side + (codes[<uint32_t>keys[i]] >> 1)
+            new += cell[0] == 0
+            cell[0] += 1
+        self.size += new
+
+    cdef void add_grid(self, SparseCounts source, int32_t* codes, Py_ssize_t slots, int sign) noexcept:
+        """Add one grid to another. `codes` gives this grid's code for each of the source's slots."""
+        cdef Py_ssize_t i, j, size = self.size, side = min(slots, source.side)
+        cdef uint32_t* row
+        cdef uint32_t* given
+        cdef uint32_t old
+        for i in range(side):
+            if codes[i]:
+                row, given = self.grid + (codes[i] >> 1) * self.side, source.grid + i * source.side
+                for j in range(side):
+                    old = row[codes[j] >> 1]
+                    row[codes[j] >> 1] = old + sign * given[j]
+                    size += (old == 0) - (<uint32_t>(old + sign * given[j]) == 0)
+        self.size = size
 
     cdef void remove(self, Py_ssize_t hole) noexcept:
         """Close the hole with later cells of its run, so that no marker stays behind."""
@@ -106,7 +189,10 @@ cdef class SparseCounts:
 
     cdef SparseCounts copy(self):
         cdef SparseCounts result = SparseCounts.__new__(SparseCounts)
-        if self.size:
+        if self.size and self.grid != NULL:
+            result.grid = <uint32_t*>copied(self.grid, self.side * self.side, 4)
+            result.size, result.side = self.size, self.side
+        elif self.size:
             result.slots = <Slot*>copied(self.slots, self.capacity, sizeof(Slot))
             if self.fractions != NULL:
                 result.fractions = <uint64_t*>copied(self.fractions, self.capacity, 8)
@@ -117,7 +203,11 @@ cdef class SparseCounts:
         """The cells side by side. Copying every slot is quicker than a branch on each."""
         cdef View result = view(np.empty((self.size + 1, 3), np.uint64), sizeof(Cell))
         cdef Cell* out = <Cell*>result.data
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, j
+        for i in range(self.side):
+            for j in range(self.side):
+                out.key, out.count = pair(2 * i, 2 * j), exact(self.grid[i * self.side + j], 0)
+                out += out.count.whole != 0
         for i in range(self.capacity):
             out.key, out.count = self.slots[i].key, self.count_at(i)
             out += self.slots[i].key != 0

@@ -48,10 +48,38 @@ cdef class BatchPlan(StorePlan):
 
 @cython.final
 @cython.internal
+cdef class MarginsPlan(StorePlan):
+    cdef View counts, mistakes  # as count_margins gives them
+    cdef View codes  # the store's code for each of the counts, or 0 where they are all zero
+
+    cdef void apply(self) noexcept:
+        cdef LabelledStore store = self.store
+        cdef Margins* given = <Margins*>self.counts.data
+        cdef int32_t* codes = <int32_t*>self.codes.data
+        cdef int64_t hits = 0, misses = 0
+        cdef Py_ssize_t i
+        cdef Row* row
+        for i in range(self.counts.size):
+            if codes[i]:
+                row = store.mark_changed(codes[i] >> 1)
+                row.is_bool = False
+                row.tp.whole += given[i].tp
+                row.fp.whole += given[i].fp
+                row.fn.whole += given[i].fn
+                hits += given[i].tp
+                misses += given[i].fn
+        store.n += hits + misses
+        store.weight.whole += hits + misses
+        store.correct.whole += hits
+        store.cells.add_each(<uint64_t*>self.mistakes.data, self.mistakes.size, codes)
+
+
+@cython.final
+@cython.internal
 cdef class MergePlan(StorePlan):
     cdef CountStore source
     cdef View codes  # this store's code for each of the source's slots
-    cdef View cells  # the source's, or None if this store keeps none
+    cdef View cells  # the source's, or None if this store keeps none or both have grids
     cdef int sign
 
     cdef void apply(self) noexcept:

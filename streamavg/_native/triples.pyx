@@ -18,7 +18,6 @@ cdef enum:
     LANES = 4  # copies of each counter in a grid, so that a run of one triple does not wait on itself
     BLOCK = 512
     LINE = 8  # rows between prefetches
-    AHEAD = 24  # keys between a prefetch and its use
 
 KEY_BITS = BITS
 

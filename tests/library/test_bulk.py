@@ -19,7 +19,14 @@ N = LARGE + 808
 def loops(monkeypatch):
     """The names of the compiled loops that ran, so that a test can show that it reached one."""
     ran = []
-    for name in ("condense", "count_margins", "count_indicators", "count_lists"):
+    for name in (
+        "count_grid",
+        "count_margins",
+        "weigh_grid",
+        "fade_grid",
+        "count_indicators",
+        "count_lists",
+    ):
         loop = getattr(bulk, name)
         monkeypatch.setattr(bulk, name, lambda *a, n=name, f=loop: (ran.append(n), f(*a))[1])
     return ran
@@ -94,12 +101,12 @@ def test_the_ends_of_each_integer_type(dtype, confusion):
 def test_columns_of_two_types(a, b, loops):
     y, p = noisy(range(100))
     assert_same(batch(y.astype(a), p.astype(b)), singly(y, p))
-    assert loops == ["condense"]
+    assert loops == ["count_margins"]
 
 
 @pytest.mark.parametrize(
     ("classes", "confusion", "loop"),
-    [(10, True, "condense"), (500, True, "condense"), (500, False, "count_margins")],
+    [(10, True, "count_grid"), (500, True, "count_margins"), (500, False, "count_margins")],
 )
 @pytest.mark.parametrize("n", [LARGE - 1, LARGE, LARGE + 1])
 def test_both_sides_of_the_threshold(n, classes, confusion, loop, loops):
@@ -147,7 +154,7 @@ def test_text_with_abstentions(classes, settings, loops):
     y, p = noisy([f"c{i}" for i in range(classes)] + [1], dtype=object)
     p[::17] = None
     assert_same(batch(y.tolist(), p.tolist(), **settings), singly(y, p, **settings))
-    assert loops == ["condense"]
+    assert loops == ["count_grid" if classes == 4 else "count_margins"]
 
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
