@@ -16,7 +16,7 @@ cdef enum:
     GRID_BITS = 5  # a counter for each triple of 32 values fits the second-level cache
     PAIR_BITS = 7  # and so do three for each pair of 128
     LANES = 4  # copies of each counter in a grid, so that a run of one triple does not wait on itself
-    BLOCK = 512
+    BLOCK = 256
     LINE = 8  # rows between prefetches
 
 KEY_BITS = BITS
@@ -66,26 +66,35 @@ cdef inline Py_ssize_t count_rows(
     cdef int64_t copies[3][BLOCK]
     cdef const int64_t* values[3]
     cdef Py_ssize_t block, left = 0
-    cdef uint64_t t, b, c, same
+    cdef uint64_t cells[BLOCK]
+    cdef uint64_t t, b, c, same, seen
     cdef int i, column, size
     for block in range((n + BLOCK - 1) // BLOCK):
         size = min(n - block * BLOCK, <Py_ssize_t>BLOCK)
         for column in range(3):
             values[column] = widened(columns[column], block * BLOCK, size, copies[column])
+        if grid:  # in two loops, since the compiler can vectorise the first
+            seen = 0
+            for i in range(size):
+                t, b, c = values[0][i] - low, values[1][i] - low, values[2][i] - low
+                seen |= t | b | c
+                cells[i] = (t << bits | b) << bits | c
+            if seen >> bits:
+                return -1
         for i in range(size):
             if i % LINE == 0:
                 for column in range(3):
-                    prefetch(<const void*>(<size_t>(values[column] + i) + 2048))
+                    prefetch(<const void*>(<size_t>(values[column] + i) + 8 * BLOCK))
+            if grid:
+                counter[cells[i] * LANES + (i & (LANES - 1))] += 1
+                continue
             t, b, c = values[0][i] - low, values[1][i] - low, values[2][i] - low
             if (t | b | c) >> bits:
                 return -1
-            if grid:
-                counter[((t << bits | b) << bits | c) * LANES + (i & (LANES - 1))] += 1
-            else:  # with no branch on hit or miss, which cannot be predicted
-                same = (t ^ b) | (t ^ c) == 0
-                counter[t] += same
-                key[left] = packed(t, b, c)
-                left += 1 - same
+            same = (t ^ b) | (t ^ c) == 0  # no branch on hit or miss, which cannot be predicted
+            counter[t] += same
+            key[left] = packed(t, b, c)
+            left += 1 - same
     return left
 
 
