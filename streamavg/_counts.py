@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from streamavg._cached import cached_property
+from streamavg._confusion.bulk import plan_batch
 from streamavg._confusion.codec import load_counts, write_counts
 from streamavg._confusion.formulas import BinaryCounts
 from streamavg._confusion.pooling import pool_views
@@ -98,7 +99,7 @@ class Counts(Reads, Snapshot):
         else:
             batch.weights = read_weights(values, len(values)).exact
         table = LabelledStore(read_settings(labels or None, None, False, True, None, MAX_CLASSES))
-        commit(table.plan_columns(batch))
+        commit(plan_batch(table, batch))
         return cls._of(CountsView(table.snapshot()))
 
     def _view(self, cells: bool = False) -> CountsView:

@@ -97,7 +97,7 @@ class PairedCounts(Snapshot, PairedReads):
         classes, rows, counts = self._triples
         store = ConfusionStore(Settings(self._settings.classes, self._settings.ignore))
         batch = Batch(Column(rows[0], classes), Column(rows[row], classes), repeats=counts)
-        commit(store.plan_columns(batch))
+        commit(store.plan(batch))
         return Counts._of(CountsView(store.snapshot()))
 
     @classmethod
