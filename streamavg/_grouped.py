@@ -157,10 +157,14 @@ class Grouped(LiveState, Mapping[Label, Any]):
 
     def total(self) -> Any:
         """Return one snapshot of all the groups' samples together."""
+        return self._total_of(None)
+
+    def _total_of(self, snapshots: dict[Label, Any] | None) -> Any:
+        """`total`, for a caller that may have every group's snapshot already."""
         if self._settings.window_type == "fading" and self._settings.timed:
             with self._lock:  # what has faded depends on the newest sample of any group
                 return self._family.snapshot(self._state.merged().store, self._columns)
-        return self._pooled(list(self.values()))
+        return self._pooled(list((snapshots or self).values()))
 
     def periods(self, key: Label = None, *, every: timedelta | None = None) -> dict[datetime, Any]:
         """Return `{start: snapshot}` for each period of a `Within` window, oldest first.

@@ -1,13 +1,22 @@
 """What the reports of confusion counts show, of each class and of each group."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from streamavg._confusion.formulas import F1, PRECISION, RATIOS, RECALL, Ratio, averaged, total
+from streamavg._confusion.formulas import (
+    F1,
+    PRECISION,
+    RATIOS,
+    RECALL,
+    BinaryCounts,
+    Ratio,
+    averaged,
+    total,
+)
 from streamavg._confusion.view import CountsView
 from streamavg._display.report import (
     Advice,
@@ -18,7 +27,8 @@ from streamavg._display.report import (
     read_target_names,
 )
 from streamavg._display.text import counted, few_names, name
-from streamavg._inputs.labels import Label, brief
+from streamavg._inputs.arrays import Floats
+from streamavg._inputs.labels import Label, brief, in_order
 
 _COLUMNS = {"precision": PRECISION, "recall": RECALL, "f1-score": F1}
 _NOTABLE = 0.01  # how far classes that are never true must lower a macro average to get a note
@@ -116,15 +126,39 @@ class AllClasses(GroupLayout):
     def score(self, snapshot: Any) -> float:
         return float(snapshot.f1("macro", zero_division=self.zero_division))
 
-    def cells(self, snapshot: Any) -> list[str]:
-        view: CountsView = snapshot._view()
-        averages = [view.average(F1, how, None, self.zero_division) for how in ("macro", "micro")]
-        tasks, lowest = view.ordered, ""
-        if tasks.labels:
-            values = view.each(F1, tasks, self.zero_division)
-            worst = np.lexsort((-tasks.support(), values))[0]
-            lowest = f"{name(tasks.labels[worst])} ({values[worst]:.4f})"
-        return [*number_cells(*averages, sizes=(len(tasks.labels), snapshot.n)), lowest]
+    def rows(self, snapshots: Sequence[Any]) -> list[list[str]]:
+        """The classes of all the groups go through numpy together, as a call for each is slow."""
+        if not snapshots:
+            return []
+        views: list[CountsView] = [snapshot._view() for snapshot in snapshots]
+        counts = zip(*(view.members[1:4] for view in views), strict=True)
+        tp, fp, fn = map(np.concatenate, counts)
+        values = F1.of_each(BinaryCounts([], tp, fp, fn, None), self.zero_division)
+        ranks = np.lexsort((-(tp + fn), values))  # lowest first, and larger first among equals
+        differs = (np.diff(values[ranks]) != 0) | (np.diff((tp + fn)[ranks]) != 0)
+        levels = np.zeros(len(ranks), np.int64)
+        levels[ranks[1:]] = differs.cumsum()
+        rows, start, each_level = [], 0, levels.tolist()
+        for view in views:
+            end = start + len(view.members.labels)
+            rows.append(self._row(view, values[start:end], each_level[start:end]))
+            start = end
+        return rows
+
+    def _row(self, view: CountsView, values: Floats, levels: list[int]) -> list[str]:
+        """`levels` rank the classes. Of those that share the lowest, the first shown is named."""
+        labels, lowest = view.members.labels, ""
+        macro = averaged(values, None, view._fill(self.zero_division))
+        micro = view.average(F1, "micro", None, self.zero_division)
+        if labels:
+            at = levels.index(level := min(levels))
+            tied = [labels[at]]
+            if levels.count(level) > 1:
+                tied = in_order([y for y, own in zip(labels, levels, strict=True) if own == level])
+                tied.sort(key=lambda label: view.declared.get(label, 0))
+            lowest = f"{name(tied[0])} ({values[at]:.4f})"
+        sizes = len(labels), view.require_samples("report").n
+        return [*number_cells(macro, micro, sizes=sizes), lowest]
 
     def details(self, snapshot: Any) -> dict[str, Any]:
         return report(snapshot._view(), self.zero_division).to_dict()

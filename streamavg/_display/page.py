@@ -1,6 +1,7 @@
 """Sentences and a table, laid out for a terminal or as HTML."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from streamavg._display.text import width
@@ -29,17 +30,14 @@ class Page(NamedTuple):
 
     def _table(self) -> str:
         rows = [self.header, *(row for section in self.sections for row in section)]
-        widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
-
-        def line(row: Sequence[str]) -> str:
-            gaps = (" " * (most - width(cell)) for cell, most in zip(row, widths, strict=True))
-            return "  ".join(
-                cell + gap if self._is_left(i) else gap + cell
-                for i, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-            ).rstrip()
-
-        body = "\n\n".join("\n".join(map(line, section)) for section in self.sections if section)
-        return body and f"{line(self.header)}\n{body}"
+        columns = list(zip(*rows, strict=True))
+        padded = zip(
+            *(_padded(cells, self._is_left(i)) for i, cells in enumerate(columns)), strict=True
+        )
+        lines = ("  ".join(row).rstrip() for row in padded)
+        header = next(lines, "")
+        body = "\n\n".join("\n".join(islice(lines, len(run))) for run in self.sections if run)
+        return body and f"{header}\n{body}"
 
     def html(self) -> str:
         import html  # here, since it is slow to import
@@ -62,6 +60,14 @@ class Page(NamedTuple):
         parts += [f"<p>{html.escape(sentence)}</p>" for sentence in self.notes]
         # These classes keep a notebook's MathJax from typesetting a label such as $x$.
         return '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
+
+
+def _padded(cells: Sequence[str], left: bool) -> list[str]:
+    """A column's cells, all as wide in a terminal."""
+    widths = list(map(len if "".join(cells).isascii() else width, cells))
+    pad = str.ljust if left else str.rjust
+    most = max(widths)
+    return [pad(cell, len(cell) + most - own) for cell, own in zip(cells, widths, strict=True)]
 
 
 def _wrapped(sentences: Sequence[str]) -> str:

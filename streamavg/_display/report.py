@@ -188,6 +188,10 @@ class GroupLayout:
         """Printable text for each column of the header."""
         raise NotImplementedError
 
+    def rows(self, snapshots: Sequence[Any]) -> list[list[str]]:
+        """The `cells` of each. A layout that is quicker on many groups at once has only this."""
+        return list(map(self.cells, snapshots))
+
     def details(self, snapshot: Any) -> dict[str, Any]:
         """The group's value in `to_dict`."""
         raise NotImplementedError
@@ -238,7 +242,7 @@ class GroupReport(Printed):
         if count > _MOST_ROWS:
             runs = _lowest_and_largest(np.array(scores), np.array([group.n for group in snapshots]))
             notes = [_cut_note(count, "groups", self._layout.ranked_by)]
-        sections = [[self._row(str(keys[i]), snapshots[i]) for i in run] for run in runs]
+        sections = [self._section([(str(keys[i]), snapshots[i]) for i in run]) for run in runs]
         return self._table("group", sections, notes + _advice_notes(self._advice, None))
 
     def _full_page(
@@ -246,12 +250,13 @@ class GroupReport(Printed):
     ) -> Page:
         """The command's table: every group, in the order of `names`, then the `pooled` snapshot."""
         groups = {key: snapshot for key, snapshot, _ in self._rows}
-        rows = [self._row(text, groups[key], _FULL_NAME_CELLS) for key, text in names.items()]
-        sections = [rows, [self._row("pooled", pooled)]]
+        named = [(text, groups[key]) for key, text in names.items()]
+        sections = [self._section(named, _FULL_NAME_CELLS), self._section([("pooled", pooled)])]
         return self._table(title, sections, _advice_notes(self._advice, way_out))
 
-    def _row(self, text: str, snapshot: Any, most: int = _NAME_CELLS) -> list[str]:
-        return [name(text, most), *self._layout.cells(snapshot)]
+    def _section(self, named: list[tuple[str, Any]], most: int = _NAME_CELLS) -> list[list[str]]:
+        rows = self._layout.rows([snapshot for _, snapshot in named])
+        return [[name(text, most), *cells] for (text, _), cells in zip(named, rows, strict=True)]
 
     def _table(self, title: str, sections: list[list[list[str]]], notes: list[str]) -> Page:
         return Page((), [title, *self._layout.header], sections, notes, self._layout.words_last)

@@ -47,8 +47,8 @@ class Results(NamedTuple):
 
 def results_of(state: Any, output: OutputOptions) -> Results:
     live = state.total() if isinstance(state, Ledger) else state
-    groups = dict(live.items()) if isinstance(live, Grouped) else None
-    total = live.counts() if groups is None else live.total()
+    groups = live._snapshots() if isinstance(live, Grouped) else None
+    total = live.counts() if groups is None else live._total_of(groups)
     if not isinstance(total, NamedMetrics):
         raise InputError(f"there is no report of a saved {type(state).__name__}: load it in Python")
     results = Results(live._family, total, groups, _positive(output.positive, total))

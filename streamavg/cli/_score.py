@@ -1,5 +1,6 @@
 """Counting prediction files into one state."""
 
+import gc
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -29,6 +30,7 @@ _MOST_GROUPS = 1_000_000  # as in `Grouped`
 
 def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> Any:
     """Count the files as one stream. `pairs` keeps the pairs of true and predicted class."""
+    gc.set_threshold(100_000)  # each group is several lasting objects, not worth scanning often
     scorer = _Scorer(reading, pairs)
     with Progress(check_inputs(paths)) as progress:
         rowless = [

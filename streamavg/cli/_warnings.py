@@ -70,9 +70,9 @@ def _misdecoded(labels: Iterable[Label], noun: str) -> Iterator[str]:
 
 def _lookalikes(labels: Iterable[Label], noun: str) -> Iterator[str]:
     alike: dict[str, list[Label]] = {}
-    for label in in_order(list(labels)):
+    for label in labels:
         alike.setdefault(loosely(label), []).append(label)
-    if sets := [spellings for spellings in alike.values() if len(spellings) > 1]:
+    if sets := sorted((in_order(each) for each in alike.values() if each[1:]), key=str):
         by_case = all(len({str(label).casefold() for label in each}) == 1 for each in sets)
         how = "letter case" if by_case else "letter case, spacing, punctuation or Unicode form"
         more = f"; and {len(sets) - _MOST_NAMED:,} more" if len(sets) > _MOST_NAMED else ""
