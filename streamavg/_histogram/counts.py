@@ -107,12 +107,16 @@ class ScoreCounts(ScoreReads, Snapshot):
         return self.at(self._cut)
 
     def _decision_rule(self) -> str:
-        """A sentence on how `_decisions` come from the scores."""
+        """How `_decisions` come from the scores, in words."""
         if self._cut is None:
             return "The highest score is the prediction."
-        lowest = lowest_positive(self._frozen, self._cut)
-        moved = f" Scores share bins, so some from {lowest:.6g} up are too." * (lowest < self._cut)
-        return f"A score of {self._cut} or more is positive.{moved}"
+        return f"A score of {self._cut} or more is positive. {self._moved_threshold()}".rstrip()
+
+    def _moved_threshold(self) -> str:
+        """A sentence, if scores just under the threshold count as positive."""
+        if self._cut is None or (lowest := lowest_positive(self._frozen, self._cut)) == self._cut:
+            return ""
+        return f"Scores share bins, so some from {lowest:.6g} up count as {self._cut}."
 
     def _source(self, name: MetricName) -> Any:
         return self._decisions if name.metric.needs == "labels" else self

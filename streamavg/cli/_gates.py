@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from streamavg import ScoreCounts
 from streamavg._display.text import counted, name
 from streamavg._state.names import METRICS, NAMES, MetricName, read_name
 from streamavg.cli._messages import InputError, in_option_names, key_text, say
@@ -14,6 +15,8 @@ _NEEDS = {
     "binary": "binary scores the class 1 (or true), which is not among these classes. "
     "Name the class with --positive, or choose macro, micro or weighted",
     "samples": "samples needs counts made with --multilabel. Choose macro, micro or weighted",
+    "whole samples": "a threshold on several columns of scores counts each class apart, and this "
+    "metric needs whole samples. Choose a macro, micro or weighted average",
 }
 
 
@@ -84,10 +87,17 @@ def check_gates(
 def _pooled_value(gate: Gate, total: Any, pos_label: Any) -> float:
     try:
         return float(total._value(gate.name, pos_label, 0.0))
-    except (ValueError, TypeError) as error:  # the library's way out is for Python
-        reason = in_option_names(str(error))
-        if gate.name.metric.needs == "scores" and not hasattr(total, "roc_auc"):
-            reason = "these counts have no scores: make them with --score"
-        elif pos_label is None or gate.name.average != "binary":
-            reason = _NEEDS.get(gate.name.average or "", reason)
+    except (ValueError, TypeError) as error:
+        reason = _why_not(gate.name, total, pos_label) or in_option_names(str(error))
         raise InputError(f"{gate}: {reason}") from None
+
+
+def _why_not(metric: MetricName, total: Any, pos_label: Any) -> str | None:
+    """The command's own words for a refusal, where the library's way out is for Python."""
+    if metric.metric.needs == "scores" and not isinstance(total, ScoreCounts):
+        return "these counts have no scores: make them with --score"
+    if metric.average == "binary":
+        return _NEEDS["binary"] if pos_label is None else None
+    if metric.metric.needs == "labels" and total._source(metric)._view().store is None:
+        return _NEEDS["whole samples"]
+    return _NEEDS.get(metric.average or "")

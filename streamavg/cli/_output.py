@@ -18,6 +18,10 @@ from streamavg.cli._states import save_state
 from streamavg.cli._warnings import warn_about
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
+_NO_THRESHOLD = (
+    "some scores lie outside [0, 1], so precision, recall and F1 need --threshold, "
+    "such as 0 for logits"
+)
 
 
 def check_targets(output: OutputOptions, inputs: Sequence[str]) -> None:
@@ -42,10 +46,7 @@ def present(state: Any, output: OutputOptions) -> int:
     if labels is None and (
         output.explain or any(g.name.metric.needs == "labels" for g in output.gates)
     ):
-        raise InputError(
-            "these scores are not probabilities, so the metrics of labels need --threshold, "
-            "such as 0 for logits"
-        )
+        raise InputError(_NO_THRESHOLD)
     failures = list(
         check_gates(output.gates, results.total, _held(results, output), results.positive)
     )
@@ -63,9 +64,13 @@ def present(state: Any, output: OutputOptions) -> int:
     if explanation:
         write(f"\n{explanation}", sys.stderr if for_programs else sys.stdout)
     if labels:
+        if for_programs and results.has_scores and (moved := results.total._moved_threshold()):
+            say(f"Warning: {moved}")
         if for_programs and (advice := labels.total.report()._advice):  # a table has it as a note
             say(f"Warning: {advice.finding} {way_out_for(labels)}")
         warn_about(labels.total, labels.groups or ())
+    else:
+        say(f"Warning: {_NO_THRESHOLD}")
     for failure in failures:
         say(failure)
     return 1 if failures else 0

@@ -45,6 +45,8 @@ def find_header(
         places = find_columns(best.cells, wanted)
     except ValueError as error:
         way = "" if best_score[0] else ". If the file has no header, add a line of column names"
+        if any("*" in one.name and not one.is_pattern for one in wanted):
+            way = ". A name is a pattern only in --score, or in --true and --pred with --multilabel"
         if all(matches(lines[0].split(), one) for one in wanted):
             way = ". Spaces do not separate cells: use commas or tabs, as R's write.csv does"
         raise InputError(f"{path}, line {block.line + best.start}: {error}{way}") from None
