@@ -39,7 +39,7 @@ $(MINIMUM)/pins.txt: pyproject.toml
 	rm -rf $(MINIMUM) && $(PYTHON) -m venv $(MINIMUM)/venv
 	$(MINIMUM)/venv/bin/python -m pip install --quiet "pip>=25.1"
 	grep -oE '"[[:alnum:]_-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $@
-	$(MINIMUM_INSTALL) --group library-test Cython setuptools || { rm $@; exit 1; }
+	$(MINIMUM_INSTALL) --group library-test Cython matplotlib setuptools || { rm $@; exit 1; }
 
 lint: .venv/with-core .venv/with-test
 	$(RUN) -m ruff check .

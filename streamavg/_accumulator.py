@@ -1,7 +1,7 @@
 """The accumulator."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from streamavg._confusion.bulk import preaggregate
 from streamavg._confusion.family import Confusion
@@ -33,6 +33,8 @@ class Accumulator(FastPath, Reads, Stream):
         confusion: Keep the weight of each pair of classes, for the confusion matrix.
         window: `Last(n)`, `Within(period)` or `Fading(half_life)`. By default, everything.
         max_classes: More classes than this are refused, as likely a column of ids.
+        unknown: With "abstain", a prediction outside `classes` counts as no prediction. A truth
+            outside them is always refused.
 
     >>> acc = Accumulator()
     >>> acc.update("cat", "dog")
@@ -53,8 +55,11 @@ class Accumulator(FastPath, Reads, Stream):
         confusion: bool = True,
         window: Window | None = None,
         max_classes: int = MAX_CLASSES,
+        unknown: Literal["refuse", "abstain"] = "refuse",
     ) -> None:
-        self._start(read_settings(classes, ignore, multilabel, confusion, window, max_classes))
+        self._start(
+            read_settings(classes, ignore, multilabel, confusion, window, max_classes, unknown)
+        )
 
     # Counting. `update` and `update_many` are compiled: see FastPath.
 

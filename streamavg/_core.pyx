@@ -7,9 +7,11 @@ from streamavg._native.commit cimport Lock, Plan, acquire, release
 from streamavg._native.guard cimport ClockGuard
 
 from streamavg._errors import in_row
-from streamavg._inputs.labels import label_set, plain, spelled_number, unhashable, without_bools
-from streamavg._inputs.labels import look_like_indicators, refuse_indicator_lists, twins
+from streamavg._inputs.label_lists import check_sample, refuse_indicator_lists
+from streamavg._inputs.labels import label_set, plain, unhashable, without_bools
+from streamavg._inputs.rounding import check_large_floats
 from streamavg._inputs.times import needless_time
+from streamavg._inputs.twins import are_twins, meaning, object_to_twins
 from streamavg._native.loops import exact_weights
 
 include "_native/memory.pxi"

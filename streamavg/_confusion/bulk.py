@@ -97,7 +97,8 @@ def _repeated(repeats: Array) -> Words:
 
 def _are_classes(true: Column, pred: Column, settings: Settings) -> bool:
     """Whether each value is a class of its own. A listed one may be missing or spelled twice."""
-    return true.labels is None and pred.labels is None and not settings.ignore
+    all_count = not settings.ignore and settings.unknown == "refuse"
+    return true.labels is None and pred.labels is None and all_count
 
 
 def _condense(batch: Batch, settings: Settings) -> _Condensed | _Margins | None:

@@ -13,6 +13,7 @@ from streamavg._core import CountStore, LabelledStore
 from streamavg._inputs.batch import joined
 from streamavg._inputs.labels import in_order, refuse_twins
 from streamavg._inputs.settings import Settings
+from streamavg._inputs.twins import recounting
 from streamavg._native.commit import commit
 
 
@@ -32,8 +33,9 @@ def pool_views(views: list[CountsView]) -> CountsView:
             columns = columns.union(*(store.settings.classes or () for store in stores))
         settings = _admitting_all(settings, stores)
     result = LabelledStore(settings, any(store.is_faded for store in stores))
-    for store in stores:
-        commit(result.plan_merge(store))
+    with recounting(warns=True):
+        for store in stores:
+            commit(result.plan_merge(store))
     return CountsView(result.snapshot(), columns)
 
 
@@ -45,6 +47,7 @@ def _common_settings(a: Settings, b: Settings) -> Settings:
     return replace(
         a.unwindowed,
         classes=a.classes if a.classes == b.classes else None,
+        unknown="refuse",  # which only concerns new samples
         confusion=a.confusion and b.confusion,
         max_classes=max(a.max_classes, b.max_classes),
     )

@@ -5,14 +5,8 @@ from typing import Any
 
 from streamavg._histogram.settings import ScoreSettings
 from streamavg._inputs.arrays import as_array, is_scalar, library
-from streamavg._inputs.labels import (
-    Label,
-    in_order,
-    label_set,
-    look_like_indicators,
-    plain,
-    refuse_indicator_lists,
-)
+from streamavg._inputs.label_lists import refuse_indicator_lists
+from streamavg._inputs.labels import Label, in_order, label_set, plain
 
 
 def nan_score() -> ValueError:
@@ -73,15 +67,16 @@ def multilabel_sample(
 
 
 def _truths(y_true: Any, columns: list[Label] | None) -> set[Label]:
-    if look_like_indicators([y_true]):
-        marks = label_set(y_true)
+    marks = label_set(y_true)
+    is_row = isinstance(y_true, list | tuple) or hasattr(y_true, "ndim")
+    if is_row and len(marks) > 1 and all(plain(mark) in (0, 1) for mark in marks):
         if len(marks) > len(set(marks)) or type(plain(marks[0])) is bool:  # so no list of labels
             if columns is None or len(marks) != len(columns):
                 raise ValueError("a row of 0/1 indicators needs a row of scores of its own length")
             return {label for label, mark in zip(columns, marks, strict=True) if mark}
         if columns is not None and len(columns) == 2:
             refuse_indicator_lists("y_true holds a 0 and a 1, for two columns of scores")
-    truths = {plain(label) for label in label_set(y_true)}
+    truths = {plain(label) for label in marks}
     if None in truths:
         raise missing_truth()
     return truths

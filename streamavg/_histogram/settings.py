@@ -14,7 +14,7 @@ from streamavg._windows import positive_int
 
 EPS = 2.0**-52
 _MOST_BINS, _FEWEST_BINS, _BINS_IN_ALL = 16_384, 1_024, 2**20
-_NOT_TAKEN = ("confusion", "max_classes")
+_NOT_TAKEN = ("confusion", "max_classes", "unknown")
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the last axis
 
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _CPU = (1, 0)  # as DLPack names a device
 
 
@@ -141,6 +142,11 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
         lengths = lists.list.len().to_numpy().astype(np.int64)
         return lists.filter(lengths > 0).explode(), lengths  # an empty list would give a null
     return None
+
+
+def as_unsigned(integers: Array) -> Array:
+    """The same bits with no sign, so that one maximum tells whether all lie from 0 to a bound."""
+    return integers.view(_UNSIGNED[integers.itemsize])
 
 
 def as_sequence(values: Any, name: str) -> list[Any] | tuple[Any, ...]:

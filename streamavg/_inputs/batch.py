@@ -16,13 +16,18 @@ from streamavg._inputs.arrays import (
     is_scalar,
     read_times,
     read_weights,
-    with_shape,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.labels import Label, in_order
 from streamavg._inputs.layout import Layout, flattened, naming_rows
 from streamavg._inputs.matching import unmatched, warn_of_unmatched
-from streamavg._inputs.multilabel import Indicators, frame_columns, matrix_width, read_sets
+from streamavg._inputs.multilabel import (
+    Indicators,
+    frame_columns,
+    matrix_width,
+    read_sets,
+    sets_or_matrix,
+)
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, Times, missing_time, needless_time
 from streamavg._native.loops import rows_by_group
@@ -97,6 +102,7 @@ def read_batch(
         return _read_elements(settings, y_true, y_pred, w, t)
     vocabulary = Vocabulary()
     if settings.multilabel:
+        y_true, y_pred = sets_or_matrix(y_true), sets_or_matrix(y_pred)
         names = frame_columns(y_true) or frame_columns(y_pred) or settings.classes
         return read_multilabel(settings, y_true, y_pred, w, t, names)
     true = read_column(y_true, "y_true", vocabulary)
@@ -134,7 +140,6 @@ def read_multilabel(
     layout: Layout | None = None,
     pred_name: str = "y_pred",
 ) -> Batch:
-    y_true, y_pred = with_shape(y_true), with_shape(y_pred)
     widths = {matrix_width(y_true), matrix_width(y_pred)} - {None}
     if len(widths) > 1:
         raise ValueError(

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamavg._errors import warn
 from streamavg._inputs.arrays import (
     Array,
     Ints,
     as_array,
     as_sequence,
+    as_unsigned,
     fits_numpy,
     is_array,
     library,
@@ -83,6 +85,9 @@ class Vocabulary:
         self._codes: dict[Any, int] = {}
         self._columns: list[Column] = []
 
+    def __contains__(self, label: Label) -> bool:
+        return label in self._codes
+
     def column(self, values: list[Any] | tuple[Any, ...]) -> Column:
         known = len(self._labels)
         column = Column(factorize(values, self._labels, self._codes), self._labels)
@@ -152,18 +157,25 @@ def _from_numpy(array: Array, name: str, vocabulary: Vocabulary, held_as: Any = 
     if kind in "Mm":
         labels, positions = np.unique(array, return_inverse=True)
         return Column(positions, list(labels))
-    return vocabulary.column(array.tolist())
+    column = vocabulary.column(array.tolist())
+    if kind == "U" and "nan" in vocabulary and (array == "nan").any():
+        warn(
+            f"{name} holds the text 'nan', which is what numpy makes of a NaN among text, and it "
+            "is counted as a label: give a list, or an array with dtype=object"
+        )
+    return column
 
 
 def _from_floats(array: Array, vocabulary: Vocabulary, held_as: Any) -> Column:
     with np.errstate(invalid="ignore"):
         whole = array.astype(np.int64)
     is_whole = (whole == array).all()
-    largest = max(int(whole.max(initial=0)), -int(whole.min(initial=0)))
-    if is_whole and largest < 256:
+    if is_whole and as_unsigned(whole).max(initial=0) < 256:
         return Column(whole)
-    limit = 256 if "bfloat16" in str(held_as) else 2 ** (np.finfo(array.dtype).nmant + 1)
-    if is_whole and largest < min(limit, 2**63 - 1):
+    limit = 2 ** (np.finfo(array.dtype).nmant + 1)
+    if array.itemsize == 4 and held_as is not array.dtype and "bfloat16" in str(held_as):
+        limit = 256
+    if is_whole and max(int(whole.max()), -int(whole.min())) < min(limit, 2**63 - 1):
         return Column(whole)
     distinct, positions = np.unique(array, return_inverse=True)
     vocabulary.check_floats(labels := distinct.tolist(), limit)

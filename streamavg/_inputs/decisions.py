@@ -15,8 +15,7 @@ from streamavg._inputs.layout import naming_rows
 from streamavg._inputs.matching import check_truths
 from streamavg._inputs.scores import ScoreMatrix, read_score_matrix
 from streamavg._inputs.settings import Settings
-from streamavg._native.loops import first_maxima
-from streamavg._native.maxima import first_maxima_across
+from streamavg._native.maxima import first_maxima, first_maxima_across
 
 _BLOCK = 2**20  # the most scores that are copied at a time, where they cannot be read in place
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
@@ -122,13 +121,13 @@ def _first_maxima(scores: Any, axis: int) -> tuple[Array, bool]:
 
     numpy's would copy all the scores to bring the axis last.
     """
+    if type(scores) is np.ndarray and scores.ndim == 2 and axis == 1:
+        return _first_in_rows(scores)
     shape, width = tuple(scores.shape), scores.shape[axis]
     inner = math.prod(shape[axis + 1 :])
     if not isinstance(scores, np.ndarray):
         if not scores.is_cpu or inner == 1:
             return as_array(scores.argmax(axis)), bool(scores.isnan().any())
-    elif shape[1:] == (width,) and axis == 1:
-        return _first_in_rows(scores)
     elif (rows := np.moveaxis(scores, axis, -1)).flags.c_contiguous:  # channels last
         return _first_in_rows(rows.reshape(-1, width))
     elif scores.flags.c_contiguous and scores.flags.aligned and scores.dtype in _FLOATS:

@@ -37,6 +37,8 @@ def check_indicator_rows(
             return
         bits: list[int] = []
         for position, label in enumerate(map(plain, sample)):
+            if label in ("0", "1"):  # as from a CSV file
+                label, is_plain = int(label), False
             if label in (0, 1):
                 has_gaps |= len(bits) < position  # so what was ignored is no padding
                 bits.append(label)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Hashable, KeysView, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from numbers import Number, Real
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def refuse_twins(labels: Collection[Label], others: Collection[Label]) -> None:
 
 def two_classes(a: Label, b: Label, where: str = "") -> str:
     """The message for one label in two types."""
-    names = {str: "text", int: "number", float: "number"}
+    names = {str: "text", int: "number", float: "number", bool: "number"}
     text_first = sorted((a, b), key=lambda label: type(label) is not str)
     both = (f"the {names.get(type(x), type(x).__name__)} {x!r}" for x in text_first)
     return f"{' and '.join(both)} would be two classes{where}: convert the labels to one type"
@@ -172,25 +172,4 @@ def label_set(sample: Any) -> list[Label]:
     raise TypeError(
         f"with multilabel=True a sample is a set or list of labels, or a {{label: bool}} dict, "
         f"not {sample!r}"
-    )
-
-
-def twins(text: str, number: float) -> ValueError:
-    return ValueError(two_classes(text, number))
-
-
-def look_like_indicators(samples: Sequence[Any], arrays: bool = True) -> bool:
-    """Whether all are lists or `arrays` of one length above 1 that hold only 0 and 1."""
-    return len(samples) > 0 and all(
-        (isinstance(sample, list) or (arrays and getattr(sample, "ndim", None) == 1))
-        and len(sample) == len(samples[0]) > 1
-        and all(plain(label) in (0, 1) for label in sample)
-        for sample in samples
-    )
-
-
-def refuse_indicator_lists(sign: str) -> NoReturn:
-    raise ValueError(
-        f"{sign}, so these could be 0/1 indicators or lists of labels. Give update_many a 2-D "
-        "array for indicators, or give sets for labels"
     )

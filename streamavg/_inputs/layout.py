@@ -1,6 +1,6 @@
 """Batches in which each element is a sample: masks of one shape, or lists of tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -114,7 +114,7 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
         if not (hasattr(dtype, "inner") or str(dtype) == "object" or "list" in str(dtype)):
             return None
         values = as_array(values) if library(values) != "polars" else values.to_list()
-    kinds = (list, tuple) if tuples else (list,)
+    kinds = (list, range, Iterator, tuple) if tuples else (list, range, Iterator)
     if not any(_may_nest(kind, kinds) for kind in set(map(type, values))):
         return None
     nested = [isinstance(value, kinds) or _is_nested_array(value) for value in values]
@@ -136,7 +136,7 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
                 for axis in range(shapes.shape[1])
             ]
             return np.concatenate([array.reshape(-1) for array in arrays]), inner
-    rows = [as_array(value).tolist() if is_array(value) else value for value in values]
+    rows = [as_array(value).tolist() if is_array(value) else list(value) for value in values]
     elements = list(chain.from_iterable(rows))
     if tuple in map(type, values) and tuple in map(type, elements):
         raise TypeError(

@@ -6,7 +6,7 @@ from numbers import Number
 import numpy as np
 
 from streamavg._errors import warn
-from streamavg._inputs.arrays import Array, Words
+from streamavg._inputs.arrays import Array, Words, as_unsigned
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, brief, in_order, plain, refuse_twins
 from streamavg._inputs.settings import Settings
@@ -49,12 +49,9 @@ def _outside(side: Column, width: int, settings: Settings) -> Array | None:
         labels = map(plain, side.labels)
         outside = [not (isinstance(label, int) and 0 <= label < width) for label in labels]
         return np.array([*outside, False])[values] if any(outside) else None
-    if values.dtype.kind == "i":  # as unsigned, a negative number is larger than any other
-        width, values = (
-            min(width, 2 ** (8 * values.itemsize - 1)),
-            values.view(f"u{values.itemsize}"),
-        )
-    if int(values.max(initial=0)) < width:
+    if values.dtype.kind == "i":
+        width, values = min(width, 1 << 8 * values.itemsize - 1), as_unsigned(values)
+    if not len(values) or values.item(values.argmax()) < width:  # quicker than max on few values
         return None
     rows: Array = values >= width
     for label in settings.ignore:

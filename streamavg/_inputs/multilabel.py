@@ -1,6 +1,6 @@
 """A multilabel column: lists of labels, or a 0/1 indicator matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +15,8 @@ from streamavg._inputs.arrays import (
     is_array,
     library,
     list_column,
+    sole_column,
+    with_shape,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column, starts_of
 from streamavg._inputs.label_lists import check_indicator_rows, pair_values, warn_of_pairs
@@ -50,9 +52,26 @@ def matrix_width(values: Any) -> int | None:
     return int(shape[1]) if len(shape) == 2 else None
 
 
-def frame_columns(values: Any) -> list[Label] | None:
+def column_names(values: Any) -> list[Any] | None:
+    """A frame's names as they are, or None for any other container."""
     names = getattr(values, "column_names" if library(values) == "pyarrow" else "columns", None)
-    return None if names is None or not matrix_width(values) else distinct(names, "the frame")
+    return None if names is None or not matrix_width(values) else list(names)
+
+
+def frame_columns(values: Any) -> list[Label] | None:
+    names = column_names(values)
+    return None if names is None else distinct(names, "the frame")
+
+
+def sets_or_matrix(values: Any) -> Any:
+    """One side of a batch, such that it has two axes only if it is an indicator matrix."""
+    if type(values) is np.ndarray or type(values) is list:
+        return values
+    column = sole_column(values := with_shape(values))
+    if column is values or not len(column):
+        return values
+    cells = column.to_pylist() if library(column) == "pyarrow" else column.to_list()
+    return column if any(isinstance(cell, Collection) for cell in cells) else values
 
 
 def column_labels(names: Sequence[Label] | None, width: int, name: str) -> list[Label] | None:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from streamavg._errors import in_row
+from streamavg._errors import in_row, warn
 from streamavg._inputs.arrays import (
     Array,
     as_array,
@@ -19,13 +20,20 @@ from streamavg._inputs.arrays import (
     sole_column,
     with_shape,
 )
-from streamavg._inputs.labels import Label, distinct
+from streamavg._inputs.labels import Label, brief, distinct, plain
 from streamavg._inputs.layout import Layout, flattened
-from streamavg._inputs.multilabel import column_labels, frame_columns, matrix_width
+from streamavg._inputs.multilabel import (
+    column_labels,
+    column_names,
+    frame_columns,
+    matrix_width,
+    sets_or_matrix,
+)
 from streamavg._inputs.settings import Settings
 
 
-class ScoreMatrix(NamedTuple):
+@dataclass(slots=True)
+class ScoreMatrix:
     """Scores of a checked shape, still where and how the user holds them. They may hold NaN."""
 
     values: Any  # an array or, where that would take a copy of them all, a tensor
@@ -35,16 +43,13 @@ class ScoreMatrix(NamedTuple):
     names: list[Label] | None
     truth: Any  # y_true, not yet read, with one entry for each sample
     layout: Layout | None  # for `line_up`
+    width: int = field(init=False)  # the number of columns
+    size: int = field(init=False)  # the number of samples
 
-    @property
-    def width(self) -> int:
-        """The number of columns."""
-        return int(self.values.shape[self.axis])
-
-    @property
-    def size(self) -> int:
-        """The number of samples."""
-        return math.prod(_without(self.values.shape, self.axis))
+    def __post_init__(self) -> None:
+        shape = self.values.shape
+        self.width = shape[self.axis]
+        self.size = math.prod(shape) // self.width if self.width else 0
 
     def rows(self) -> Array:
         """The scores as an array of shape (size, width), of floats or integers. Refuses NaN."""
@@ -68,19 +73,20 @@ def read_score_matrix(
     settings: Settings, y_true: Any, scores: Any, classes: Any = None, axis: Any = None
 ) -> ScoreMatrix:
     """Check the shape of `scores`, and name its columns. The shape (n,) becomes (n, 1)."""
-    if isinstance(classes, set | frozenset | Mapping):
+    if classes is not None and isinstance(classes, set | frozenset | Mapping):
         raise TypeError(
             f"classes is a {type(classes).__name__}, which does not say which column is which: "
             "give a list, in the order of the columns"
         )
     names = None if classes is None else distinct(classes, "classes")
-    for name, given in (("y_true", y_true), ("scores", scores)):
-        if is_scalar(given) or isinstance(given, str):
-            raise TypeError(
-                f"{name} is one value, {given!r}, but needs one for each row: "
-                "give one sample as a batch of one, [y_true] and [scores]"
-            )
+    if is_scalar(y_true) or is_scalar(scores) or isinstance(y_true, str):
+        raise TypeError(
+            "y_true and scores each need one entry for each row, not a single value: "
+            "give one sample as a batch of one, [y_true] and [scores]"
+        )
     y_true, values = with_shape(y_true), _numbers(scores)
+    if settings.multilabel:
+        y_true = sets_or_matrix(y_true)
     if axis is None:
         matrix = ScoreMatrix(_two_axes(values, y_true, settings), 1, None, y_true, None)
     else:
@@ -90,12 +96,28 @@ def read_score_matrix(
     if matrix.width == 1 and not settings.multilabel:
         if names is not None and len(names) != 2:
             raise ValueError("for scores of shape (n,), classes must be (negative, positive)")
-        return matrix._replace(names=names)
-    if names is None and matrix.axis == 1:
-        own = frame_columns(scores) if matrix_width(scores) == matrix.width else None
-        names = own or (frame_columns(y_true) if settings.multilabel else None)
+        matrix.names = names
+        return matrix
+    if names is not None and matrix.axis == 1:
+        _check_order(names, scores)
+    elif matrix.axis == 1:
+        if type(scores) is not np.ndarray and matrix_width(scores) == matrix.width:
+            names = frame_columns(scores)  # but not the name of a column of lists
+        if names is None and settings.multilabel:
+            names = frame_columns(y_true)
     found = settings.classes if names is None else names
-    return matrix._replace(names=column_labels(found, matrix.width, "scores"))
+    matrix.names = column_labels(found, matrix.width, "scores")
+    return matrix
+
+
+def _check_order(names: list[Label], scores: Any) -> None:
+    """Warn where `classes=` would give a frame's columns each other's names."""
+    own = [plain(name) for name in column_names(scores) or ()]
+    if own != names and set(own) == set(names) and own != list(range(len(own))):
+        warn(
+            f"classes renames the columns of scores by position, from {brief(own, 3)} to "
+            f"{brief(names, 3)}: leave classes out to match them by name"
+        )
 
 
 def _without(shape: Any, axis: int) -> tuple[int, ...]:
@@ -148,11 +170,13 @@ def _along(axis: Any, values: Any, y_true: Any, settings: Settings) -> ScoreMatr
         )
     matrix = ScoreMatrix(values, axis, None, flat, Layout(samples))
     if settings.multilabel:
-        return matrix._replace(truth=matrix.as_rows(as_array(flat).reshape(shape)))
+        matrix.truth = matrix.as_rows(as_array(flat).reshape(shape))
     return matrix
 
 
 def _numbers(scores: Any) -> Any:
+    if type(scores) is np.ndarray and scores.dtype.char in "fd":
+        return scores
     if library(scores) == "torch" and (not scores.is_cpu or scores.element_size() == 2):
         return scores.detach()
     listed = sole_column(scores) if is_array(scores) else as_sequence(scores, "scores")

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator, Set, Sized
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from itertools import islice
 from numbers import Number
@@ -21,6 +21,7 @@ from streamavg._inputs.labels import (
     refuse_twins,
     without_bools,
 )
+from streamavg._inputs.twins import Spellings, object_to_twins
 from streamavg._windows import Fading, Last, Window, Within, positive_int
 
 MAX_CLASSES = 10_000_000
@@ -34,6 +35,7 @@ class Settings:
     confusion: bool = True
     window: Window | None = None
     max_classes: int = MAX_CLASSES
+    unknown: str = field(default="refuse", kw_only=True)  # of a prediction outside `classes`
 
     @cached_property
     def timed(self) -> bool:
@@ -52,6 +54,10 @@ class Settings:
     def declared(self) -> dict[Label, int]:
         """Each declared class's position."""
         return {label: i for i, label in enumerate(self.classes or ())}
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.classes or ())
 
     @cached_property
     def unwindowed(self) -> "Settings":
@@ -86,23 +92,46 @@ class Settings:
             return label
         if self.classes is not None and label in self.declared:
             return self.classes[self.declared[label]]
-        if isinstance(label, Number) and not isinstance(label, int):
+        if _is_fraction(label):
             raise ValueError(
                 f"the label {label!r} is not whole, so it looks like a score: "
                 "give scores to update_scores, or declare it in classes"
             )
         if self.classes is not None:
-            raise ValueError(
-                f"{label!r} is not one of the declared classes ({brief(self.classes)}): "
-                "add it to classes or to ignore, or leave classes out"
-            )
+            raise self.undeclared(label)
         return label
+
+    def undeclared(self, label: Label) -> ValueError:
+        hint = '. To count such a prediction as a miss, set unknown="abstain"'
+        takes_hint = type(self) is Settings and self.unknown == "refuse"  # only an Accumulator's
+        return ValueError(
+            f"{plain(label)!r} is not one of the declared classes ({brief(self.classes or ())}): "
+            "add it to classes or to ignore, or leave classes out" + (hint if takes_hint else "")
+        )
+
+    def abstains(self, given: Label) -> bool:
+        """Whether this label is outside the classes, and so an abstention if it is predicted.
+
+        A likely score is not, and a class in another type is objected to.
+        """
+        label = plain(given)
+        if (
+            self.unknown == "refuse"
+            or label is None
+            or label in self.declared
+            or label in self.ignore
+            or _is_fraction(label)
+        ):
+            return False
+        if (twin := self._spellings.twin_of(label)) is not None:
+            object_to_twins(label, twin)
+        return True
 
     def check_same(self, other: "Settings", names: tuple[str, ...] | None = None) -> None:
         if other is not self:
             if self.max_ahead != other.max_ahead:  # which only guards what comes next
                 self, other = self.guarded_like(other), other.guarded_like(self)
-            for name in names or [field.name for field in fields(self)]:
+            for name in names or [f.name for f in fields(self)]:
                 mine, theirs = getattr(self, name), getattr(other, name)
                 if mine != theirs or (name == "classes" and _bools(mine) != _bools(theirs)):
                     raise ValueError(
@@ -129,13 +158,23 @@ class Settings:
         return [self._shown(f.name) for f in fields(self) if getattr(self, f.name) != f.default]
 
 
+def _is_fraction(label: Label) -> bool:
+    return isinstance(label, Number) and not isinstance(label, int)
+
+
 def _bools(classes: tuple[Label, ...] | None) -> list[str]:
     """How the classes that can hold a bool are spelled. Results keep that spelling."""
     return [repr(label) for label in classes or () if type(label) in (bool, tuple)]
 
 
 def read_settings(
-    classes: Any, ignore: Any, multilabel: Any, confusion: Any, window: Any, max_classes: Any
+    classes: Any,
+    ignore: Any,
+    multilabel: Any,
+    confusion: Any,
+    window: Any,
+    max_classes: Any,
+    unknown: Any = "refuse",
 ) -> Settings:
     for name, flag in (("multilabel", multilabel), ("confusion", confusion)):
         if flag not in (True, False):
@@ -144,10 +183,20 @@ def read_settings(
         raise TypeError(
             f"window must be Last(n), Within(period) or Fading(half_life), not {window!r}"
         )
+    if not isinstance(unknown, str) or unknown not in ("refuse", "abstain"):
+        raise ValueError(f'unknown must be "refuse" or "abstain", not {unknown!r}')
+    if unknown == "abstain" and classes is None:
+        raise ValueError('unknown="abstain" needs classes: without them every label is known')
     limit = positive_int(max_classes, "max_classes")
     declared = None if classes is None else _read_classes(classes, limit)
     return Settings(
-        declared, _read_ignore(ignore), bool(multilabel), bool(confusion), window, limit
+        declared,
+        _read_ignore(ignore),
+        bool(multilabel),
+        bool(confusion),
+        window,
+        limit,
+        unknown=str(unknown),
     )
 
 

@@ -50,16 +50,20 @@ def meaning(label: Label) -> Label:
             return number
         if _DATE.fullmatch(label):
             with suppress(ValueError, OverflowError):
-                return plain(datetime.fromisoformat(label))
+                return meaning(plain(datetime.fromisoformat(label)))
     elif kind is bytes:
         return meaning(label.decode(errors="surrogateescape"))
     elif kind is date:
         return datetime(label.year, label.month, label.day)
+    elif kind is datetime and label.tzinfo is not None:
+        return label.replace(tzinfo=None)
+    elif kind is tuple and (parts := tuple(map(meaning, label))) != label:
+        return parts
     return label
 
 
 def kind_of_type(kind: type) -> type:
-    """Labels whose types are of one kind are never twins: "1" and "1.0" are two labels."""
+    """What twins differ in, but for tuples and time zones. "1" and "1.0" are of one kind."""
     if issubclass(kind, Number | np.bool_):
         return Number
     return next((base for base in (str, bytes, datetime) if issubclass(kind, base)), kind)
@@ -67,6 +71,10 @@ def kind_of_type(kind: type) -> type:
 
 def are_twins(a: Label, b: Label) -> bool:
     """For two labels of one meaning."""
+    if type(a) is tuple is type(b):
+        return any(map(are_twins, a, b))
+    if type(a) is datetime is type(b):  # with and without a time zone
+        return bool(a != b)
     return kind_of_type(type(a)) is not kind_of_type(type(b))
 
 

@@ -1,4 +1,5 @@
-# True equals 1, so they are one class. Results show it as True only if it always came as a bool.
+# Labels whose type matters although they equal an integer. True equals 1, so they are one class, which
+# results show as True only if it always came as a bool. A large float may be a rounded integer.
 
 from streamavg._inputs.labels import has_bools
 
@@ -11,3 +12,8 @@ cdef inline bint spelled_with_bools(label) except -1:
     if isinstance(label, (int, float, str, numpy_scalar)):
         return False
     return has_bools(label)  # a tuple, or another library's scalar
+
+
+cdef inline bint is_large_float(double label) noexcept:
+    """Whether it stands for more than one integer: it is finite, and 2**53 or more in size."""
+    return (label >= 2.0**53 or label <= -2.0**53) and label - label == 0

@@ -80,13 +80,21 @@ cdef class ColumnReader:
     cdef inline Py_ssize_t size(self) except -1:
         return len(self.labels) if self.values == NULL else self.held.size
 
+    cdef object label(self, Py_ssize_t i):
+        if self.values == NULL:
+            return self.labels[i]
+        return self.values[i] if self.labels is None else self.labels[self.values[i]]
+
     cdef inline Cache cache(self, bint listed) noexcept:
         cdef uint64_t size = self.count if listed else self.index.memo_size
         return Cache(self.values, self.known, self.index.memo, size)
 
     cdef inline int32_t code(self, Py_ssize_t i) except -2:
         if self.values == NULL:
-            return self.index.code(self.labels[i])
+            label = self.labels[i]
+            if type(label) is float and is_large_float(label):
+                raise ValueError("a short batch leaves a large float to the general path")
+            return self.index.code(label)
         cdef int64_t value = self.values[i]
         if self.labels is None:
             return self.index.integer(value)
@@ -215,6 +223,8 @@ cdef class Entries:
             t = true.code(i)
             if t == MISSING:
                 raise missing_truth()
+            if t == UNDECLARED:
+                raise true.index.settings.undeclared(true.label(i))
             self.items[i] = SKIPPED if t == IGNORED else pair(t, max(pred.code(i), MISSING))
             self.skipped += t == IGNORED
             i += 1
@@ -239,18 +249,20 @@ cdef class Entries:
         cdef Py_ssize_t row, first, split
         for row in range(min(true.held_starts.size, pred.held_starts.size) - 1):
             first = self.size
-            self.add_codes(true, row)
+            self.add_codes(true, row, True)
             split = self.size
-            self.add_codes(pred, row)
+            self.add_codes(pred, row, False)
             self.close_set(first, split, true.index)
         return 0
 
-    cdef inline int add_codes(self, ColumnReader side, Py_ssize_t row) except -1:
+    cdef inline int add_codes(self, ColumnReader side, Py_ssize_t row, bint is_true) except -1:
         cdef int64_t i, start = side.starts[row], stop = side.starts[row + 1]
         if not (0 <= start <= stop <= side.held.size and self.size + stop - start < self.capacity):
             raise ValueError("the offsets of the label lists are out of order")
         for i in range(start, stop):
             self.items[self.size] = <int64_t>side.code(i)
+            if is_true and <int64_t>self.items[self.size] == UNDECLARED:
+                raise side.index.settings.undeclared(side.label(i))
             self.size += 1
         return 0
 
@@ -263,7 +275,7 @@ cdef class Entries:
         cdef int64_t base = index.fresh_marks(end - first) - first
         for i in range(first, end - (abstained != 0)):
             code = <int64_t>self.items[i]
-            if code == IGNORED:
+            if code == IGNORED or code == UNDECLARED:
                 continue
             if code <= WEIGHTLESS:
                 if i < split:
@@ -296,13 +308,19 @@ cdef Entries new_entries(Py_ssize_t capacity, bint multilabel):
     return result
 
 
+cdef inline bint starts_with_tuple(list labels) except -1:
+    return len(labels) != 0 and type(labels[0]) is tuple
+
+
 cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred):
     cdef list true = label_set(y_true), pred = label_set(y_pred)
-    if len(true) == len(pred) > 1 and look_like_indicators([y_true, y_pred]):
-        refuse_indicator_lists("both lists hold only 0 and 1")
+    if type(y_true) is not set and (len(true) == len(pred) > 1 or starts_with_tuple(true or pred)):
+        check_sample(y_true, y_pred, index.settings)
     cdef Entries entries = new_entries(len(true) + len(pred) + 1, True)
     for label in true + pred:
         entries.items[entries.size] = <int64_t>index.code(label)
+        if entries.size < len(true) and <int64_t>entries.items[entries.size] == UNDECLARED:
+            raise index.settings.undeclared(label)
         entries.size += 1
     entries.close_set(0, len(true), index)
     return entries

@@ -8,6 +8,7 @@ cdef enum:
     WEIGHTLESS = 1
     IGNORED = -1
     UNKNOWN = -3
+    UNDECLARED = -4  # under unknown="abstain": it may be predicted, but not be true
     MOST_CLASSES = 250_000_000  # three times this, and some, fits a code of 31 bits
     SMALL = 1 << 30  # an integer from 0 up to here is its own hash
 
@@ -24,6 +25,14 @@ cdef inline uint64_t memo_place(uint64_t value, uint64_t size) noexcept nogil:
     return (value + (value >> 20) * 0x1E3779B1) & (size - 1)
 
 
+cdef inline bint may_spell_another(label) except -1:
+    """A quick test that spares most labels a call of `meaning`."""
+    if type(label) is not str:
+        return type(label) is not int
+    cdef Py_UCS4 first = (<str>label)[0] if len(<str>label) else 0
+    return "-" <= first < ":" or (4 <= len(<str>label) <= 5 and first in "tTfF")
+
+
 cdef object too_many_classes(Py_ssize_t limit):
     return ValueError(
         f"more than max_classes={limit:,} classes: is this a column of ids? If not, raise max_classes"
@@ -37,8 +46,8 @@ cdef class LabelIndex:
     cdef list labels
     cdef dict codes
     cdef dict texts  # the codes of text, apart, since a dict of nothing but str is quicker
-    cdef dict numerals  # number -> the slots of text that spells it
-    cdef list twins  # (text, number) slots that may not both be classes
+    cdef dict spellings  # a value -> the slots of other types that stand for it, as "1" does for 1
+    cdef list twins  # pairs of slots that are one label in two types
     cdef bint closed
     cdef bint saw_bools  # until then no code has the bool bit, and no row is a bool
     cdef Py_ssize_t max_classes
@@ -60,7 +69,7 @@ cdef class LabelIndex:
         self.codes, self.texts = {None: MISSING, BLANK: WEIGHTLESS}, {}
         for label in settings.ignore:
             self.home(label)[label] = IGNORED
-        self.numerals, self.twins = {}, []
+        self.spellings, self.twins = {}, []
         self.memo, self.memo_size = <Memo*>zeroed(16, sizeof(Memo)), 16
         self.expect(len(labels))
         for slot in range(1, len(labels)):
@@ -100,23 +109,29 @@ cdef class LabelIndex:
     cdef int register(self, label, Py_ssize_t slot) except -1:
         cdef int overflow = 0
         cdef int64_t value = PyLong_AsLongLongAndOverflow(label, &overflow) if type(label) is int else -1
-        if type(label) is str:
-            number = spelled_number(label) if "-" <= label < ":" else None
-            if number is not None:
-                self.numerals.setdefault(number, []).append(slot)
-                if self.find(number) > MISSING:
-                    self.twins.append((slot, self.find(number) >> 1))
-        elif self.numerals:
-            for text in self.numerals.get(label, ()):
-                self.twins.append((text, slot))
+        if not self.closed and (self.spellings or may_spell_another(label)):
+            self.find_twins(label, slot)
         if 0 <= value < SMALL:
             return self.memorize(value, 2 * slot)
         self.home(label)[label] = 2 * slot
         return 0
 
+    cdef int find_twins(self, label, Py_ssize_t slot) except -1:
+        key = meaning(label) if may_spell_another(label) else label
+        for other in self.spellings.get(key, ()):
+            if are_twins(label, self.labels[other]):
+                self.twins.append((other, slot))
+        if key is not label:
+            self.spellings.setdefault(key, []).append(slot)
+            if self.find(key) > MISSING:
+                self.twins.append((slot, self.find(key) >> 1))
+        return 0
+
     cdef int32_t enter(self, label) except -2:
         cdef Py_ssize_t slot = len(self.labels)
         cdef int32_t code
+        if self.closed and self.settings.abstains(label):
+            return UNDECLARED
         if self.closed or not (type(label) is int or type(label) is str):
             label = self.settings.admit(label)
             code = self.find(label)
@@ -205,6 +220,8 @@ cdef class LabelIndex:
 
     cdef int32_t other(self, label) except -2:
         cdef int32_t code
+        if isinstance(label, float) and is_large_float(label):
+            check_large_floats([label])
         try:
             code = self.look_up(label)
         except TypeError:

@@ -47,6 +47,8 @@ cdef class LabelledStore(CountStore):
             self.slots, self.capacity, self.changes = fresh.slots, fresh.capacity, 0
             self.labels, fresh.labels = fresh.labels, self.labels
             self.cells, self.macros, self.index = fresh.cells, fresh.macros, None
+        elif self.index is not None:
+            self.index.twins.clear()  # both have weight, so they were accepted
         self.compact_at = min(
             2 * kept + 1024 + (self.cells.size + held) // 8, self.settings.max_classes + 1
         )
@@ -72,14 +74,19 @@ cdef class LabelledStore(CountStore):
             self.add_rows()
         return self.slots > self.index.max_classes + 1 or len(self.index.twins) != 0
 
-    cdef int check_new_classes(self, set coming) except -1:
+    cdef int check_new_classes(self, set coming, bint from_store=False) except -1:
         """Refuse the slots `coming` if they may not be classes beside those that are."""
         cdef Py_ssize_t slot
-        coming.update([slot for slot in range(self.slots) if has_weight(self.rows + slot)])
+        cdef set held = set(), together = coming if from_store else set()
+        for slot in range(self.slots):
+            if has_weight(self.rows + slot):
+                held.add(slot)
+        coming = coming | held
         coming.discard(0)
-        for text, number in self.index.twins:
-            if text in coming and number in coming:
-                raise twins(self.labels[text], self.labels[number])
+        for a, b in self.index.twins:
+            if a in coming and b in coming:
+                were_accepted = (a in held and b in held) or (a in together and b in together)
+                object_to_twins(self.labels[a], self.labels[b], were_accepted)
         if len(coming) > self.index.max_classes:
             raise too_many_classes(self.index.max_classes)
         return 0
@@ -141,6 +148,8 @@ cdef class LabelledStore(CountStore):
             raise missing_truth()
         if true == IGNORED:
             return SKIPPED
+        if true == UNDECLARED:
+            raise self.settings.undeclared(y_true)
         cdef uint64_t entry = pair(true, max(index.code(y_pred), MISSING))
         if self.may_refuse_classes() and not is_zero(weight):
             self.check_new_classes({entry >> 33, (entry & LOW_HALF) >> 1})
@@ -353,7 +362,7 @@ cdef class LabelledStore(CountStore):
                 if codes[slot] <= WEIGHTLESS:
                     raise ValueError(f"{source.label(slot)!r} cannot be a class here")
         if self.may_refuse_classes() and sign > 0:
-            self.check_new_classes({codes[slot] >> 1 for slot in range(plan.codes.size)})
+            self.check_new_classes({codes[slot] >> 1 for slot in range(plan.codes.size)}, True)
         if self.has_pairs or self.multilabel:
             if sign > 0:
                 new_cells = source.cells.size

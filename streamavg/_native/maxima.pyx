@@ -11,6 +11,46 @@ cdef enum:
     STRIP = 1024  # positions at a time, so that their maxima stay in the first-level cache
 
 
+cdef bint find_maxima(const Score* scores, Py_ssize_t n, Py_ssize_t width, int64_t* out) noexcept nogil:
+    """Four rows at a time, since each comparison waits for the one before it in its row."""
+    cdef Py_ssize_t i, j, k, block
+    cdef Score top[4]
+    cdef Score score
+    cdef int64_t best[4]
+    cdef const Score* rows[4]
+    cdef bint has_nan = False
+    for block in range((n + 3) // 4):
+        i = 4 * block
+        for k in range(4):
+            rows[k] = scores + min(i + k, n - 1) * width
+            top[k], best[k] = rows[k][0], 0
+            has_nan |= top[k] != top[k]
+        for j in range(1, width):
+            for k in range(4):
+                score = rows[k][j]
+                has_nan |= score != score
+                best[k] = max(best[k], j & -<int64_t>(score > top[k]))
+                top[k] = score if score > top[k] else top[k]
+        for k in range(4):
+            out[min(i + k, n - 1)] = best[k]
+    return has_nan
+
+
+def first_maxima(scores):
+    """argmax of each short row of floats, and whether any is NaN. numpy makes a call for each row."""
+    cdef Py_ssize_t n = scores.shape[0], width = scores.shape[1], size = scores.itemsize
+    cdef View given = view(scores, size, n * width)
+    result = np.empty(n, np.int64)
+    cdef int64_t* out = <int64_t*>memory(result)
+    cdef bint has_nan
+    with nogil:
+        if size == 4:
+            has_nan = find_maxima(<float*>given.data, n, width, out)
+        else:
+            has_nan = find_maxima(<double*>given.data, n, width, out)
+    return result, has_nan
+
+
 cdef bint find_across(
     const Score* scores, int32_t width, Py_ssize_t inner, Py_ssize_t size, int64_t* out
 ) noexcept nogil:

@@ -155,7 +155,8 @@ def load_instant(document: Document, name: str) -> Instant | None:
 
 def write_settings(settings: Settings, style: Style) -> Document:
     window = settings.window
-    if settings.max_ahead is not None:
+    unknown = {} if settings.unknown == "refuse" else {"unknown": settings.unknown}
+    if settings.max_ahead is not None or unknown:
         style.use_version(2)
     return {
         "classes": None if settings.classes is None else list(map(style.write, settings.classes)),
@@ -164,6 +165,7 @@ def write_settings(settings: Settings, style: Style) -> Document:
         "confusion": settings.confusion,
         "window": window and {"type": window._type, **window._write()},
         "max_classes": settings.max_classes,
+        **unknown,
     }
 
 
@@ -176,6 +178,7 @@ def load_settings(parent: Document, style: Style) -> Settings:
         field(document, "confusion", bool),
         _load_window(optional(document, "window", dict)),
         field(document, "max_classes", int),
+        document.get("unknown", "refuse"),
     )
 
 

@@ -34,6 +34,8 @@ class TwinWatch:
 
     def is_safe(self, y_true: Any, y_pred: Any) -> bool:
         """Whether it is clear that a sample, which may be a bad one, needs no check."""
+        if type(y_true) is set is type(y_pred) and self._settings.multilabel:  # with no call
+            return not self.is_on or self.safe_types.issuperset(map(type, y_true | y_pred))
         try:
             return not self.is_on or self.safe_types.issuperset(
                 map(type, self._labels_of(y_true, y_pred))

@@ -112,7 +112,8 @@ NULLABLE_INTS = (
 TEXT = (
     of(pd.Series, "string[python]", "string[pyarrow]", None)
     | of(pl.Series, pl.Categorical, pl.Enum(["z", "", "é", "b", "a"]), pl.Object)
-    | arrow(pa.large_string(), pa.string_view(), pa.dictionary(pa.uint8(), pa.string()))
+    | arrow(pa.large_string(), pa.dictionary(pa.uint8(), pa.string()))
+    | {"arrow-string_view": lambda v: pa.array(v, pa.string_view())}
 )
 if hasattr(np.dtypes, "StringDType"):
     TEXT |= of(np.array, np.dtypes.StringDType(na_object=None))
@@ -321,7 +322,10 @@ def test_masked_times_are_not_taken_for_integers(dtype):
         pa.chunked_array(
             [pa.array([name, None] * 100).dictionary_encode("encode") for name in "ab"]
         ),
-        pa.ExtensionArray.from_storage(pa.bool8(), pa.array([0, 1] * 200, pa.int8())),
+        pytest.param(
+            hasattr(pa, "bool8") and pa.array([0, 1] * 200, pa.bool8()),
+            marks=pytest.mark.skipif(not hasattr(pa, "bool8"), reason="new in pyarrow 18"),
+        ),
         pl.Series(["7", None], dtype=pl.Enum([f"{i}" for i in range(5_000)])),
     ],
     ids=["null in a dictionary", "extension", "many categories"],

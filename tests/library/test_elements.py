@@ -17,6 +17,7 @@ PRED = [["B", "O", "O"], [], [None], ["B", "B"]]
 RAGGED = {
     "lists": list,
     "iterator": iter,
+    "iterators": lambda rows: list(map(iter, rows)),
     "tuples": lambda rows: tuple(map(tuple, rows)),
     "arrays": lambda rows: [np.array(row) for row in rows],
     "pandas": pd.Series,

@@ -1,6 +1,6 @@
 """One label in two types."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,48 @@ DOUBTFUL = [
     (date(2024, 3, 1), np.datetime64("2024-03-01")),
     ("2024-03-01", date(2024, 3, 1)),
     ("2024-03-01 12:00:00", datetime(2024, 3, 1, 12)),
+    (datetime(2024, 3, 1), datetime(2024, 3, 1, tzinfo=UTC)),
+    (("a", "1"), ("a", 1)),
 ]
 APART = [("007", 7), ("1", "1.0"), ("True", "true"), ("yes", True), ("cat", b"dog"), ("other", 1)]
 
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
-@pytest.mark.parametrize("pair", NUMERALS + BOOLS + DOUBTFUL[::3], ids=str)
+@pytest.mark.parametrize("pair", BOOLS + DOUBTFUL, ids=str)
+def test_in_one_state_bools_are_refused_and_the_rest_warned_about(pair, window):
+    error, when = (ValueError if pair in BOOLS else UserWarning), at(window, 0)
+    for a, b in (pair, pair[::-1]):
+        acc, other = Accumulator(window=window), Accumulator(window=window)
+        with refused(acc, "two classes", error):
+            acc.update_many([a] * 3, [b] * 3, **when)
+        acc.update(a, a, **when)
+        other.update(b, b, **when)
+        with refused(acc, "two classes", error):
+            acc.update(a, b, **when)
+        with refused(acc, "two classes", error):
+            acc.update_many(pd.Series([b] * 9000, dtype=object), [None] * 9000, **when)
+        if window is None or when:
+            with refused(acc, "two classes", error):
+                acc += other
+        acc.update(b, b, 0, **when)  # which makes no class
+
+
+def test_a_warning_comes_once_and_both_are_counted():
+    acc = Accumulator()
+    with pytest.warns(UserWarning, match="the text 'cat' and the bytes b'cat'") as caught:
+        acc.update("cat", b"cat")
+    acc.update(b"cat", "cat")
+    assert (acc.classes, caught[0].filename) == (["cat", b"cat"], __file__)
+
+
+def test_declared_twins_are_meant():
+    acc = Accumulator([True, "True"])
+    acc.update(True, "True")
+    assert acc.accuracy() == 0
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("pair", NUMERALS + BOOLS + DOUBTFUL[:5:3], ids=str)
 def test_across_groups_there_is_one_warning_before_the_commit(pair, window):
     for a, b in (pair, pair[::-1]):
         grouped, other = Grouped(Accumulator(window=window)), Grouped(Accumulator(window=window))
