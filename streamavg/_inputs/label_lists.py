@@ -50,10 +50,10 @@ def check_indicator_rows(
             refused == "all" if is_array else type(sample) is not tuple
         )
     sign = f"the lists in {name} are of one length and hold only 0 and 1"
-    if has_bits and is_plain:
+    if has_repeats or (has_bits and is_plain):
         refuse_indicator_lists(sign)
-    if not has_bits or has_repeats or len(settings.classes or range(width)) != width:
-        return  # a repeated label is refused when it is counted
+    if not has_bits or len(settings.classes or range(width)) != width:
+        return
     if has_gaps:
         raise ValueError(
             f"{sign} besides an ignored value, so they look like indicators with cells to leave "

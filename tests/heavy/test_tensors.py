@@ -106,3 +106,27 @@ def test_a_list_of_rows():
     assert dumps(scored([0, 1], rows)) == counted([0, 1], [0, 1])
     with pytest.raises(ValueError, match="indicators"):
         counted(rows, rows[::-1], multilabel=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("size", [4, 300])
+def test_logits_along_an_axis(dtype, size):
+    logits = torch.randint(-3, 3, (2, 7, size, size)).to(dtype).requires_grad_()  # many ties
+    target = torch.randint(0, 7, (2, size, size))
+    expected = counted(target.ravel(), logits.detach().double().numpy().argmax(1).ravel())
+    last = logits.permute(0, 2, 3, 1)
+    for scores, axis in [(logits, 1), (last, -1), (last.contiguous().permute(0, 3, 1, 2), 1)]:
+        acc = Accumulator()
+        acc.update_scores(target, scores, axis=axis)
+        assert dumps(acc) == expected
+
+
+def test_token_rows_of_different_lengths():
+    acc = Accumulator()
+    acc.update_many([torch.tensor([1, 2]), torch.tensor([1])], [[1, 2], [2]], flatten=True)
+    assert dumps(acc) == counted([1, 2, 1], [1, 2, 2])
+
+
+def test_labels_that_were_cast_to_bfloat16():
+    with pytest.warns(UserWarning, match="may have been rounded"):
+        counted([1, 999], torch.tensor([1, 999]).bfloat16())

@@ -129,6 +129,9 @@ def test_indicator_rows_in_a_column_of_lists(make):
         acc.update_many([{0}, {1}, {1}], make([*rows, None]))
     with refused(acc, "indicators"):
         acc.update_many(make([[1, 0, 0]]), make([[0, 1, 0]]))
+    scores = ScoreAccumulator(multilabel=True)
+    with refused(scores, "indicators"):
+        scores.update_many(make([[1, 0, 0]]), [[0.9, 0.1, 0.1]])
     acc.update_many(make([*rows, [1]]), make([*rows, [0, 2]]))
     assert batch(make(rows), make(rows), multilabel=True, classes=range(3)).accuracy() == 1
 

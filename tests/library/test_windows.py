@@ -150,7 +150,7 @@ def test_every_spelling_of_a_time(window):
         (datetime(2201, 1, 1), ValueError, "past the year 2200"),
         (np.datetime64("2500", "Y"), ValueError, "past the year 2200"),
         ("2024-01-01", TypeError, "must be a datetime"),
-        (date(2024, 1, 1), TypeError, "must be a datetime"),
+        (date(2201, 1, 1), ValueError, "past the year 2200"),
         (SECOND, TypeError, "must be a datetime"),
         (True, TypeError, "must be a datetime"),
     ],
