@@ -2,14 +2,13 @@
 
 import io
 from collections.abc import Callable
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from streamavg import Last, Within, __version__
+from streamavg import __version__
 from streamavg.cli import _gates, _options
 from streamavg.cli._lock import sole_writer
 from streamavg.cli._messages import say
@@ -226,7 +225,7 @@ def score(files: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._score import score_files
 
     output = _output({name: options.pop(name) for name in OutputOptions.__annotations__})
-    reading = _reading(options | {"positive": output.positive}, "--every", options["every"])
+    reading = _reading(options | {"positive": output.positive})
     _check_scoring(reading, output)
     check_targets(output, files)
     with sole_writer(output.save):
@@ -283,7 +282,7 @@ def merge(states: tuple[str, ...], save: str) -> int:
 
     check_save(save)
     with sole_writer(save):
-        save_state(load_sum(states), save)
+        save_state(load_sum(states, replacing=save), save)
     return 0
 
 
@@ -313,9 +312,25 @@ def report(states: tuple[str, ...], **options: Any) -> int:
         "tail -f log.jsonl | streamavg watch --last 10000",
         "tail -f log.jsonl | streamavg watch --within 10m --time ts",
         "tail -n 0 -F log.jsonl | streamavg watch --save live.json --json",
+        "tail -f log.jsonl | streamavg watch --by country --alarm --prometheus model.prom",
+        "tail -qf predictions.jsonl truths.jsonl | streamavg watch --id request --wait 1h",
     )
 )
 @_pair("KEY")
+@click.option(
+    "--score",
+    metavar="KEY",
+    multiple=True,
+    help="Scores, in place of --pred: a number, a list, or a key for each class, repeated or as a "
+    "pattern such as 'p_*'.",
+)
+@click.option("--positive", metavar="LABEL", help="The class of one score, or the class to show.")
+@click.option(
+    "--by",
+    metavar="KEY",
+    multiple=True,
+    help="Show a row for each value of this key. Can be repeated.",
+)
 @click.option("--last", metavar="N", type=int, help="Count the last N samples only.")
 @click.option(
     "--within",
@@ -323,7 +338,14 @@ def report(states: tuple[str, ...], **options: Any) -> int:
     type=_parsed(_options.duration),
     help="Count the newest period only, such as 10m, by the times in --time.",
 )
-@click.option("--time", metavar="KEY", help="Times, for --within.")
+@click.option("--id", metavar="KEY", help="Pair predictions and truths by this key.")
+@click.option(
+    "--wait",
+    metavar="PERIOD",
+    type=_parsed(_options.duration),
+    help="How long an id waits for its other half: by --time, or else by the machine's clock.",
+)
+@click.option("--time", metavar="KEY", help="Times, for --within and --wait.")
 @click.option(
     "--max-ahead",
     metavar="PERIOD",
@@ -332,40 +354,35 @@ def report(states: tuple[str, ...], **options: Any) -> int:
 )
 @_time_format
 @_label_options
+@click.option("--alarm", is_flag=True, help="Say on standard error when the model gets worse.")
 @click.option("--save", metavar="STATE", help="Checkpoint to this file, and resume from it.")
+@click.option("--prometheus", metavar="FILE", help="Keep gauges in this file, for a collector.")
 @click.option("--json", is_flag=True, help="Print each refresh as one line of JSON.")
-def watch(
-    last: int | None,
-    within: timedelta | None,
-    max_ahead: timedelta | None,
-    save: str | None,
-    json: bool,
-    **options: Any,
-) -> int:
+def watch(**options: Any) -> int:
     """Score JSON Lines on standard input, as they come.
 
     A terminal gets a live table, and a pipe a line for each refresh. A bad line is reported and
     passed over.
     """
-    from streamavg.cli._watch import follow
+    from streamavg.cli.watch.follow import follow
+    from streamavg.cli.watch.options import WatchOptions
 
-    if last is not None and within:
-        raise click.UsageError("give --last or --within, not both")
-    if last is not None and not 0 < last < 2**63:
-        raise click.UsageError("--last needs a number of samples, from 1 up")
-    if max_ahead and not within:
-        raise click.UsageError("--max-ahead needs --within")
-    window = Last(last) if last else Within(within, max_ahead=max_ahead) if within else None
-    follow(_reading(options, "--within", within), window, save, json)
+    own = WatchOptions(**{name: options.pop(name) for name in WatchOptions.__annotations__})
+    reading = _reading(options)
+    _refuse(*own.faults(reading))
+    follow(reading, own)
     return 0
 
 
-def _reading(options: dict[str, Any], period_option: str, period: timedelta | None) -> ReadOptions:
+def _reading(options: dict[str, Any]) -> ReadOptions:
     reading = ReadOptions(**options)
     if reading.true == reading.pred and not reading.score:
         raise click.UsageError(f"--true and --pred both name {reading.true!r}")
-    if (reading.time is None) != (period is None):
-        raise click.UsageError(f"--time and {period_option} go together: give both")
+    pred_source = click.get_current_context().get_parameter_source("pred")
+    if reading.score and pred_source is not ParameterSource.DEFAULT:
+        raise click.UsageError("give --pred or --score, not both")
+    if reading.score and reading.unknown != "refuse":
+        raise click.UsageError("--unknown is for --pred, not --score")
     if reading.time_format and reading.time is None:
         raise click.UsageError("--time-format needs --time")
     _check_classes(reading)
@@ -392,17 +409,15 @@ def _output(options: dict[str, Any]) -> OutputOptions:
 
 def _check_scoring(reading: ReadOptions, output: OutputOptions) -> None:
     """Refuse now what would otherwise fail after a long read."""
-    source = click.get_current_context().get_parameter_source("pred")
     labels, of_scores = (
         not reading.score,
         [g for g in output.gates if g.name.metric.needs == "scores"],
     )
     _refuse(
         (
-            reading.score and source is not ParameterSource.DEFAULT,
-            "give --pred or --score, not both",
+            (reading.time is None) != (reading.every is None),
+            "--time and --every go together: give both",
         ),
-        (reading.score and reading.unknown != "refuse", "--unknown is for --pred, not --score"),
         (labels and output.threshold is not None, "--threshold needs scores, from --score"),
         *((labels, f"{gate} needs scores, from --score") for gate in of_scores),
         (reading.flatten and reading.multilabel, "give --flatten or --multilabel, not both"),

@@ -56,11 +56,11 @@ def way_out_for(labels: Results) -> str:
     )
 
 
-def as_json(results: Results) -> str:
+def as_json(results: Results, indent: int | None = 2) -> str:
     document: dict[str, Any] = {}
     for part in _parts(results):
         document = _merged(document, _as_dict(part))
-    return json.dumps(_with_nulls(document) if results.has_scores else document, indent=2)
+    return json.dumps(_with_nulls(document) if results.has_scores else document, indent=indent)
 
 
 def _as_dict(results: Results) -> dict[str, Any]:

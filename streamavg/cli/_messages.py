@@ -13,6 +13,8 @@ from streamavg._display.text import printable
 # The library's arguments that its messages name, and the options that stand for them.
 _OPTIONS = {
     "max_ahead": "--max-ahead",
+    "wait, or raise max_ids": "--wait",
+    "If not, raise max_groups": "Choose another with --by",
     "ScoreAccumulator(pos_label=...)": "--positive",
     "pos_label=": "--positive ",
     "pos_label": "--positive",

@@ -48,6 +48,7 @@ class ReadOptions:
     time: str | None = None
     time_format: str | None = None
     every: timedelta | None = None
+    id: str | None = None
     ignore: tuple[str, ...] = ()
     classes: tuple[str, ...] | None = None
     unknown: str = "refuse"
@@ -74,6 +75,7 @@ class ReadOptions:
             ("weight", self.weight, False),
             *(("by", name, False) for name in self.by),
             ("time", self.time, False),
+            ("id", self.id, False),
         ]
         return [
             Wanted(option, name, takes_pattern and "*" in name)

@@ -19,6 +19,11 @@ def _status(path: str) -> os.stat_result:
     return os.fstat(0) if path == "-" else os.stat(path)
 
 
+def is_same_file(path: str, other: str) -> bool:
+    """Whether two names lead to one file, which need not exist yet."""
+    return os.path.realpath(path) == os.path.realpath(other)
+
+
 def check_inputs(paths: Sequence[str]) -> dict[str, int]:
     """Each file's size. Refuses one that is absent, a folder, or there twice under any name."""
     sizes, names = {}, dict[tuple[int, int], str]()
@@ -53,11 +58,16 @@ def check_target(option: str, target: str, inputs: Sequence[str] = ()) -> None:
 def check_save(target: str, inputs: Sequence[str] = ()) -> None:
     """`--save` replaces only a state: in `--save *.json` the shell makes a shard its target."""
     check_target("--save", target, inputs)
-    if os.path.exists(target):
-        with file_errors(target), open(target, "rb") as file:
-            start = file.read(256)
-        if start and not starts_like_state(start):
-            raise InputError(
-                f"--save {target} would overwrite a file that is not a saved state: "
-                "put a new name after --save"
-            )
+    if (start := start_of(target)) and not starts_like_state(start):
+        raise InputError(
+            f"--save {target} would overwrite a file that is not a saved state: "
+            "put a new name after --save"
+        )
+
+
+def start_of(path: str) -> bytes:
+    """The first bytes of a file, or none if it does not exist."""
+    if not os.path.exists(path):
+        return b""
+    with file_errors(path), open(path, "rb") as file:
+        return file.read(256)

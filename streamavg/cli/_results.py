@@ -4,6 +4,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from streamavg import Accumulator, Grouped, Ledger
+from streamavg._confusion.report import OneClass
+from streamavg._display.report import GroupReport
 from streamavg._inputs.labels import Label
 from streamavg._state.names import NamedMetrics
 from streamavg.cli._messages import InputError, in_option_names
@@ -30,6 +32,8 @@ class Results(NamedTuple):
     def report(self) -> Any:
         if self.groups is None:
             return self.total.report()
+        if self.positive is not None and not self.has_scores:  # it may have left a watch's window
+            return GroupReport(self.groups, OneClass(0.0, self.positive))
         return self.family.report_groups(self.groups, 0.0, self.positive)
 
     def decisions(self) -> "Results | None":
@@ -45,17 +49,22 @@ class Results(NamedTuple):
         return Results(Accumulator._family, self.total._decisions, groups, positive)
 
 
+def snapshots_of(state: Any, positive: Label = None) -> Results:
+    """The results of an accumulator or a `Grouped`, as they stand now."""
+    groups = state._snapshots() if isinstance(state, Grouped) else None
+    total = state.counts() if groups is None else state._total_of(groups)
+    return Results(state._family, total, groups, positive)
+
+
 def results_of(state: Any, output: OutputOptions) -> Results:
-    live = state.total() if isinstance(state, Ledger) else state
-    groups = live._snapshots() if isinstance(live, Grouped) else None
-    total = live.counts() if groups is None else live._total_of(groups)
-    if not isinstance(total, NamedMetrics):
+    results = snapshots_of(state.total() if isinstance(state, Ledger) else state)
+    if not isinstance(results.total, NamedMetrics):
         raise InputError(f"there is no report of a saved {type(state).__name__}: load it in Python")
-    results = Results(live._family, total, groups, _positive(output.positive, total))
+    results = results._replace(positive=_positive(output.positive, results.total))
     if output.threshold is not None:
         if not results.has_scores:
             raise InputError("--threshold needs scores, from --score")
-        for snapshot in (results.total, *(groups or {}).values()):
+        for snapshot in (results.total, *(results.groups or {}).values()):
             snapshot._threshold = output.threshold
     return results
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from streamavg import loads, save
+from streamavg import LabelJoiner, loads, save
 from streamavg._errors import reason_of
 from streamavg._state.mergeable import Mergeable
 from streamavg.cli._messages import InputError, file_errors
-from streamavg.cli._paths import check_inputs, starts_like_state
+from streamavg.cli._paths import check_inputs, is_same_file, starts_like_state
 
 
 def load_state(path: str) -> Any:
@@ -22,11 +22,18 @@ def load_state(path: str) -> Any:
         raise InputError(f"{path}: {error}{way}") from None
 
 
-def _load_counts(path: str) -> Any:
-    """The state in a file, or the only one with counts in a checkpoint."""
+def _load_counts(path: str, replacing: str | None) -> Any:
+    """The state in a file. Of a checkpoint: its "state", or else its only one with counts.
+
+    A joiner stands for its first state.
+    """
     loaded = load_state(path)
-    entries = loaded.values() if isinstance(loaded, dict) else [loaded]
-    states = [entry for entry in entries if isinstance(entry, Mergeable)]
+    entries = {
+        name: entry._states[0] if isinstance(entry, LabelJoiner) else entry
+        for name, entry in (loaded if isinstance(loaded, dict) else {"state": loaded}).items()
+    }
+    named = {name: entry for name, entry in entries.items() if isinstance(entry, Mergeable)}
+    states = [named["state"]] if "state" in named else list(named.values())
     if len(states) != 1:
         what = (
             f"checkpoint of {len(states)} states"
@@ -34,14 +41,20 @@ def _load_counts(path: str) -> Any:
             else type(loaded).__name__
         )
         raise InputError(f"{path} holds a {what}: save the counts alone, with streamavg.save")
+    if states[0] is not loaded and replacing and is_same_file(path, replacing):
+        raise InputError(
+            f"--save {replacing} would keep only the counts of this checkpoint, and lose the rest: "
+            "save the sum under another name"
+        )
     return states[0]
 
 
-def load_sum(paths: Sequence[str]) -> Any:
+def load_sum(paths: Sequence[str], replacing: str | None = None) -> Any:
+    """The sum of the files' counts. `replacing` is the file in which it will be saved."""
     check_inputs(paths)
-    total = _load_counts(paths[0])
+    total = _load_counts(paths[0], replacing)
     for path in paths[1:]:
-        state = _load_counts(path)
+        state = _load_counts(path, replacing)
         if type(state) is not type(total):
             raise InputError(
                 f"cannot add {path} ({type(state).__name__}) to {paths[0]} "

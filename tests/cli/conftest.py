@@ -1,8 +1,10 @@
+import os
+
 import pytest
 
 from streamavg.cli import _run
 from streamavg.cli.read import blocks
-from tests.cli.support import Result, installed_command
+from tests.cli.support import Result, installed_command, put
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +21,24 @@ def run(capsys):
         return Result(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def watch(run):
+    """`watch` in this process, with a file for its standard input."""
+
+    def watch(content, *options):
+        before = os.dup(0)
+        with open(put("stdin", content), "rb") as file:
+            os.dup2(file.fileno(), 0)
+        try:
+            status, out, err = run("watch", *options)
+        finally:
+            os.dup2(before, 0)
+            os.close(before)
+        return Result(status, "".join(out.splitlines()[-1:]), err)
+
+    return watch
 
 
 @pytest.fixture

@@ -2,12 +2,10 @@
 
 import json
 import os
-import pty
 import re
 import signal
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,45 +13,11 @@ import pytest
 
 from streamavg import Accumulator, Last, Within, load, save
 from streamavg.cli import _progress
-from tests.cli.support import COMMAND, Result, as_json_lines, assert_matches, put, sample
+from tests.cli.support import as_json_lines, assert_matches, put, sample
+from tests.cli.watching import in_a_terminal, started, wait_for
 
 ROWS = [row[:2] for row in sample(50)]
 LINES = as_json_lines(ROWS).encode()
-PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-
-
-@pytest.fixture
-def watch(run):
-    """`watch` in this process, with a file for its standard input."""
-
-    def watch(content, *options):
-        before = os.dup(0)
-        with open(put("stdin", content), "rb") as file:
-            os.dup2(file.fileno(), 0)
-        try:
-            status, out, err = run("watch", *options)
-        finally:
-            os.dup2(before, 0)
-            os.close(before)
-        return Result(status, "".join(out.splitlines()[-1:]), err)
-
-    return watch
-
-
-@contextmanager
-def started(*arguments, **options):
-    with subprocess.Popen([COMMAND, *arguments], bufsize=0, **PIPES | options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_all_and_last(watch):
@@ -208,23 +172,6 @@ def test_a_closed_pipe_ends_it_quietly():
         process.stdin.write(LINES)
         assert (process.wait(60), process.stderr.read()) == (0, b"")
     assert load("s").n == 100
-
-
-def in_a_terminal(*arguments, feed, streams=("stdout", "stderr"), **variables):
-    """All that the command writes to a terminal."""
-    screen, terminal = pty.openpty()
-    env = os.environ | {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", **variables}
-    with started(*arguments, env=env, **dict.fromkeys(streams, terminal)) as process:
-        os.close(terminal)
-        feed(process.stdin)
-        process.stdin.close()
-        shown = b""
-        with suppress(OSError):  # how Linux says that the other side has closed
-            while data := os.read(screen, 2**16):
-                shown += data
-        os.close(screen)
-        assert process.wait(60) == 0
-    return shown.decode()
 
 
 def test_a_terminal_gets_a_table():

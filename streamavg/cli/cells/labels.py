@@ -41,6 +41,17 @@ class Labels:
             raise InputError(f"a label in --{option} is empty")
         return labels
 
+    def of_scores(self, names: Iterable[str]) -> list[Label]:
+        """The classes of the columns of `--score`, from their names or what a * stood for.
+
+        Named columns go by position if none has the name of one of `--classes`.
+        """
+        classes = self.named("score", names)
+        by_name = any("*" in name for name in self._reading.score)
+        if self.classes and not by_name and set(classes).isdisjoint(self.classes):
+            return list(self.classes)
+        return classes
+
     def template(self, pairs: bool, window: Any = None) -> Any:
         """An empty accumulator. With `pairs` it has Python's defaults, so that the two merge.
 

@@ -63,10 +63,7 @@ def read_scores(chunk: Chunk, numbers: Numbers, labels: Labels, multilabel: bool
             f"--score {quoted(columns[0].name)} finds only {columns[0].title}: for two classes, "
             "give that name, and its class with --positive"
         )
-    classes = labels.named("score", [one.part or one.name for one in columns])
-    by_position = labels.classes and not any(one.part for one in columns)
-    if by_position and set(classes).isdisjoint(labels.classes or ()):
-        classes = list(labels.classes or ())
+    classes = labels.of_scores([one.part or one.name for one in columns])
     return Matrix(np.stack([numbers.read(chunk, one) for one in columns], 1), classes)
 
 

@@ -1,7 +1,7 @@
 """The wanted values of one JSON object, for `score` and `watch` alike."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
@@ -34,6 +34,14 @@ class _Object(dict[str, Any]):
 
 
 DECODER = json.JSONDecoder(object_pairs_hook=_Object, **NUMBERS_AS_TEXT)
+
+
+def unlike_the_first(parts: Iterable[str | None]) -> ValueError:
+    """The error for an object in which a pattern finds other keys than it first did."""
+    return ValueError(
+        f"only one of this object and the first has a key for {brief(sorted(parts, key=str))}: "
+        "give every object the same keys"
+    )
 
 
 class Records:
@@ -87,7 +95,10 @@ class Records:
         pairs = record.pairs
         if self._dotted:
             pairs = pairs + [pair for pair in self._nested(pairs) if pair[0] not in record]
-        places, self._keys, self._pick = self._find(tuple([name for name, _ in pairs]))
+        return self._take(pairs, self._find(tuple([name for name, _ in pairs])))
+
+    def _take(self, pairs: list[tuple[str, Any]], found: Any) -> tuple[Any, ...]:
+        places, self._keys, self._pick = found
         return tuple([pairs[i][1] for i in places])
 
     def _nested(self, pairs: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
@@ -106,9 +117,6 @@ class Records:
         places = find_columns(names, wanted, "key")
         self.columns = self.columns or list(places)
         if odd := [column.part for column in places.keys() ^ self.columns]:
-            raise ValueError(
-                f"only one of this object and the first has a key for {brief(sorted(odd, key=str))}"
-                ": give every object the same keys"
-            )
+            raise unlike_the_first(odd)
         keys = [names[places[column]] for column in self.columns]
         return [places[column] for column in self.columns], keys, itemgetter(*keys)

@@ -1,0 +1,99 @@
+"""The live table: the averages, and then as many classes or groups as fit, the lowest first."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.console import Console, Group
+from rich.table import Table
+
+from streamavg._display.report import number_cells
+from streamavg._display.text import counted, name, width
+from streamavg.cli._messages import key_text
+from streamavg.cli._results import Results
+from streamavg.cli.watch.shown import Status, log_loss
+
+_AVERAGES = ("macro", "micro", "weighted")
+
+
+class _Rows(NamedTuple):
+    noun: str  # what a row is
+    header: Sequence[str]
+    summary: dict[str, list[str]]  # the rows in bold
+    keys: list[Any]  # of the other rows, in the order in which they are shown if all fit
+    cells: Callable[[Any], list[str]]
+    score: Callable[[Any], float]
+    ranked_by: str
+    words_last: bool = False
+
+
+def table(results: Results, status: Status, console: Console) -> Group:
+    rows = _of_classes(results) if results.groups is None else _of_groups(results)
+    below = [status.alarm] if status.alarm else []
+    taken = 7 + len(rows.summary) + sum(1 + width(line) // console.width for line in below)
+    keys, room = rows.keys, max(console.height - taken, 1)
+    facts = [counted(results.total.n, "sample"), counted(len(keys), rows.noun)]
+    if len(keys) > room:
+        keys = sorted(keys, key=lambda key: math.inf if math.isnan(x := rows.score(key)) else x)
+        keys = keys[:room]
+        facts[1] += f" (the {room} of lowest {rows.ranked_by} shown)"
+    abstained = 0 if results.has_scores else results.total.abstained
+    others = {"abstained": abstained, "late": status.late} | status.uncounted
+    facts += [f"{count:,} {what}" for what, count in others.items() if count]
+    if results.has_scores and not math.isnan(loss := log_loss(results.total)):
+        facts.insert(1, f"log loss {loss:.4f}")
+
+    result = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False)
+    result.add_column(no_wrap=True)
+    for i, title in enumerate(rows.header, 1):
+        is_words = rows.words_last and i == len(rows.header)
+        result.add_column(title, justify="left" if is_words else "right", no_wrap=not is_words)
+    for title, cells in rows.summary.items():
+        result.add_row(title, *cells, style="bold")
+    result.add_section()
+    columns = zip(rows.header, *rows.summary.values(), strict=True)
+    beside = max(sum(3 + max(map(width, column)) for column in columns), 48)
+    most = min(32, max(console.width - beside, 8))
+    for key in keys:
+        text = key if results.groups is None else key_text(key)
+        result.add_row(name(text, most), *rows.cells(key))
+    return Group(result, "", ", ".join(facts), *below)
+
+
+def _of_classes(results: Results) -> _Rows:
+    total = results.total
+    titles = {"precision": "precision", "recall": "recall", "f1": "F1"}
+    lead = "f1"
+    if results.has_scores:
+        titles, lead = {"roc_auc": "ROC AUC", "average_precision": "average precision"}, "roc_auc"
+    rows = {row["class"]: row for row in total.rows()}
+    support = [sum(row["support"] for row in rows.values())]
+    return _Rows(
+        "class",
+        [*titles.values(), "support"],
+        {
+            f"{how} avg": number_cells(*(getattr(total, x)(how) for x in titles), sizes=support)
+            for how in _AVERAGES
+            if not (results.has_scores and total._view().one_column)
+        },
+        list(rows),
+        lambda key: number_cells(*(rows[key][x] for x in titles), sizes=[rows[key]["support"]]),
+        lambda key: rows[key][lead],
+        titles[lead],
+    )
+
+
+def _of_groups(results: Results) -> _Rows:
+    report, groups = results.report(), results.groups or {}
+    layout = report._layout
+    return _Rows(
+        "group",
+        layout.header,
+        {"pooled": layout.rows([results.total])[0]},
+        report._keys(),
+        lambda key: layout.rows([groups[key]])[0],
+        {key: score for key, _, score in report._rows}.__getitem__,
+        layout.ranked_by,
+        layout.words_last,
+    )

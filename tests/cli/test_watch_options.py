@@ -1,0 +1,353 @@
+"""`watch` with groups, alarms, ids, gauges and scores, and their checkpoints."""
+
+import json
+import math
+import random
+import signal
+import time
+from datetime import timedelta
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from sklearn import metrics
+
+from streamavg import Accumulator, Grouped, Last, Monitor, load, save
+from tests.cli.support import as_json_lines, assert_matches, put, sample
+from tests.cli.watching import in_a_terminal, started, wait_for
+
+KEYS = ("y_true", "y_pred", "country")
+ROWS = [(y, p, ["fr", "de", "us"][i % 3]) for i, (y, p, _) in enumerate(sample(90))]
+LINES = as_json_lines(ROWS, KEYS)
+BY_ID = ["--id", "id", "--wait", "1h"]
+
+
+def lines(*objects):
+    return "".join(json.dumps(one) + "\n" for one in objects)
+
+
+def of(country, rows=ROWS):
+    return [row[:2] for row in rows if row[2] == country]
+
+
+def values(line):
+    return {key: float(value) for key, value in (word.split("=") for word in line.split())}
+
+
+def gauges(path):
+    families = text_string_to_metric_families(Path(path).read_text())
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+
+def falling(n=4000, change=3000):
+    """Rows in which the recall of a rare class falls."""
+    rng = random.Random(0)
+    truths = rng.choices(["ok", "fraud"], [19, 1], k=n)
+    return [
+        (y, "ok" if rng.random() < (0.1 if i < change else 0.9) else y, rng.choice(["fr", "de"]))
+        for i, y in enumerate(truths)
+    ]
+
+
+def halves(rows, delay=7):
+    """Each row as two lines, the truth `delay` seconds after the prediction."""
+    both = [{"id": i, "t": i, "y_pred": p, "country": c} for i, (_, p, c) in enumerate(rows)]
+    both += [{"id": i, "t": i + delay, "y_true": y} for i, (y, _, _) in enumerate(rows)]
+    return sorted(both, key=lambda half: half["t"])
+
+
+# Groups
+
+
+def test_groups_are_those_of_score(watch, run):
+    report = watch(LINES, "--by", "country", "--json", "--save", "watched").report()
+    assert report.keys() == {"fr", "de", "us"}
+    for country, part in report.items():
+        assert_matches(part, of(country))
+    run("score", "stdin", "--by", "country", "--save", "scored")
+    assert Path("watched").read_text() == Path("scored").read_text()
+
+
+def test_each_group_has_its_own_last(watch):
+    report = watch(LINES, "--by", "country", "--last", 10, "--json").report()
+    assert_matches(report["de"], of("de")[-10:])
+
+
+def test_a_line_for_each_group_keeps_keys_as_text(installed):
+    keys = [("fr", 1), ("a b", 2), ('x" n=9\n\x1b', 2), (None, 1)]
+    content = lines(*({"y_true": 1, "y_pred": 1, "u": {"c": c}, "v": v} for c, v in keys))
+    result = installed("watch", "--by", "u.c", "--by", "v", stdin=content.encode())
+    perfect = "macro_f1=1.0000 micro_f1=1.0000 weighted_f1=1.0000 accuracy=1.0000"
+    assert result.out.splitlines()[-4:] == [
+        f'group="a b, 2" n=1 {perfect}',
+        f'group="fr, 1" n=1 {perfect}',
+        f'group="x\\" n=9\\n\\u001b, 2" n=1 {perfect}',
+        f"n=3 {perfect} bad=1 late=0",
+    ]
+    assert result.err.startswith("line 4: the group ('u.c') is empty")
+
+
+def test_the_positive_class_may_be_absent(watch):
+    y_true, y_pred = zip(*of("fr"), strict=True)
+    report = watch(LINES, "--by", "country", "--positive", "cat", "--json").report()
+    wanted = metrics.recall_score(y_true, y_pred, labels=["cat"], average="macro")
+    assert report["fr"]["recall"] == pytest.approx(wanted)
+    line = values(watch(as_json_lines(of("fr")), "--positive", "cat").out)
+    assert line["recall"] == round(wanted, 4)
+    result = watch(LINES, "--by", "country", "--positive", "emu", "--json")
+    assert result.report()["fr"]["support"] == 0
+    assert "--positive emu is none of the classes" in result.err
+
+
+# Alarms
+
+
+def test_an_alarm_is_the_monitors_whatever_the_window(watch):
+    rows, acc, monitor, wanted = falling(), Accumulator(), Monitor(), []
+    for end in range(100, len(rows) + 1, 100):
+        acc.update_many(*list(zip(*rows[end - 100 : end], strict=True))[:2])
+        if alarm := monitor.check(acc):
+            wanted.append(f"Alarm at line {end}: {alarm}")
+    assert len(wanted) == 1
+    assert "Recall of class fraud" in wanted[0]
+    for options in [], ["--last", 50, "--by", "country"]:
+        result = watch(as_json_lines(rows, KEYS), "--alarm", *options)
+        assert (result.status, result.err.splitlines()) == (0, wanted)
+    assert watch(as_json_lines(rows[:3000], KEYS), "--alarm").err == ""
+
+
+def test_an_alarm_comes_while_the_stream_pauses():
+    with started("watch", "--alarm") as process:
+        process.stdin.write(as_json_lines([(1, 1)] * 300 + [(1, 0)] * 20).encode())
+        assert process.stderr.readline().startswith(b"Alarm at line 320: ")
+
+
+def test_an_alarm_on_scores(watch):
+    rows = [(y, 0.9 if p == "fraud" else 0.2) for y, p, _ in falling()]
+    options = ["--alarm", "--score", "y_pred", "--positive", "fraud"]
+    assert "Recall of class fraud fell" in watch(as_json_lines(rows), *options).err
+    logits = as_json_lines([(y, 10 * p - 5) for y, p in rows])
+    assert watch(logits, *options).err.count("--alarm is off") == 1
+
+
+# Ids
+
+
+def test_halves_pair_in_either_order_and_count_once(watch):
+    parts = halves(ROWS)
+    random.Random(0).shuffle(parts)
+    result = watch(lines(*parts, *parts[:5]), *BY_ID, "--by", "country", "--json")
+    assert_matches(result.report()["us"], of("us"))
+    assert watch(lines(*parts, *parts[:5]), *BY_ID).out.endswith("waiting=0 expired=0 repeated=5")
+
+
+def test_what_a_line_holds(watch):
+    content = lines(
+        {"id": 1, "y_true": None, "y_pred": "a"},  # logs with one schema
+        {"id": "1", "y_true": "a", "y_pred": None},
+        {"id": 2.0, "y_pred": None},  # an abstention
+        {"id": 2, "y_true": "a"},
+        {"id": 3, "y_true": "b", "y_pred": "a"},  # both halves
+        {"id": "007", "y_pred": "b"},
+        {"id": 7, "y_true": "b"},
+        {"id": 4, "label": "a"},
+        {"id": None, "y_true": "a"},
+        {"y_true": "a"},
+        {"id": 5, "y_true": 0.5, "y_pred": "a"},
+    )
+    result = watch(content, *BY_ID, "--save", "s")
+    wanted = Accumulator()
+    wanted.update_many(["a", "a", "b"], ["a", None, "a"])
+    assert load("s")["joiner"].state == [wanted]
+    assert result.out.endswith("bad=4 late=0 waiting=2 expired=0 repeated=0")
+    reasons = ["neither a truth", "the id ('id') is empty", "no key 'id'", "like a score"]
+    for reason, line in zip(reasons, result.err.splitlines(), strict=False):
+        assert reason in line
+
+
+def test_a_wait_ends_in_event_time(watch):
+    options = ["--id", "id", "--time", "t", "--wait"]
+    assert values(watch(lines(*halves(ROWS)), *options, "8s").out)["n"] == 90
+    result = watch(lines(*halves(ROWS)), *options, "7s")
+    assert result.out.startswith("n=0 ")
+    assert "173 ids had only one half within --wait" in result.err
+    assert "7 ids still had only one half" in result.err
+
+
+def test_a_window_gets_the_time_of_the_later_half(watch):
+    content = lines(*halves(ROWS), {"id": "x", "t": time.time() + 9000, "y_pred": "cat"})
+    options = ["--time", "t", "--within", "60s", "--max-ahead", "1h", "--json"]
+    result = watch(content, *BY_ID, *options)
+    assert_matches(result.report(), [row[:2] for row in ROWS[-60:]])
+    assert "more than --max-ahead" in result.err
+
+
+def test_without_times_a_wait_ends_by_the_clock():
+    with started("watch", "--id", "id", "--wait", "0.2s") as process:
+        process.stdin.write(lines({"id": 1, "y_pred": 1}).encode())
+        assert b"waiting=1 expired=0" in process.stdout.readline()
+        assert b"waiting=0 expired=1" in process.stdout.readline()
+
+
+# Gauges
+
+
+def test_gauges_are_kept_up_to_date():
+    with started("watch", "--by", "country", "--prometheus", "m.prom") as process:
+        for n in (30, 60):
+            process.stdin.write(LINES.encode())
+            wait_for(lambda n=n: Path("m.prom").exists() and n in gauges("m.prom").values())
+    wanted = metrics.f1_score(*zip(*of("de"), strict=True), average="macro")
+    assert gauges("m.prom")["streamavg_f1_macro", "de"] == pytest.approx(wanted)
+
+
+def test_gauges_replace_only_gauges(watch):
+    watch(LINES, "--prometheus", "m.prom", "--positive", "cat")
+    assert ("streamavg_recall_binary",) in gauges("m.prom")
+    watch("", "--prometheus", "m.prom")
+    assert gauges("m.prom")["streamavg_n",] == 0
+    watch(LINES, "--prometheus", put("log", LINES)).refused("would overwrite")
+    watch(LINES, "--prometheus", "no/m.prom").refused("no such folder")
+    watch(LINES, "--prometheus", "s", "--save", "./s").refused("both name")
+
+
+# Checkpoints
+
+OPTIONS = [["--alarm"], ["--by", "country"], [*BY_ID, "--time", "t"], ["--last", "500"]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [sum(some, []) for size in range(5) for some in combinations(OPTIONS, size)],  # noqa: RUF017
+    ids=" ".join,
+)
+def test_a_restart_changes_nothing(watch, run, options):
+    rows = falling(1200, 700)
+    stream = halves(rows) if "--id" in options else [dict(zip(KEYS, r, strict=True)) for r in rows]
+    cut = 1407 if "--id" in options else 700  # after the 700th sample, where a check is due anyway
+    options = [*options, "--json", "--prometheus"]
+    whole = watch(lines(*stream), *options, "whole.prom", "--save", "whole")
+    watch(lines(*stream[:cut]), *options, "m.prom", "--save", "s")
+    rest = watch(lines(*stream[cut:]), *options, "m.prom", "--save", "s")
+    assert rest.report() == whole.report() == run("report", "s", "--json").report()
+    assert Path("s").read_text() == Path("whole").read_text()
+    assert gauges("m.prom") == gauges("whole.prom")
+    assert rest.err.partition(": ")[2] == whole.err.partition(": ")[2]
+    assert ("Alarm" in rest.err) == ("--alarm" in options)
+
+
+def test_a_signal_saves_the_ids_that_wait(watch):
+    options, stream = [*BY_ID, "--alarm", "--save", "s"], halves(ROWS, delay=1000)
+    with started("watch", *options) as process:
+        process.stdin.write(lines(*stream[:90]).encode())
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 0
+    assert_matches(watch(lines(*stream[90:]), *options, "--json").report(), [r[:2] for r in ROWS])
+
+
+def test_an_option_can_be_added_but_not_dropped(watch):
+    watch(LINES, "--save", "s")
+    assert type(load("s")) is Accumulator
+    watch(LINES, "--save", "s", "--by", "country").refused("s holds", "Grouped")
+    watch(lines({"id": 1, "y_pred": "cat"}), "--save", "s", *BY_ID)
+    longer = ["--save", "s", "--id", "id", "--wait", "2h", "--alarm"]
+    assert watch(lines({"id": 1, "y_true": "cat"}), *longer).out.startswith("n=91 ")
+    before = Path("s").read_text()
+    watch("", "--save", "s", *BY_ID).refused("made with --alarm")
+    watch("", "--save", "s", "--alarm").refused("made with --id")
+    watch("", *longer, "--time", "t").refused("made without --time")
+    watch("", *longer, "--last", 5).refused("s holds", "Last(5)")
+    assert Path("s").read_text() == before
+    save({"state": Accumulator(), "offset": 4}, "other")
+    watch("", "--save", "other").refused("not of watch")
+
+
+def test_the_smaller_max_ahead_is_kept(watch):
+    options = [*BY_ID, "--time", "t", "--save", "s"]
+    watch("", *options, "--max-ahead", "5m")
+    ahead = lines({"id": 1, "y_pred": 1, "t": time.time() + 3600})
+    assert f"--max-ahead ({timedelta(minutes=5)})" in watch(ahead, *options).err
+
+
+def test_merge_adds_the_counts_of_checkpoints(watch, run):
+    watch(LINES, "--by", "country", "--alarm", "--save", "a")
+    watch(lines(*halves(ROWS)), "--by", "country", *BY_ID, "--save", "b")
+    assert run("merge", "a", "b", "--save", "sum").status == 0
+    wanted = Grouped()
+    y_true, y_pred, countries = map(list, zip(*ROWS * 2, strict=True))
+    wanted.update_many(countries, y_true, y_pred)
+    assert load("sum") == wanted
+    run("merge", "a", "b", "--save", "b").refused("only the counts")
+    watch(LINES, "--last", 5, "--alarm", "--save", "c")
+    assert load("c")["state"].settings["window"] == Last(5)
+
+
+def test_options_that_do_not_go_together(watch):
+    watch(LINES, "--id", "id").refused("--id and --wait")
+    watch(LINES, "--wait", "1h").refused("--id and --wait")
+    watch(LINES, "--time", "t").refused("--time needs")
+    watch(LINES, *BY_ID, "--max-ahead", "1h").refused("--time")
+    watch(LINES, "--alarm", "--multilabel").refused("single labels")
+    watch(LINES, "--score", "p", "--pred", "y_pred").refused("not both")
+    watch(LINES, "--classes", "a,b", "--positive", "c").refused("none of --classes")
+
+
+# The options of `score`
+
+
+def scored(n=60):
+    rng = random.Random(0)
+    for _ in range(n):
+        a, b = sorted(rng.randrange(17) / 16 for _ in range(2))
+        p, y = [a, b - a, 1 - b], rng.choice("abc")
+        yield {
+            "y_true": y,
+            "is_a": int(y == "a"),
+            "row": p,
+            "p": dict(zip("abc", p, strict=True)),
+            "reply": {"label": rng.choice(["A.", "**b**", "c", "I cannot say"])},
+            **{f"{x}_{side}": rng.random() < 0.5 for x in "uv" for side in ("truth", "guess")},
+        }
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--true is_a --score p.a",
+        "--score p.*",
+        "--score row --classes c,b,a",
+        "--score p.c --score p.b --score p.a --classes c,b,a --by is_a",
+        "--multilabel --true *_truth --pred *_guess",
+        "--pred reply.label --classes a,b,c --loose --unknown abstain",
+    ],
+)
+def test_the_options_of_score_mean_the_same(watch, run, options):
+    result = watch(lines(*scored()), *options.split(), "--json", "--save", "s")
+    assert "line " not in result.err
+    wanted = run("score", "stdin", *options.split(), "--json").report()
+    assert run("report", "s", "--json").report() == wanted == result.report()
+
+
+def test_bad_scores_are_passed_over(watch):
+    bad = {None: "is empty", "high": "not a number", True: "not a number", math.nan: "NaN"}
+    content = as_json_lines([(1, 3.5), (0, -1), *((1, score) for score in bad), (1, {"a": 1})])
+    result = watch(content, "--score", "y_pred")
+    assert result.out == "n=2 roc_auc=1.0000 average_precision=1.0000 log_loss=nan bad=5 late=0"
+    for words, line in zip([*bad.values(), "'y_pred.*'"], result.err.splitlines(), strict=False):
+        assert words in line
+
+
+# The terminal
+
+
+def test_a_terminal_gets_the_lowest_groups_and_the_last_alarm():
+    rows = [(y, p, f"[red]{i % 40}") for i, (y, p, _) in enumerate(falling())]
+    content = as_json_lines(rows, KEYS).encode()
+    with open(put("log", content), "rb") as log:
+        shown = in_a_terminal("watch", "--by", "country", "--alarm", stdin=log)
+    last = shown.rpartition("pooled")[2]
+    assert "4,000 samples, 40 groups (the 14 of lowest macro F1 shown)" in last
+    assert last.count("[red]") == 14
+    assert "Recall of class fraud fell" in last
