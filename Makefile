@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 
 RUN := .venv/bin/python
 INSTALL := $(RUN) -m pip install --quiet
-CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/_native/*.p[xy][dix])
+CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/*/*.p[xy][dix])
 HEAVY := tests/heavy
 
 .PHONY: demo test test-all test-minimum lint sanitize wheels bench clean

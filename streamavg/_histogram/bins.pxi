@@ -55,7 +55,10 @@ cdef inline Py_ssize_t home(const Bins* bins, int64_t key) noexcept:
 
 cdef inline Py_ssize_t find(const Bins* bins, int64_t key) noexcept:
     """The slot that has this key, or the free one where it would go."""
-    cdef Py_ssize_t i = home(bins, key)
+    return find_from(bins, key, home(bins, key))
+
+
+cdef inline Py_ssize_t find_from(const Bins* bins, int64_t key, Py_ssize_t i) noexcept:
     cdef int64_t found = slot_at(bins, i)[0]
     while min(<uint64_t>found, <uint64_t>(found ^ key)):  # one test: a new key is hard to predict
         i = (i + 1) & (bins.capacity - 1)
@@ -134,20 +137,28 @@ cdef int move_slots(Bins* bins, Py_ssize_t needed, bint wide, bint is_faded) exc
 
 cdef bint refill(Bins* bins, Py_ssize_t count, int level, const Room* room) noexcept:
     """Fill the table from the spare slots at this level. Gives up once they do not fit."""
-    cdef Py_ssize_t i
-    memset(bins.slots, 0, bins.capacity * bins.stride)
-    bins.count, bins.level = 0, level
+    cdef Bins own = bins[0]  # which stays in registers
+    cdef Py_ssize_t i, limit = room.limit if level < TOP_LEVEL else count
+    memset(own.slots, 0, own.capacity * own.stride)
+    own.count, own.level = 0, level
     for i in range(count):
-        add_slot(bins, <int64_t*>(room.spare + i * bins.stride), is_wide(bins), room.is_faded)
-        if bins.count > room.limit and level < TOP_LEVEL:
-            return False
-    return True
+        add_slot(&own, <int64_t*>(room.spare + i * own.stride), is_wide(&own), room.is_faded)
+        if own.count > limit:
+            break
+    bins.count, bins.level = own.count, level
+    return own.count <= limit
+
+
+cdef int first_level = 40  # where the last exact table went. It only shortens the next search.
 
 
 cdef void coarsen(Bins* bins, int level, const Room* room) noexcept:
     """Go to the finest level, from this one up, at which the bins fit the limit."""
+    global first_level
     cdef Py_ssize_t i, count = 0
-    cdef int middle, fitting = TOP_LEVEL
+    cdef bint was_exact = bins.level == 0
+    cdef int too_fine = level - 1, fitting = TOP_LEVEL, tries = 0
+    cdef int guess = first_level - 1 if level == 1 else level
     drop_ranking(bins)
     for i in range(bins.capacity):  # every slot is copied, and the next overwrites a free one
         if is_wide(bins):
@@ -155,21 +166,29 @@ cdef void coarsen(Bins* bins, int level, const Room* room) noexcept:
         else:
             (<Narrow*>room.spare)[count] = (<Narrow*>bins.slots)[i]
         count += slot_at(bins, i)[0] != 0
-    if refill(bins, count, level, room):
-        return
-    while fitting - level > 1:
-        middle = (level + fitting) // 2
-        if refill(bins, count, middle, room):
-            fitting = middle
+    while fitting - too_fine > 1:  # a few steps from the guess, and then bisection
+        level = min(max(guess, too_fine + 1), fitting - 1) if tries < 4 else (too_fine + fitting) // 2
+        if refill(bins, count, level, room):
+            fitting, guess = level, level - 1
         else:
-            level = middle
+            too_fine, guess = level, level + 1
+        tries += 1
     if bins.level != fitting:
         refill(bins, count, fitting, room)
+    if was_exact:
+        first_level = fitting
 
 
 cdef inline void fit(Bins* bins, const Room* room) noexcept:
     if bins.count > room.limit and bins.level < TOP_LEVEL:
         coarsen(bins, bins.level + 1, room)
+
+
+cdef inline Py_ssize_t crowded(const Bins* bins, const Room* room) noexcept:
+    """Within one change a table may grow to this count, so that it skips the levels between."""
+    if bins.level == TOP_LEVEL:
+        return bins.capacity
+    return max(room.limit, bins.capacity - bins.capacity // 4 - 1)
 
 
 cdef void vacate(Bins* bins, Py_ssize_t gap) noexcept:
@@ -196,14 +215,18 @@ cdef inline void note_change(Bins* bins, int64_t key, int side, int64_t weight) 
 cdef inline bint change(
     Bins* bins, int64_t key, int side, Count weight, Mode mode, const Room* room
 ) noexcept:
-    """Add a weight to the bin of a key other than 0, or take it out. False if it is not there."""
+    """Add a weight to the bin of a key other than 0, or take it out. False if it is not there.
+
+    The caller ends its additions with `fit`.
+    """
     key = bin_of(key, bins.level)
     if mode != ADD:
         return take_out(bins, key, side, weight, mode)
     add_to_slot(bins, claim(bins, key), side, weight, room.is_faded)
     bump(&bins.stored[side], weight, room.is_faded)
     note_change(bins, key, side, weight.whole)
-    fit(bins, room)
+    if bins.count > crowded(bins, room):
+        fit(bins, room)
     return True
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamavg._histogram.native import TOP_ROW, LastScoreTable, ScoreTable
+from streamavg._histogram.native import TOP_ROW, LastScoreTable, ScoreTable, sums_by
 from streamavg._histogram.view import spelled_classes
 from streamavg._inputs.arrays import Ints, Words
 from streamavg._inputs.labels import Label
@@ -76,20 +76,24 @@ def load_table(table: ScoreTable, document: Document, style: Style) -> None:
     if one_column:
         require(settings.positive in labels and not settings.multilabel, "no class is positive")
         settings.check_two_classes(labels)
+    supports = load_numbers(field(document, "support", list), faded)
+    truths = load_ints(pairs, "true", 0, len(labels) - 1)
+    weights = load_numbers(field(pairs, "weight", list), faded)
+    if one_column or settings.multilabel:
+        require(not len(truths), "there are pairs, but no class scored highest")
+    elif not faded:
+        by_truth = sums_by(truths, weights, len(labels), False)
+        require(np.array_equal(by_truth, supports[:-1]), "the pairs do not add up to the supports")
     adds_up = table.restore(
         labels,
         one_column,
         [field(document, name, int) for name in _SAMPLES],
         load_numbers([document.get(name) for name in _TOTALS], faded),
         mentions,
-        load_numbers(field(document, "support", list), faded),
+        supports,
         load_numbers(field(document, "ranks", list), faded),
         [_load_bins(part, faded) for part in bins],
-        (
-            load_ints(pairs, "true", 0, len(labels) - 1),
-            load_ints(pairs, "pred", -1, len(labels) - 1),
-            load_numbers(field(pairs, "weight", list), faded),
-        ),
+        (truths, load_ints(pairs, "pred", -1, len(labels) - 1), weights),
     )
     require(adds_up, "the counts do not add up")
 

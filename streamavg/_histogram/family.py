@@ -7,6 +7,7 @@ from streamavg._display.report import GroupReport
 from streamavg._histogram.batches import engine_scores, read_batch
 from streamavg._histogram.counts import ScoreCounts
 from streamavg._histogram.report import GroupScores
+from streamavg._histogram.samples import may_be_indicators
 from streamavg._histogram.settings import ScoreSettings, load_score_settings, write_score_settings
 from streamavg._histogram.stores import LastScores, ScoreStore, WholeStream
 from streamavg._inputs.batch import Batch
@@ -60,6 +61,13 @@ class Scores(Family):
 
     def total_weight(self, store: ScoreStore) -> float:
         return store.sums()[0]
+
+    def check_truth(self, store: ScoreStore, y_true: Any, w: Any) -> None:
+        needs_row = store.settings.multilabel and may_be_indicators(y_true)
+        store.plan_one(set() if needs_row else y_true, {}, w)
+
+    def check_prediction(self, store: ScoreStore, y_pred: Any) -> None:
+        store.check_scores(y_pred)
 
     def write_settings(self, settings: ScoreSettings, style: Style) -> Document:
         return write_score_settings(settings, style)

@@ -31,9 +31,9 @@ cdef class Merging(Change):
             for i in range(LOG_LOSS, TOTALS, 2):
                 totals[i] = faded(source.loss(i))
         put_totals(table, source.samples, totals, self.mode)
+        for i in range(source.live):
+            put(table.ranks + i, self.converted(source.ranks[i]), self.mode, table.is_faded)
         for i in range(source.capacity):
-            if not is_zero(source.ranks[i]):
-                put(table.ranks + i, self.converted(source.ranks[i]), self.mode, table.is_faded)
             if source.rows[i].mentions:
                 table.mention(self.rows[i], source.rows[i].mentions * (1 if self.mode == ADD else -1))
                 self.merge_row(table.rows + self.rows[i], source.rows + i, table.limit)
@@ -62,6 +62,8 @@ cdef class Merging(Change):
                 weight = weight_in(slot_at(source, i), is_wide(source), side)
                 if not is_zero(weight):
                     change(bins, key, side, self.converted(weight), self.mode, &room)
+        if self.mode == ADD:
+            fit(bins, &room)
 
     cdef inline int64_t moved(self, int64_t row) noexcept:
         return row if row < 0 else self.rows[row]
@@ -90,7 +92,6 @@ cdef Merging plan_merging(ScoreTable table, ScoreTable source, Mode mode):
     for label, row in classes.items():
         plan.rows[row] = table.row_of(label)
         live += not table.rows[plan.rows[row]].mentions
-    table.grow(source.capacity)  # for the ranks
     if mode == REMOVE:
         plan.start(table, 0, exact(0, 0), False)
         for row in classes.values():

@@ -6,7 +6,7 @@
 
 from cpython.ref cimport Py_REFCNT
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, floor, log, log1p, nextafter
+from libc.math cimport INFINITY, NAN, floor, log1p, nextafter
 from libc.stdint cimport INT64_MIN
 
 from streamavg._native.commit cimport Lock, Plan, acquire, release
@@ -26,7 +26,10 @@ include "areas.pxi"
 include "block.pxi"
 include "table.pxi"
 include "reading.pxi"
+include "terms.pxi"
 include "counting.pxi"
+include "unweighted.pxi"
+include "planning.pxi"
 include "merging.pxi"
 include "last.pxi"
 include "fast_path.pxi"

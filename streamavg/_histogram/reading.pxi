@@ -64,7 +64,8 @@ cdef inline double number(score) except? -1:
     return value
 
 
-cdef Block sample_block(ScoreTable table, y_true, score, Count weight, double factor):
+cdef inline Block scores_block(ScoreTable table, y_true, score):
+    """One sample, all but its weight and a single label's truth."""
     cdef Block block
     cdef Form form = MAPPING
     cdef Py_ssize_t j
@@ -91,6 +92,11 @@ cdef Block sample_block(ScoreTable table, y_true, score, Count weight, double fa
             (<double*>block.scores)[j] = number(values[j])
             if block.marks:
                 block.marks[j] = marks[j]
+    return block
+
+
+cdef Block sample_block(ScoreTable table, y_true, score, Count weight, double factor):
+    cdef Block block = scores_block(table, y_true, score)
     block.truths[0] = 0 if table.multilabel else truth_of(table, block.layout, y_true)
     block.weights[0] = in_units(table, weight, factor)
     if block.truths[0] >= 0 and is_zero(block.weights[0]):

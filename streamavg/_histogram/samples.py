@@ -66,10 +66,15 @@ def multilabel_sample(
     return names, [scores[label] for label in names], [label in truths for label in names]
 
 
+def may_be_indicators(y_true: Any) -> bool:
+    """Whether a multilabel truth is a list or an array that holds only 0 and 1."""
+    is_row = isinstance(y_true, list | tuple) or getattr(y_true, "ndim", None) == 1
+    return is_row and len(y_true) > 1 and all(plain(mark) in (0, 1) for mark in label_set(y_true))
+
+
 def _truths(y_true: Any, columns: list[Label] | None) -> set[Label]:
     marks = label_set(y_true)
-    is_row = isinstance(y_true, list | tuple) or hasattr(y_true, "ndim")
-    if is_row and len(marks) > 1 and all(plain(mark) in (0, 1) for mark in marks):
+    if may_be_indicators(y_true):
         if len(marks) > len(set(marks)) or type(plain(marks[0])) is bool:  # so no list of labels
             if columns is None or len(marks) != len(columns):
                 raise ValueError("a row of 0/1 indicators needs a row of scores of its own length")

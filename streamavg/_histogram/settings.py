@@ -12,7 +12,7 @@ from streamavg._inputs.settings import MAX_CLASSES, Settings, read_settings
 from streamavg._state.document import Document, Style, field, load_settings, write_settings
 from streamavg._windows import positive_int
 
-EPS = 2.0**-52
+EPS, _LEAST_EPS = 2.0**-52, 1e-300
 _MOST_BINS, _FEWEST_BINS, _BINS_IN_ALL = 16_384, 1_024, 2**20
 _NOT_TAKEN = ("confusion", "max_classes", "unknown")
 
@@ -116,8 +116,8 @@ def read_score_settings(
         raise ValueError(f'max_bins must be a whole number, "auto" or None, not {max_bins!r}')
     if not (max_bins is None or isinstance(max_bins, str)):
         max_bins = positive_int(max_bins, "max_bins")
-    if not isinstance(eps, Real) or not 0 < float(eps) < 0.5:
-        raise ValueError(f"eps must be a number above 0 and below 0.5, not {eps!r}")
+    if not isinstance(eps, Real) or not _LEAST_EPS <= float(eps) < 0.5:
+        raise ValueError(f"eps must be a number from {_LEAST_EPS} to under 0.5, not {eps!r}")
     positive = plain(pos_label)
     if positive in shared.ignore:
         raise ValueError(f"pos_label={positive!r} is also ignored: take it out of ignore")

@@ -208,7 +208,7 @@ cdef class ScoreTable:
             return False
         return plain_samples < n or not less(exact(n, 0), weight)
 
-    # Counting. See reading.pxi, counting.pxi and merging.pxi.
+    # Counting. See reading.pxi, planning.pxi and merging.pxi.
 
     cdef Plan plan_blocks(self, Block first):
         return plan_counting(self, first)
@@ -218,6 +218,11 @@ cdef class ScoreTable:
         read_weight(w, &weight)
         self.begin()
         return self.plan_blocks(sample_block(self, y_true, score, weight, factor))
+
+    def check_scores(self, score):
+        """Refuse a sample's scores if no truth could go with them."""
+        self.begin()
+        scores_block(self, frozenset(), score)
 
     def plan_matrix(self, truths, truth_labels, scores, names, weights, factors, rows):
         """Plan to count a batch. `matrix_block` describes the arguments."""

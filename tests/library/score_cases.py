@@ -60,3 +60,20 @@ def exact(metric, y, scores, w=None, average="macro"):
     """scikit-learn's value. It is given ranks, since it overflows on huge scores."""
     ranks = np.unique(scores, return_inverse=True)[1].reshape(np.shape(scores))
     return getattr(metrics, f"{metric}_score")(y, ranks, sample_weight=w, average=average)
+
+
+FORMS = ("column", "rows", "dicts", "multilabel", "multilabel dicts")
+
+
+def samples(form, n):
+    """Truths and scores as arrays with a row for each sample, and the settings that they need."""
+    if form == "column" or form in SHAPES:
+        return *binary(n, form.replace("column", "ordinary")), {}
+    y, scores = multiclass(n, 4) if form in ("rows", "dicts") else multilabel(n, 4)
+    if form.endswith("dicts"):  # a class is missing where its score is low, and 3 comes late
+        scores[: n // 2, 3] = 0
+        scores = np.array([{k: p for k, p in enumerate(row) if p > 0.2} for row in scores.tolist()])
+        scores[n // 3] = {}
+    if form == "multilabel dicts":
+        y = np.array([set(np.flatnonzero(row).tolist()) for row in y])
+    return y, scores, {"multilabel": form.startswith("multilabel")}
