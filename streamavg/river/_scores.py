@@ -1,0 +1,186 @@
+"""The river metrics that take probabilities or scores."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from streamavg._errors import needs_extra
+from streamavg._histogram.accumulator import ScoreAccumulator
+from streamavg._histogram.batches import _holds_dicts, truths_of
+from streamavg._histogram.samples import missing_truth
+from streamavg._inputs.columns import Vocabulary, read_column
+from streamavg._inputs.labels import Label, plain
+from streamavg._windows import Fading, Last
+
+with needs_extra("river"):
+    from river.base import AnomalyDetector, AnomalyFilter
+    from river.metrics import base
+
+_Window: TypeAlias = Last | Fading | None
+_RIVER_EPS = 1e-15
+
+
+class _ScoreMetric(base.ClassificationMetric):
+    """Counts in `accumulator`, through which the metric merges, saves and gives its bounds."""
+
+    requires_labels = False
+
+    def __init__(self, *, window: _Window = None) -> None:
+        self.window, self.accumulator = window, ScoreAccumulator(window=window, eps=_RIVER_EPS)
+        if self.accumulator._settings.timed:
+            raise ValueError(
+                f"river gives a metric no times, so window={window!r} cannot work: use Last(n) or "
+                "Fading(samples), or update a ScoreAccumulator with t="
+            )
+
+    def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+        """Count one sample, whose prediction is a `{label: probability}` dict."""
+        self.accumulator.update(y_true, y_pred, w)
+
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+        """Count a batch, such as the frame that `predict_proba_many` gives."""
+        self.accumulator.update_many(y_true, y_pred, w)
+
+    def revert(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+        """Undo an update."""
+        self.accumulator.revert(y_true, y_pred, w)
+
+
+class _Binary(_ScoreMetric, base.BinaryMetric):
+    """Scores `pos_val` against all the other classes."""
+
+    pos_val: Label = True
+
+    def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+        """Count one sample, whose prediction is a score or a `{label: probability}` dict."""
+        kind = type(y_true)
+        self.accumulator.update(
+            y_true == self.pos_val if kind is bool or kind is int else self._is_positive(y_true),
+            y_pred if type(y_pred) is float else self._score(y_pred),
+            w,
+        )
+
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+        """Count a batch of scores, of dicts, or in the frame that `predict_proba_many` gives."""
+        true = read_column(y_true, "y_true", Vocabulary())
+        if _holds_dicts(y_pred):
+            y_pred = list(map(self._score, y_pred))
+        elif hasattr(y_pred, "columns"):  # river names a column True, which pandas takes for a mask
+            own = [self._is_positive(name) for name in y_pred.columns]
+            y_pred = np.asarray(y_pred)[:, own].sum(axis=1)
+        elif np.ndim(y_pred) > 1 and np.shape(y_pred)[1] > 1:
+            raise ValueError(f"y_pred has several columns: give that of {self.pos_val!r} alone")
+        self.accumulator.update_many(list(map(self._is_positive, truths_of(true))), y_pred, w)
+
+    def revert(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+        """Undo an update."""
+        self.accumulator.revert(self._is_positive(y_true), self._score(y_pred), w)
+
+    def _is_positive(self, y_true: Label) -> bool:
+        label = plain(y_true)
+        if label is None:
+            raise missing_truth()
+        return bool(label == self.pos_val)
+
+    def _score(self, y_pred: Any) -> Any:
+        is_dict = type(y_pred) is dict or isinstance(y_pred, Mapping)
+        return y_pred.get(self.pos_val, 0.0) if is_dict else y_pred
+
+
+class _Ranking(_Binary):
+    """Needs only the order of the scores, and so also takes an anomaly detector's."""
+
+    def __init__(self, pos_val: Label, window: _Window) -> None:
+        super().__init__(window=window)
+        self.pos_val = pos_val
+
+    def works_with(self, model: Any) -> bool:
+        return super().works_with(model) or isinstance(model, AnomalyDetector | AnomalyFilter)
+
+
+class _BinaryROC(_Ranking):
+    def get(self) -> float:
+        value = self.accumulator._running_roc_auc()
+        return value if value == value else 0.0
+
+
+class _Loss(_ScoreMetric):
+    _fmt = ""
+    bigger_is_better = False
+
+    def get(self) -> float:
+        value = self.accumulator._running_log_loss()
+        return value if value == value else _or_zero(self.accumulator.log_loss())
+
+
+def _or_zero(value: float) -> float:
+    """river's metrics read 0 until they have a value."""
+    return float(value) if value == value else 0.0
+
+
+class ROCAUC(_BinaryROC):
+    """The area under the ROC curve of `pos_val` against the rest, for scores on any scale.
+
+    It is exact up to 16,384 distinct scores, and then `accumulator.roc_auc("binary")` has its
+    bounds. `n_thresholds` is taken for river's sake, and has no effect.
+
+    >>> metric = ROCAUC()
+    >>> metric.update_many([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> metric
+    ROCAUC: 75.00%
+    """
+
+    def __init__(
+        self, n_thresholds: int = 10, pos_val: Label = True, *, window: _Window = None
+    ) -> None:
+        super().__init__(pos_val, window)
+        self.n_thresholds = n_thresholds
+
+
+class _Rolling(_Ranking):
+    def __init__(self, window_size: int = 1000, pos_val: Label = True) -> None:
+        super().__init__(pos_val, Last(window_size))
+        self.window_size = window_size
+
+
+class RollingROCAUC(_Rolling, _BinaryROC):
+    """The exact ROC AUC of `pos_val` over the last `window_size` samples."""
+
+
+class RollingPRAUC(_Rolling):
+    """The exact average precision of `pos_val` over the last `window_size` samples.
+
+    It is scikit-learn's. river's is a little higher, since it raises each precision to the best
+    one at a lower threshold.
+    """
+
+    def get(self) -> float:
+        return _or_zero(self.accumulator.average_precision("binary"))
+
+
+class MacroROCAUC(_ScoreMetric, base.MultiClassMetric):
+    """The mean of each class's ROC AUC against the rest."""
+
+    def get(self) -> float:
+        return _or_zero(self.accumulator.roc_auc("macro"))
+
+
+class LogLoss(_Loss, _Binary):
+    """The log loss of the probability of True."""
+
+    def _is_positive(self, y_true: Label) -> bool:
+        if not super()._is_positive(y_true) and plain(y_true) not in (0, -1):
+            raise ValueError(
+                f"LogLoss needs the truths True and False, not {y_true!r}: use CrossEntropy"
+            )
+        return bool(y_true == 1)
+
+    def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+        """Count one sample, whose prediction is a probability or a dict of them."""
+        is_positive = y_true if type(y_true) is bool else self._is_positive(y_true)
+        self.accumulator.update(is_positive, self._score(y_pred), w)
+
+
+class CrossEntropy(_Loss, base.MultiClassMetric):
+    """The log loss over all the classes. A truth that its dict lacks has the probability 0."""

@@ -1,0 +1,121 @@
+"""The river metrics of scores, beside river's own and scikit-learn's, with real models."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from river import anomaly, datasets, evaluate, linear_model, naive_bayes, preprocessing, utils
+from river import metrics as theirs
+from sklearn import metrics as exact
+
+import streamavg.river as ours
+from streamavg import Fading, Last
+from tests.library.score_cases import binary
+
+NAMES = ["ROCAUC", "RollingROCAUC", "RollingPRAUC", "LogLoss", "CrossEntropy", "MacroROCAUC"]
+
+
+def validated(dataset, model, metric):
+    """The truths and predictions that `progressive_val_score` gave the metric."""
+    rows = list(dataset)
+    steps = evaluate.iter_progressive_val_score(rows, model, metric, 1, yield_predictions=True)
+    pairs = [(y, step["Prediction"]) for (_, y), step in zip(rows, steps, strict=True)]
+    return zip(*[(y, p) for y, p in pairs if p != {}], strict=True)
+
+
+def test_a_binary_classifier():
+    model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    metric = ours.ROCAUC() + ours.RollingROCAUC(200) + ours.RollingPRAUC(200) + ours.LogLoss()
+    metric.append(theirs.LogLoss())
+    y, dicts = validated(datasets.Phishing(), model, metric)
+    p = [each[True] for each in dicts]
+    assert metric.get()[:4] == pytest.approx(
+        [
+            exact.roc_auc_score(y, p),
+            exact.roc_auc_score(y[-200:], p[-200:]),
+            exact.average_precision_score(y[-200:], p[-200:]),
+            metric[4].get(),
+        ]
+    )
+
+
+def test_a_classifier_whose_classes_come_late():
+    metric = ours.MacroROCAUC() + ours.CrossEntropy() + ours.MacroF1()
+    y, dicts = validated(datasets.ImageSegments().take(300), naive_bayes.GaussianNB(), metric)
+    frame = pd.DataFrame(list(dicts)).fillna(0)
+    marks = np.array(y)[:, None] == frame.columns.to_numpy(str)
+    assert len(dicts[0]) < len(dicts[-1])
+    assert metric[0].get() == pytest.approx(exact.roc_auc_score(marks, frame))
+    assert metric[1].get() == pytest.approx(-np.log(frame.to_numpy()[marks].clip(1e-15)).mean())
+    assert metric[0].accumulator.at().f1("macro") == pytest.approx(metric[2].get())
+
+
+@pytest.mark.parametrize("filtered", [False, True])
+def test_an_anomaly_detector_with_scores_on_any_scale(filtered):
+    detector = preprocessing.StandardScaler() | anomaly.OneClassSVM(nu=0.2)
+    model = anomaly.QuantileFilter(detector, q=0.9) if filtered else detector
+    metric = ours.ROCAUC()
+    y, scores = validated(datasets.Shuttle().take(500), model, metric)
+    assert filtered or min(scores) < 0
+    assert metric.get() == pytest.approx(exact.roc_auc_score(y, scores))
+    assert not ours.LogLoss().works_with(model)
+
+
+@pytest.mark.parametrize("name", ["RollingROCAUC", "LogLoss"])
+def test_every_value_equals_rivers_where_no_scores_tie(name):
+    options = {} if name == "LogLoss" else {"window_size": 50}
+    mine, other = getattr(ours, name)(**options), getattr(theirs, name)(**options)
+    assert mine.get() == other.get() == 0
+    assert mine.bigger_is_better == other.bigger_is_better
+    for i, (y, p) in enumerate(zip(*(side.tolist() for side in binary(200)), strict=True)):
+        mine.update(y, {True: p, False: 1 - p})
+        other.update(y, {True: p, False: 1 - p})
+        assert i < 20 or mine.get() == pytest.approx(other.get())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_batches_clones_and_pickles(name):
+    y, p = binary(60)
+    frame, one_by_one = pd.DataFrame({False: 1 - p, True: p}), getattr(ours, name)()
+    for truth, row in zip(y == 1, frame.to_dict("records"), strict=True):
+        one_by_one.update(truth, row)
+    for scores in (frame, frame.to_dict("records")):
+        batched = one_by_one.clone()
+        batched.update_many(pd.Series(y == 1), scores)
+        assert pickle.loads(pickle.dumps(batched)).accumulator == one_by_one.accumulator
+
+
+@pytest.mark.parametrize("name", ["ROCAUC", "LogLoss", "CrossEntropy", "MacroROCAUC"])
+def test_rivers_rolling_equals_our_window(name):
+    kind = getattr(ours, name)
+    rolling, windowed, faded = (
+        utils.Rolling(kind, 20),
+        kind(window=Last(20)),
+        kind(window=Fading(9)),
+    )
+    for y, p in zip(*(side.tolist() for side in binary(100)), strict=True):
+        for metric in (rolling, windowed, faded):
+            metric.update(y, {1: p, 0: 1 - p})
+        assert rolling.get() == windowed.get()
+    assert 0 < faded.get() != windowed.get()
+
+
+def test_pos_val_is_scored_against_the_rest():
+    metric = ours.ROCAUC(pos_val="b")
+    for y, p in (("a", {"a": 0.9}), ("b", {"b": 0.6}), ("c", {"b": 0.7})):
+        metric.update(y, p)
+    assert repr(metric) == "ROCAUC: 50.00%"
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="use CrossEntropy"):
+        ours.LogLoss().update("spam", 0.5)
+    with pytest.raises(ValueError, match="true label is missing"):
+        ours.ROCAUC().update(None, 0.5)
+    with pytest.raises(ValueError, match="several columns"):
+        ours.ROCAUC().update_many([0], [[0.5, 0.5]])
+    metric = ours.LogLoss()
+    metric.update(True, 3.0)
+    with pytest.raises(ValueError, match="sigmoid"):
+        metric.get()
