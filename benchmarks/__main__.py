@@ -6,6 +6,7 @@ import importlib
 SECTIONS = [
     "counting",
     "windows",
+    "scores",
     "masks",
     "insight",
     "cli",

@@ -17,6 +17,7 @@ OUTPUT = {
     "monitor": r"^0[56]:\d\d Recall of class fraud.*\nde 0\.9.* 0\.[23]\d\n.*restart: True",
     "multilabel": r"samples avg .*Hamming loss 0\.2",
     "online_learning": r"MacroF1: 7\d.*foliage was taken for window",
+    "pick_threshold": r"no tuning +0\.5000.*98% recall +0\.0\d+ +0\.\d+ +0\.9[789]",
     "process_pool": r"8,000,000 samples of 13 classes.*one process: True",
     "textbook": r"macro 0\.4000, micro 0\.1226.*macro 0\.6000, micro 0\.8774",
 }

@@ -1,0 +1,128 @@
+"""Metrics of scores, from an empty state through one read, beside peers that are as accurate."""
+
+import numpy as np
+import river.metrics
+import torch
+import torcheval.metrics
+import torchmetrics.classification
+from sklearn.metrics import roc_auc_score
+
+import streamavg.river
+from benchmarks.binned import binary
+from benchmarks.harness import Row, agree, faster, memory_growth, race
+from streamavg import ScoreAccumulator
+
+TITLE = "Scores"
+
+
+def rows():
+    y, scores = binary(1_000_000)
+    yield beside_peers("A million binary scores", y, scores, len(y), 8)
+    yield beside_peers("Binary tensors in batches of 64", y[:64_000], scores[:64_000], 64, 2)
+    yield beside_peers("100,000 × 10 in batches of 4,096", *multiclass(100_000, 10), 4096, 3)
+    yield beside_peers("10,000 × 1,000 in batches of 256", *multiclass(10_000, 1000), 256, 4)
+    yield at_every_sample("ROCAUC", 5000, 20)
+    yield at_every_sample("RollingROCAUC", 5000, 3, window_size=1000)
+    yield at_every_sample("RollingROCAUC", 100, 100, window_size=100_000)
+    yield memory("100 million binary scores", "binary(1_000_000, seed=seed)", 100, 4)
+    yield memory("51,200 × 1,000 scores", "multiclass(256, 1000, seed)", 200, 150)
+    yield bounds("roc_auc", 0.5, 1e-4)
+    yield bounds("average_precision", 0.001, 3e-4)
+
+
+def multiclass(n, classes, seed=0):
+    """Every class about as often as the others, and float32 probabilities that favour the truth."""
+    rng = np.random.default_rng(seed)
+    y, logits = rng.permutation(n) % classes, rng.standard_normal((n, classes), np.float32)
+    logits[np.arange(n), y] += 2
+    odds = np.exp(logits)
+    return y, odds / odds.sum(axis=1, keepdims=True)
+
+
+def beside_peers(work, y, scores, size, target):
+    """ROC AUC, macro-averaged. Every library gets the same tensors, and uses all its threads."""
+    batches = list(zip(torch.tensor(y).split(size), torch.tensor(scores).split(size), strict=True))
+    options = {"num_classes": scores.shape[1]} if scores.ndim == 2 else {}
+    name, answers = "MulticlassAUROC" if options else "BinaryAUROC", {}
+
+    def ours():
+        acc = ScoreAccumulator()
+        for true, scored in batches:
+            acc.update_many(true, scored)
+        return acc.roc_auc("macro")
+
+    def peer(module, **unchecked):
+        metric = getattr(module, name)(**options, **unchecked)
+        for true, scored in batches:
+            metric.update(scored, true)
+        return float(metric.compute())
+
+    def scikit_learn():
+        true, scored = (torch.cat(side).numpy() for side in zip(*batches, strict=True))
+        return roc_auc_score(true, scored, multi_class="ovr")
+
+    peers = {
+        "scikit-learn": scikit_learn,
+        "torchmetrics": lambda: peer(torchmetrics.classification, validate_args=False),
+        "torcheval": lambda: peer(torcheval.metrics),
+    }
+    calls = [
+        lambda key=key, call=call: answers.update({key: call()}) for key, call in peers.items()
+    ]
+    our_time, *times = race(ours, *calls, rounds=2)
+    value = ours()
+    agree(*answers.values(), tolerance=1e-5)
+    if not value.low - 1e-12 <= answers["scikit-learn"] <= value.high + 1e-12:
+        raise SystemExit(f"{answers} is not within {value.low} to {value.high}")
+    their_time, peer_name = min(zip(times, peers, strict=True))
+    return faster(work, our_time, peer_name, their_time, target)
+
+
+def at_every_sample(name, their_samples, target, **options):
+    """Both metrics are full before the timing, and each round brings samples that are new."""
+    rounds, filled, our_samples = 5, max(options.get("window_size", 0), 20_000), 50_000
+    y, scores = binary(filled + (rounds + 1) * our_samples)
+    pairs = list(zip(y.astype(bool).tolist(), scores.tolist(), strict=True))
+
+    def timed_call(library, n):
+        metric = getattr(library, name)(**options)
+        for true, score in pairs[:filled]:
+            metric.update(true, score)
+        parts = iter([pairs[filled + i * n : filled + (i + 1) * n] for i in range(rounds + 1)])
+
+        def call():
+            for true, score in next(parts):
+                metric.update(true, score)
+                metric.get()
+
+        return call
+
+    calls = timed_call(streamavg.river, our_samples), timed_call(river.metrics, their_samples)
+    ours, theirs = race(*calls, rounds=rounds, least=0)
+    work = f"`{name}({', '.join(map(str, options.values()))})`, `update` and `get`"
+    return faster(work, ours / our_samples, "river", theirs / their_samples, target)
+
+
+def memory(work, batch, batches, target):
+    """The batches are made first, so that only the state is measured."""
+    setup = (
+        "from benchmarks.scores import ScoreAccumulator, binary, multiclass\n"
+        f"parts = [{batch} for seed in range(10)]\n"
+        f"for _ in range(2): ScoreAccumulator(max_bins=1).update_many(*parts[0])"
+    )
+    fill = (
+        "acc = ScoreAccumulator()\n"
+        f"for i in range({batches}): acc.update_many(*parts[i % 10])\n"
+        "acc.roc_auc('macro')"
+    )
+    size = memory_growth(setup, fill)
+    return Row(f"Memory after {work}", f"{size:.1f} MiB", "", "", f"< {target} MiB", size < target)
+
+
+def bounds(metric, rate, target):
+    acc = ScoreAccumulator()
+    acc.update_many(*binary(1_000_000, rate))
+    value = getattr(acc, metric)("binary")
+    margin = max(value.high - value, value - value.low)
+    work = f"Bounds of `{metric}`, a million scores, {rate:.1%} positives"
+    return Row(work, f"±{margin:.1e}", "", "", f"≤ ±{target:.0e}", margin <= target)
