@@ -36,6 +36,7 @@ def train():
     return model, TensorDataset(x[:1001], y[:1001]), names
 
 
+@torch.no_grad()
 def evaluate(model, data, names, rows):
     acc = Accumulator()
     for x, y in DataLoader(data, batch_size=64, sampler=rows):

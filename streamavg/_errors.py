@@ -7,9 +7,11 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 _Error = TypeVar("_Error", bound=Exception)
+_collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
 def in_row(row: int | None, error: _Error) -> _Error:
@@ -60,7 +62,21 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the user's own line. Call it before the commit, as a filter can make it an error."""
+    if (collected := _collected.get()) is not None:
+        collected.append(category(message))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "streamavg":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, level)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[Warning]]:
+    """Keep this thread's calls of `warn` in a list. `catch_warnings` is not thread-safe."""
+    collected: list[Warning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from streamavg import Accumulator, Fading, Grouped, Last, Within
+from streamavg import Accumulator, Comparison, Fading, Grouped, Last, ScoreAccumulator, Within
 
 HOUR = timedelta(hours=1)
 
@@ -22,6 +22,30 @@ CALLS = {
     "groups by several columns": {"by": ["country", "y_true", "name"]},
     "groups by a list of one": {"by": ["country"]},
     "multilabel": {"y_true": "tags", "y_pred": "found", "template": Accumulator(multilabel=True)},
+    "a column of scores": {
+        "y_true": "hit",
+        "y_pred": "logit",
+        "w": "w",
+        "template": ScoreAccumulator(max_bins=256),
+    },
+    "arrays of scores, in groups": {
+        "y_pred": "ps",
+        "by": "country",
+        "template": ScoreAccumulator(),
+    },
+    "columns of scores, in a window": {
+        "y_true": "country",
+        "y_pred": ["p_fr", "p_de", "p_jp"],
+        "t": "t",
+        "template": ScoreAccumulator(["fr", "de", "jp"], window=Within(HOUR)),
+    },
+    "multilabel scores": {
+        "y_true": "tags",
+        "y_pred": "ps",
+        "template": ScoreAccumulator(multilabel=True),
+    },
+    "two models": {"y_pred": ["y_pred", "other"], "template": Comparison()},
+    "two models, in groups": {"y_pred": ["y_pred", "other"], "by": "hit", "template": Comparison()},
     "window": {"t": "t", "template": Accumulator(window=Within(HOUR))},
     "groups in a window": {"t": "t", "by": "country", "template": Accumulator(window=Within(HOUR))},
 }
@@ -35,6 +59,8 @@ REFUSALS = [
     ({"by": []}, ValueError, "one or more columns"),
     ({"y_true": ["y_true", "name"]}, TypeError, "one column"),
     ({"y_pred": ["y_pred", "guess"]}, TypeError, "one column"),
+    ({"template": Comparison()}, ValueError, "two columns"),
+    ({"template": Comparison(), "y_pred": ["y_pred", "other"], "w": "w"}, ValueError, "no weights"),
     ({"y_pred": None}, TypeError, "y_pred must be the name"),
     ({"template": Accumulator(window=Last(5))}, ValueError, "cannot merge"),
     ({"template": Accumulator(window=Fading(5)), "by": "country"}, ValueError, "cannot merge"),
@@ -55,19 +81,22 @@ def seeded(n=2000):
         [np.flatnonzero(row).tolist() for row in side] for side in rng.random((2, n, 6)) < 0.3
     )
     micros = 1_700_000_000 * 10**6 + rng.integers(0, 3 * 3600 * 10**6, n)
-    return pa.table(
-        {
-            "y_true": y_true,
-            "y_pred": pa.array(y_pred, mask=abstains),
-            "name": [f"class {label}" for label in y_true],
-            "guess": pa.array([f"class {label}" for label in y_pred], mask=abstains),
-            "w": rng.random(n) * 10.0 ** rng.integers(-6, 6, n),
-            "country": rng.choice(["fr", "de", "jp"], n),
-            "tags": tags,
-            "found": found,
-            "t": pa.array(micros, pa.timestamp("us", "UTC")),
-        }
-    )
+    columns = {
+        "y_true": y_true,
+        "y_pred": pa.array(y_pred, mask=abstains),
+        "name": [f"class {label}" for label in y_true],
+        "guess": pa.array([f"class {label}" for label in y_pred], mask=abstains),
+        "w": rng.random(n) * 10.0 ** rng.integers(-6, 6, n),
+        "country": rng.choice(["fr", "de", "jp"], n),
+        "tags": tags,
+        "found": found,
+        "t": pa.array(micros, pa.timestamp("us", "UTC")),
+        "other": np.where(rng.random(n) < 0.8, y_true, rng.integers(0, 12, n)),
+        "hit": y_true == y_pred,
+        "logit": np.append(rng.normal(y_true == y_pred)[1:], np.inf),
+        "ps": rng.dirichlet(np.ones(12), n).round(3).tolist(),
+    } | dict(zip(["p_fr", "p_de", "p_jp"], rng.dirichlet(np.ones(3), n).T, strict=True))
+    return pa.table(columns)
 
 
 def cells(row, names):
@@ -80,7 +109,10 @@ def one_process(table, y_true="y_true", y_pred="y_pred", w=None, t=None, by=None
     state = Grouped(acc) if by else acc
     for row in table.to_pylist():
         key = [] if by is None else [cells(row, by)]
-        state.update(*key, row[y_true], row[y_pred], row.get(w, 1), t=row.get(t))
+        if isinstance(acc, Comparison):
+            state.update(*key, row[y_true], *cells(row, y_pred))
+        else:
+            state.update(*key, row[y_true], cells(row, y_pred), row.get(w, 1), t=row.get(t))
     return state
 
 

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.clusters import local_dask
-from streamavg import Accumulator, Fading, Grouped, dumps
+from streamavg import Accumulator, Fading, Grouped, ScoreAccumulator, dumps
 from streamavg.engines._parcel import Parcel
 from streamavg.engines.dask import accumulate
 from tests.engine_cases import (
@@ -59,7 +60,7 @@ def test_imagenet(data, count):
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [(name, count) for name in CALLS for count in (1, 7)] + [("plain", 200), ("groups", 200)],
+    [(name, 9) for name in CALLS] + [("plain", 1), ("groups", 1), ("plain", 200), ("groups", 200)],
 )
 def test_any_partitioning_gives_the_bytes_of_one_process(name, count):
     total = accumulate(partitioned(shards(ROWS, count)), **CALLS[name])
@@ -185,6 +186,26 @@ def test_lists_that_dask_made_text_are_refused():
     frame = dd.from_pandas(pd.DataFrame({"y_true": [["a"]], "y_pred": [["a"]]}))
     with pytest.raises(TypeError, match="convert-string"):
         accumulate(frame, template=Accumulator(multilabel=True))
+    with pytest.raises(TypeError, match="convert-string"):
+        accumulate(frame, template=ScoreAccumulator())
+
+
+def test_columns_of_scores_that_are_named_as_the_classes():
+    names = {"p_fr": "fr", "p_de": "de", "p_jp": "jp"}
+    frame = partitioned(shards(ROWS, 3)).rename(columns=names)
+    truths = ROWS["country"].to_pylist()
+    for template in (ScoreAccumulator(), ScoreAccumulator(["jp", "fr", "de"])):
+        total = accumulate(frame, "country", ["fr", "de", "jp"], template=template)
+        assert total.roc_auc(None) == {
+            label: pytest.approx(roc_auc_score([y == label for y in truths], ROWS[column]))
+            for column, label in names.items()
+        }
+
+
+def test_a_workers_warning_reaches_the_caller():
+    with pytest.warns(UserWarning, match="weight") as caught:
+        accumulate(partitioned(shards(ROWS, 20)).assign(w=1e-30), w="w")
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 @pytest.mark.parametrize(("call", "error", "words"), REFUSALS)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest, start_http_server
 from prometheus_client.parser import text_string_to_metric_families
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
-from streamavg import Accumulator, Grouped, Ledger
+from streamavg import Accumulator, Comparison, Grouped, Ledger, ScoreAccumulator
 from streamavg.prometheus import Collector, _exposition
 
 Y_TRUE, Y_PRED, KEYS = np.random.default_rng(0).integers(0, 3, (3, 200))
@@ -68,6 +68,20 @@ def test_groups_come_and_have_a_series_each():
     }
 
 
+@pytest.mark.parametrize("positive", [None, "b"])
+def test_scores(positive):
+    acc = ScoreAccumulator(pos_label=positive)
+    groups, hit, scores = Grouped(acc), Y_TRUE == 1, Y_PRED / 2
+    registry = registered(Collector(acc), Collector(groups, namespace="by", pos_label=positive))
+    assert scrape(registry)["streamavg_n"] == 0
+    truths = np.where(hit, "b", "a") if positive else hit
+    acc.update_many(truths, scores)
+    groups.update_many("all", truths, scores)
+    values = scrape(registry)
+    assert values["streamavg_roc_auc_macro"] == pytest.approx(roc_auc_score(hit, scores))
+    assert values["by_roc_auc_macro", "all"] == values["streamavg_roc_auc_macro"]
+
+
 def test_keys_stay_text():
     texts = ['a"} 1\nstreamavg_n{group="b', "back\\slash\\n", "猫, {x}=#", "", " ", "a\rb"]
     groups = Grouped()
@@ -102,6 +116,8 @@ def test_two_collectors_need_two_namespaces():
         ({"names": "log_loss"}, ValueError, "ScoreAccumulator"),
         ({"names": "log_loss", "state": Grouped()}, ValueError, "ScoreAccumulator"),
         ({"namespace": "my-model"}, ValueError, "underscores"),
+        ({"state": Comparison()}, TypeError, "not a Comparison"),
+        ({"state": Grouped(Comparison())}, TypeError, "no metrics by name"),
         ({"state": Ledger()}, TypeError, "not a Ledger"),
     ],
 )

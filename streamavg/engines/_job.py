@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from streamavg._accumulator import Accumulator
-from streamavg._errors import reason_of, row_of
+from streamavg._errors import collecting_warnings, reason_of, row_of
 from streamavg._grouped import Grouped
 from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief
 from streamavg._inputs.times import needless_time
 from streamavg._state.stream import LiveState, Stream
+from streamavg.engines._parcel import Parcel
 
 Columns: TypeAlias = Mapping[Any, Any]  # a part of the frame, by column name
 
@@ -48,22 +49,30 @@ class Job:
         # The family refuses a wrong number of columns here, before the engine starts any work.
         self.count(self.start(), {name: [] for name in self.names})
 
-    def start(self) -> LiveState:
-        return self._blank._twin()
+    def start(self) -> Parcel:
+        return Parcel(self._blank._twin())
 
-    def count(self, state: LiveState, columns: Columns, repeats: Any = None) -> None:
+    def label_names(self) -> list[Hashable]:
+        """The columns that are known to hold labels or keys."""
+        roles = ("y_true", "by", "y_pred") if self.family.predicts_labels else ("y_true", "by")
+        given = [self.roles[role] for role in roles if role in self.roles]
+        return [name for each in given for name in (each if type(each) is list else [each])]
+
+    def count(self, parcel: Parcel, columns: Columns, repeats: Any = None) -> None:
         """Count rows or, with `repeats`, distinct rows that each came so many times."""
         by_role = {
             role: {each: columns[each] for each in name} if type(name) is list else columns[name]
             for role, name in self.roles.items()
         }
         keys = by_role.pop("by", None)
-        with self.quoting(columns):
+        with self.quoting(columns), collecting_warnings() as warnings:
             batch = self.family.read_columns(self.settings, by_role)
             batch.repeats = repeats
             if isinstance(keys, dict):
                 keys = combined_keys(list(keys.values()), len(batch))
-            state._count(batch, keys)
+            parcel.state._count(batch, keys)
+        # The other kind says that rows come far behind the clock, but a frame's have no order.
+        parcel.note(str(each) for each in warnings if isinstance(each, UserWarning))
 
     @contextmanager
     def quoting(self, columns: Columns) -> Iterator[None]:
@@ -75,14 +84,6 @@ class Job:
                 raise
             row = {name: columns[name].take([at]).tolist()[0] for name in self.names}
             raise type(error)(f"in the row {row!r}: {reason_of(error)}") from None
-
-
-def without_late(state: LiveState) -> LiveState:
-    """A frame's rows have no order of arrival, so none is late, wherever the tasks ran."""
-    if state.late:
-        state = state.copy()  # the engine may have cached the original
-        state._state.late = 0
-    return state
 
 
 def _checked_names(role: str, given: Any, present: Sequence[Hashable]) -> list[Hashable]:

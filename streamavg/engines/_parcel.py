@@ -1,23 +1,47 @@
 """A state on its way between the workers of one job."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from streamavg._errors import warn
 from streamavg._state.stream import LiveState
+
+_MOST_WARNINGS = 5  # every partition may have its own
 
 
 class Parcel:
-    """Pickles a state as its arrays where it can, which is far quicker than the stored document.
+    """A state, and the warnings about its rows, which nobody would see in a worker's log.
 
+    It pickles the state as its arrays where it can, which is far quicker than the stored document.
     That document is sorted, and written to outlive this version. A parcel need be neither.
     """
 
-    def __init__(self, state: LiveState) -> None:
-        self.state = state
+    def __init__(self, state: LiveState, warnings: Iterable[str] = ()) -> None:
+        self.state, self.warnings = state, list(warnings)
+
+    def note(self, warnings: Iterable[str]) -> None:
+        self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))[:_MOST_WARNINGS]
+
+    def add(self, other: "Parcel") -> None:
+        self.state += other.state
+        self.note(other.warnings)
+
+    def result(self) -> LiveState:
+        """Issue the warnings, and return the state. Call it in the user's process."""
+        for message in self.warnings:
+            warn(message)
+        state = self.state
+        if state.late:  # a frame's rows have no order of arrival, so none is late
+            state = state.copy()  # the engine may have cached the original
+            state._state.late = 0
+        return state
 
     def __reduce__(self) -> tuple[Any, ...]:
         quick = self.state._reduce_quickly()
-        return (Parcel, (self.state,)) if quick is None else (_unpack, quick)
+        if quick is None:
+            return Parcel, (self.state, self.warnings)
+        return _unpack, (*quick, self.warnings)
 
 
-def _unpack(rebuild: Any, arguments: tuple[Any, ...]) -> Parcel:
-    return Parcel(rebuild(*arguments))
+def _unpack(rebuild: Any, arguments: tuple[Any, ...], warnings: list[str]) -> Parcel:
+    return Parcel(rebuild(*arguments), warnings)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from streamavg._errors import needs_extra
-from streamavg._merge import merge
+from streamavg._inputs.rounding import EXACT_IN_FLOATS
 from streamavg._state.stream import LiveState
-from streamavg.engines._job import Job, without_late
+from streamavg.engines._job import Job
 from streamavg.engines._parcel import Parcel
 
 with needs_extra("dask"):
@@ -58,10 +58,11 @@ def accumulate(
             f"{type(frame).__module__}: give columns that are in memory to update_many"
         )
     job = Job(list(frame.columns), template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
-    for name in (y_true, y_pred) if job.settings.multilabel else ():
+    no_text = [y_true, y_pred] if job.settings.multilabel else []
+    for name in no_text if job.family.predicts_labels else [*no_text, y_pred]:
         if isinstance(name, Hashable) and isinstance(frame.dtypes[name], pd.StringDtype):
             raise TypeError(
-                f"the column {name!r} holds text, not lists of labels. Dask turns lists into text "
+                f"the column {name!r} holds text, not lists or numbers. Dask turns lists into text "
                 'unless the frame is built under dask.config.set({"dataframe.convert-string": '
                 "False})"
             )
@@ -70,22 +71,21 @@ def accumulate(
     level = states.to_delayed()
     while len(level) > 1:
         level = [delayed(_merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-    return without_late(level[0].compute().iloc[0].state)
+    return level[0].compute().iloc[0].result()
 
 
 def _count(partition: Any, job: Job) -> Any:
     columns = {name: partition[name] for name in job.names}
-    for name in job.names:
-        if name not in (job.roles.get("w"), job.roles.get("t")):
-            _refuse_rounded(columns[name])
-    state = job.start()
-    job.count(state, columns)
-    return _boxed(state)
+    for name in job.label_names():
+        _refuse_rounded(columns[name])
+    parcel = job.start()
+    job.count(parcel, columns)
+    return _boxed(parcel)
 
 
 def _refuse_rounded(labels: Any) -> None:
     """pandas makes floats of integers that stand beside a null, and large ones then collide."""
-    if labels.dtype == np.float64 and max(labels.max(), -labels.min()) >= 2**53:
+    if labels.dtype == np.float64 and max(labels.max(), -labels.min()) >= EXACT_IN_FLOATS:
         raise ValueError(
             f"the column {labels.name!r} holds floats of 2**53 or more, so its labels may have "
             'been rounded: read it as integers, with dtype_backend="pyarrow"'
@@ -94,9 +94,13 @@ def _refuse_rounded(labels: Any) -> None:
 
 def _merge(*boxes: Any) -> Any:
     """A new state. Dask may cache or rerun a task, so its inputs must stay as they are."""
-    return _boxed(merge(box.iloc[0].state for box in boxes))
+    first, *rest = (box.iloc[0] for box in boxes)
+    total = Parcel(first.state.copy(), first.warnings)
+    for parcel in rest:
+        total.add(parcel)
+    return _boxed(total)
 
 
-def _boxed(state: LiveState) -> Any:
+def _boxed(parcel: Parcel) -> Any:
     """As a partition, which lets Dask read and count in one task, so that no rows are moved."""
-    return pd.Series([Parcel(state)], dtype=object)
+    return pd.Series([parcel], dtype=object)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from streamavg._errors import needs_extra
 from streamavg._state.stream import LiveState
-from streamavg.engines._job import Columns, Job, without_late
+from streamavg.engines._job import Columns, Job
 from streamavg.engines._parcel import Parcel
 
 with needs_extra("spark"):
@@ -20,7 +20,7 @@ with needs_extra("spark"):
 __all__ = ["accumulate"]
 
 # A refusal travels as a value. Raised in a task, it would be retried, then wrapped in a Java error.
-_Outcome: TypeAlias = LiveState | TypeError | ValueError
+_Outcome: TypeAlias = Parcel | TypeError | ValueError
 
 _MOST_PAIRS = 2_000_000  # that the driver takes from Spark's own grouping
 _BATCH_ROWS = 250_000  # Spark's batches are smaller, and each costs a step for every group in it
@@ -83,7 +83,7 @@ def accumulate(
     job = Job(frame.columns, template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
     needed = _select(frame, job)
     total = _from_pairs(needed, job) if _pairs_suffice(needed, job) else None
-    return _from_rows(needed, job) if total is None else total
+    return (total or _from_rows(needed, job)).result()
 
 
 def _select(frame: Any, job: Job) -> Any:
@@ -113,7 +113,7 @@ def _pairs_suffice(frame: Any, job: Job) -> bool:
     return plain and only_labels and job.family.takes_repeats
 
 
-def _from_pairs(frame: Any, job: Job) -> LiveState | None:
+def _from_pairs(frame: Any, job: Job) -> Parcel | None:
     """None if there are too many pairs to bring to the driver."""
     table = frame.groupBy(*frame.columns).count().limit(_MOST_PAIRS + 1).toArrow()
     if len(table) > _MOST_PAIRS:
@@ -126,7 +126,7 @@ def _from_pairs(frame: Any, job: Job) -> LiveState | None:
 # Python counts the rows
 
 
-def _from_rows(frame: Any, job: Job) -> LiveState:
+def _from_rows(frame: Any, job: Job) -> Parcel:
     """Count each partition, and merge the states in a tree of two levels.
 
     The number of partitions, W, is not known without an RDD. So partition i joins the branch ⌊√i⌋,
@@ -142,7 +142,7 @@ def _from_rows(frame: Any, job: Job) -> LiveState:
     total = _sum(job, branches.applyInArrow(merge_branch, "state binary").toArrow())
     if isinstance(total, Exception):
         raise total
-    return without_late(total)
+    return total
 
 
 def _count_partition(job: Job, batches: Iterable[Any]) -> Iterator[Any]:
@@ -150,13 +150,13 @@ def _count_partition(job: Job, batches: Iterable[Any]) -> Iterator[Any]:
 
 
 def _count_tables(job: Job, tables: Iterable[Any]) -> _Outcome:
-    state = job.start()
+    parcel = job.start()
     for table in tables:
         try:
-            job.count(state, _columns(table, job))
+            job.count(parcel, _columns(table, job))
         except (TypeError, ValueError) as error:
             return error
-    return state
+    return parcel
 
 
 def _tables(batches: Iterable[Any]) -> Iterator[Any]:
@@ -182,19 +182,18 @@ def _readable(column: Any) -> Any:
 
 
 def _as_row(outcome: _Outcome) -> Any:
-    sent = outcome if isinstance(outcome, Exception) else Parcel(outcome)
-    return pa.record_batch({"state": [pickle.dumps(sent)]})
+    return pa.record_batch({"state": [pickle.dumps(outcome)]})
 
 
 def _sum(job: Job, table: Any) -> _Outcome:
     """The sum of the states in rows from `_as_row`, or the first refusal among them."""
     total = job.start()
     for cell in table["state"]:
-        received: Parcel | TypeError | ValueError = pickle.loads(cell.as_buffer())
+        received: _Outcome = pickle.loads(cell.as_buffer())
         if isinstance(received, Exception):
             return received
         try:
-            total += received.state
+            total.add(received)
         except ValueError as error:
             return error
     return total

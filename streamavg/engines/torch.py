@@ -17,10 +17,17 @@ _State = TypeVar("_State", bound=LiveState)
 
 
 def all_merge(acc: _State, group: Any = None) -> _State:
-    """A new state that holds every rank's samples. Every rank of `group` must call it.
+    """Merge the states of all the ranks. Every rank of `group` must call it.
 
-    `acc` is untouched, so go on counting in it, never in the result. If a rank's state cannot be
-    sent or merged, every rank raises. In a lone process, with no process group, this is a copy.
+    If a rank's state cannot be sent or merged, every rank raises `ValueError`, and none waits.
+
+    Args:
+        acc: This rank's `Accumulator`, `ScoreAccumulator`, `Comparison` or `Grouped`. It is
+            untouched, so go on counting in it, never in the result.
+        group: A process group. By default, all the ranks.
+
+    Returns:
+        A new state with every rank's samples. In a lone process, with no process group, a copy.
     """
     if not (dist.is_available() and dist.is_initialized()):
         if os.environ.get("WORLD_SIZE", "1") != "1":
@@ -47,6 +54,9 @@ def all_merge(acc: _State, group: Any = None) -> _State:
 
 def _checked(acc: _State) -> _State:
     if not isinstance(acc, LiveState):
-        raise TypeError(f"all_merge takes an Accumulator or a Grouped, not a {type(acc).__name__}")
+        raise TypeError(
+            "all_merge takes an Accumulator, a ScoreAccumulator, a Comparison or a Grouped, "
+            f"not a {type(acc).__name__}"
+        )
     acc._settings.check_mergeable()
     return acc

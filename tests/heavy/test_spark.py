@@ -4,10 +4,11 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 from pyspark import TaskContext
+from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions
 
 from benchmarks.clusters import connect_client, local_spark, spark_environment
-from streamavg import Accumulator, Fading, dumps
+from streamavg import Accumulator, Fading, ScoreAccumulator, dumps
 from streamavg.engines import spark as engine
 from streamavg.engines.spark import accumulate
 from tests.engine_cases import (
@@ -55,7 +56,7 @@ def test_imagenet(cut, data, count, w):
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [(name, 7) for name in CALLS] + [("plain", 1), ("groups", 1), ("plain", 200), ("groups", 200)],
+    [(name, 5) for name in CALLS] + [("plain", 1), ("groups", 1), ("plain", 200), ("groups", 200)],
 )
 def test_any_partitioning_gives_the_bytes_of_one_process(cut, name, count):
     total = accumulate(cut(ROWS, count), **CALLS[name])
@@ -118,7 +119,7 @@ def test_large_integers_beside_nulls(cut, w):
 
 def test_column_names_stay_text(cut):
     names = ["a.b", "a `b` c", "A.B", "*", "count", "y_true", "1 + 1", "c0", "t"]
-    frame = cut(ROWS, 2).toDF(*names, "i", "one")
+    frame = cut(ROWS.select(range(len(names))), 2).toDF(*names, "i", "one")
     assert accumulate(frame, "a.b", "a `b` c") == one_process(ROWS)
     total = accumulate(frame, "A.B", "*", w="count", by="y_true")
     assert total == one_process(ROWS, "name", "guess", w="w", by="country")
@@ -128,6 +129,18 @@ def test_labels_are_compared_as_in_python_whatever_the_collation(spark):
     frame = spark.createDataFrame([("a", "a"), ("A", "a")], "y string, y_pred string").coalesce(1)
     frame = frame.withColumn("y_true", functions.collate("y", "UTF8_LCASE"))
     assert accumulate(frame).recall(None) == {"A": 0.0, "a": 1.0}
+
+
+def test_mllibs_vectors_of_probabilities(spark):
+    rows = [(0.0, Vectors.dense(0.7, 0.3)), (1.0, Vectors.sparse(2, {1: 1.0}))]
+    frame, alone = spark.createDataFrame(rows, ["label", "probability"]), ScoreAccumulator()
+    alone.update_many([0, 1], [[0.7, 0.3], [0, 1]])
+    assert accumulate(frame, "label", "probability", template=ScoreAccumulator()) == alone
+
+
+def test_a_workers_warning_reaches_the_caller(cut):
+    with pytest.warns(UserWarning, match="weight"):
+        accumulate(cut(ROWS, 2).withColumn("w", functions.lit(1e-30)), w="w")
 
 
 def test_maps_of_labels(spark):
@@ -196,7 +209,7 @@ def test_spark_connect(spark, tmp_path):
     with connect_client(spark) as client:
         frame = client.read.parquet(str(tmp_path))
         assert type(frame).__module__ == "pyspark.sql.connect.dataframe"
-        for name in ("plain", "groups by several columns", "multilabel", "groups in a window"):
+        for name in ("plain", "groups by several columns", "arrays of scores, in groups"):
             assert dumps(accumulate(frame, **CALLS[name])) == dumps(
                 one_process(ROWS, **CALLS[name])
             )

@@ -1,16 +1,16 @@
-import os
 import pickle
-import sys
 from datetime import timedelta
 
 import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
+from torch.utils.data import DataLoader, TensorDataset
 
-from streamavg import Accumulator, Grouped, Last, Within, dumps
+from streamavg import Accumulator, Comparison, Grouped, Last, ScoreAccumulator, Within, dumps
 from streamavg.engines.torch import all_merge
 from tests.engine_cases import engines_imported_by, run_python
+from tests.heavy.support import join_ranks, run_recipe
 
 WORLD = 3
 Y_TRUE, Y_PRED, KEYS = np.random.default_rng(0).integers(0, 9, (3, 1001))
@@ -30,6 +30,30 @@ def grouped(rows):
     return groups
 
 
+def scored(rows):
+    acc = ScoreAccumulator(max_bins=256)
+    acc.update_many(Y_TRUE[rows] % 2, WEIGHTS[rows])
+    return acc
+
+
+def compared(rows):
+    models = Comparison()
+    models.update_many(Y_TRUE[rows], Y_PRED[rows], KEYS[rows])
+    return models
+
+
+def the_manuals_recipe(rank):
+    """Its total, and what the model makes of all the rows. Only rank 0 has a second batch."""
+    torch.manual_seed(0)
+    x, y = torch.randn(256 * WORLD + 1, 4), torch.randint(0, 3, (256 * WORLD + 1,))
+    net = torch.nn.Sequential(torch.nn.BatchNorm1d(4), torch.nn.Linear(4, 3))
+    model = torch.nn.parallel.DistributedDataParallel(net)
+    model(x + 10 * rank).sum().backward()  # which leaves each rank its own running means
+    names = {"torch": torch, "Accumulator": Accumulator, "DataLoader": DataLoader, "model": model}
+    names |= {"data": TensorDataset(x, y), "rank": rank, "world_size": WORLD}
+    return run_recipe("merging.md", "PyTorch", **names)["total"], counted(y, net(x).argmax(1))
+
+
 def counted(y_true, y_pred, **settings):
     acc = Accumulator(**settings)
     acc.update_many(y_true, y_pred)
@@ -45,9 +69,7 @@ def outcome(state, group=None):
 
 def work(rank, folder, imagenet):
     """Every scene in turn, so that one that left a rank behind would spoil the next."""
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
-    store, patience = (folder / "store").as_uri(), timedelta(seconds=120)
-    dist.init_process_group("gloo", store, patience, WORLD, rank)
+    join_ranks(folder, rank, WORLD)
     mine, odd = plain(SHARES[rank]), rank == 1
     seen = {
         "not a state": outcome("text" if odd else mine),
@@ -58,6 +80,9 @@ def work(rank, folder, imagenet):
         "twice": [outcome(mine), outcome(mine)],
         "own": dumps(mine),
         "grouped": outcome(grouped(SHARES[rank])),
+        "scores": outcome(scored(SHARES[rank])),
+        "comparison": outcome(compared(SHARES[rank])),
+        "recipe": the_manuals_recipe(rank),
         "subgroup": outcome(mine, dist.new_group([1, 2])),
     }
     pair = dist.new_group([0, 1])
@@ -87,6 +112,13 @@ def test_every_rank_gets_the_bytes_of_one_process_twice(ranks):
         assert seen["twice"] == [dumps(plain(slice(None)))] * 2
         assert seen["own"] == dumps(plain(share))
         assert seen["grouped"] == dumps(grouped(slice(None)))
+        assert seen["scores"] == dumps(scored(slice(None)))
+        assert seen["comparison"] == dumps(compared(slice(None)))
+
+
+def test_the_manuals_recipe_with_batch_norm_and_uneven_shards(ranks):
+    _, alone = ranks[0]["recipe"]
+    assert [seen["recipe"][0] for seen in ranks] == [alone] * WORLD
 
 
 def test_imagenet(ranks, data):
