@@ -82,7 +82,7 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         self._updates = 0  # beside `_update_count`, which a collection overwrites
         self._is_persistent = False
         if self._is_scalar:  # torchmetrics forbids assigning to it
-            vars(self)["higher_is_better"] = self._names[0].metric.higher_is_better
+            self.__dict__["higher_is_better"] = self._names[0].metric.higher_is_better
 
     # Counting
 
@@ -207,7 +207,7 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
     # Checkpoints
 
     def persistent(self, mode: bool = False) -> None:
-        """Choose whether `state_dict` holds the counts. As in torchmetrics, at first it does not."""
+        """Choose whether `state_dict` holds the counts. By default it does not."""
         self._is_persistent = mode
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
