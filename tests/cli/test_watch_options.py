@@ -339,6 +339,16 @@ def test_bad_scores_are_passed_over(watch):
         assert words in line
 
 
+def test_no_line_keeps_groups_of_scores_from_being_pooled(watch):
+    options = ["--score", "y_pred", "--positive", "fraud", "--by", "country", "--save", "s"]
+    watch(as_json_lines([("ok", 0.1, "fr")], KEYS), *options)
+    rows = [("typo", 0.1, "de"), ("ok", [0.1, 0.9], "us"), ("fraud", 0.9, "de")]
+    result = watch(as_json_lines(rows, KEYS), *options)
+    assert result.out.startswith("n=2 roc_auc=1.0000")
+    assert "which is 'ok', not 'typo'" in result.err
+    assert "line 2: earlier lines have one score" in result.err
+
+
 # The terminal
 
 
