@@ -81,7 +81,8 @@ class Groups:
         self.now = latest(self.now, now)
 
     def _classes(self) -> Iterator[Label]:
-        for key in self.live():
+        """Not through `live`, which would stop watching the groups that a plan is to empty."""
+        for key in self._groups:
             yield from self._family.classes(self.state(key).store)
 
     def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:

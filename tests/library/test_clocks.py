@@ -154,6 +154,17 @@ def test_a_faded_group_makes_way_oldest_first_and_only_when_needed():
     assert {key: counts.n for key, counts in groups.items()} == {"c": 2, "d": 1, "e": 1}
 
 
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_faded_group_leaves_when_the_new_one_brings_another_type_of_label(merged):
+    groups = Grouped(Accumulator(window=Fading(MINUTE)), max_groups=2)
+    new = groups.copy() if merged else groups
+    groups.update_many(["a", "b"], [1, 1], [1, 1], t=[0, 1])
+    new.update_many("c", ["x"], ["x"], t=10_000)
+    if merged:
+        groups += new
+    assert list(groups) == ["b", "c"]
+
+
 @each_window
 def test_a_new_key_at_the_limit_visits_few_groups(make, monkeypatch):
     groups = Grouped(Accumulator(window=make()), max_groups=2_000)
