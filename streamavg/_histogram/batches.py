@@ -51,7 +51,7 @@ def read_batch(
         if classes is not None or axis is not None:
             raise ValueError("dicts of scores name their own classes: leave classes and axis out")
         true = _read_truths(settings, y_true, settings.classes)
-        return line_up(settings, true, Samples(list(scores)), "scores", w, t)
+        return line_up(settings, true, _read_dicts(scores), "scores", w, t)
     matrix = read_score_matrix(settings, y_true, scores, classes, axis)
     values, names = matrix.as_rows(as_array(matrix.values)), matrix.names
     kind = np.float32 if values.dtype in (np.float16, np.float32) else np.float64
@@ -83,6 +83,16 @@ def _holds_dicts(scores: Any) -> bool:
         and getattr(getattr(scores, "dtype", None), "kind", "O") == "O"
         and isinstance(next(iter(scores), None), Mapping)
     )
+
+
+def _read_dicts(scores: Any) -> Samples:
+    """The tables count a batch in one form, so a lone float must not stand among the dicts."""
+    listed = list(scores)
+    for row, score in enumerate(listed):
+        if type(score) is not dict and not isinstance(score, Mapping):
+            reason = f"row 0 has a dict of scores, but this has {score!r}: give every row a dict"
+            raise in_row(row, TypeError(reason))
+    return Samples(listed)
 
 
 def _check_two_names(settings: ScoreSettings, names: list[Label] | None) -> None:

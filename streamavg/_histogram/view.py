@@ -47,7 +47,7 @@ def spelled_classes(table: ScoreTable) -> dict[Label, int]:
     settings: ScoreSettings = table.settings
     classes = table.classes()
     if settings.classes is not None:
-        return {settings.classes[settings.declared[label]]: row for label, row in classes.items()}
+        return {settings.admit(label): row for label, row in classes.items()}
     if table.sample_counts[3]:
         return {bool(label) if label in (0, 1) else label: row for label, row in classes.items()}
     return classes
