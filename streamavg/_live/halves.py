@@ -2,16 +2,43 @@
 
 import math
 from collections.abc import Mapping, Set
+from itertools import pairwise
 from typing import Any
 
-from streamavg._inputs.arrays import as_array, as_sequence, is_array, is_scalar, library
-from streamavg._inputs.labels import plain
+import numpy as np
+
+from streamavg._inputs.arrays import (
+    as_array,
+    as_sequence,
+    is_array,
+    is_scalar,
+    library,
+    sole_column,
+)
+from streamavg._inputs.columns import Vocabulary
+from streamavg._inputs.labels import Label, plain
+from streamavg._inputs.multilabel import Indicators, frame_columns, matrix_width, read_sets
+from streamavg._inputs.settings import Settings
 from streamavg._state.document import Style, field
 
 
-def frozen(value: Any) -> Any:
+def plain_id(given: Any) -> Label:
+    if (id := plain(given)) is None:
+        raise ValueError("the id is missing (None or NaN): give both halves the same id")
+    if isinstance(given, float | np.floating) and abs(np.spacing(given)) > 1:
+        raise ValueError(
+            f"the id {given!r} is a float too large to tell neighbouring integers apart: keep "
+            'ids as integers, as dtype="Int64" does in pandas, or as text'
+        )
+    return id
+
+
+def frozen(value: Any, is_score: bool = False) -> Any:
     """A copy in plain Python values, since the caller may reuse its dict, set or array."""
-    if isinstance(value, Mapping):
+    if hasattr(value, "as_py"):  # an Arrow scalar, which may hold a list
+        value = value.as_py()
+    is_frame_row = is_score and library(value) == "pandas" and getattr(value, "size", 0) > 1
+    if isinstance(value, Mapping) or is_frame_row:
         return {plain(label): plain(score) for label, score in value.items()}
     if isinstance(value, Set):
         return frozenset(map(plain, value))
@@ -26,9 +53,24 @@ def each_row(values: Any, name: str, n: int | None = None) -> list[Any]:
     """A column as a list. Given `n`, one value stands for all the rows."""
     if n is not None and (values is None or isinstance(values, str | bytes) or is_scalar(values)):
         return [values] * n
-    if library(values) in ("pandas", "polars") and len(values.shape) == 2:  # scores by class
-        return [dict(zip(values.columns, row, strict=True)) for row in as_array(values).tolist()]
+    values = sole_column(values)
+    if matrix_width(values) == 1:
+        values = as_array(values)[:, 0]
     return list(as_sequence(values, name))
+
+
+def each_half(values: Any, name: str, settings: Settings, is_score: bool) -> list[Any]:
+    """A column of truths or predictions, with each row as the state's `update` takes it."""
+    width = matrix_width(values)
+    if width is None or (width == 1 and not settings.multilabel):
+        return each_row(values, name)
+    if settings.multilabel and not is_score:
+        sets = read_sets(values, name, settings.classes, Vocabulary(), settings)
+        column = sets.listed() if isinstance(sets, Indicators) else sets
+        assert column.starts is not None
+        return [set(map(column.label, range(*ends))) for ends in pairwise(column.starts)]
+    names, rows = frame_columns(values), as_array(values).tolist()
+    return list(rows) if names is None else [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def write_value(value: Any, style: Style) -> Any:

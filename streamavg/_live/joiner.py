@@ -9,7 +9,7 @@ from streamavg._errors import in_row, warn
 from streamavg._inputs.keys import read_key
 from streamavg._inputs.labels import Label, plain, spelled_number
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, NEVER, as_datetime
-from streamavg._live.halves import each_row, frozen, load_value, write_value
+from streamavg._live.halves import each_half, each_row, frozen, load_value, write_value
 from streamavg._live.pairing import Pairing
 from streamavg._native.commit import Plan, commit
 from streamavg._native.guard import ClockGuard
@@ -65,6 +65,7 @@ class LabelJoiner(Pairing, Stored):
         self._wait = read_duration(wait, "wait") // MICROSECOND
         self._max_ids, self._max_ahead = positive_int(max_ids, "max_ids"), read_max_ahead(max_ahead)
         self._at_prediction, self._family = count_at == "prediction", self._states[0]._family
+        self._takes_scores = not self._family.predicts_labels
         self._timed = any(state._settings.timed for state in self._states)
         self._grouped = not all(isinstance(state, Stream) for state in self._states)
         if not (self._timed or self._grouped or self._states[1:]):
@@ -110,6 +111,7 @@ class LabelJoiner(Pairing, Stored):
             ids, y_pred: One for each row.
             t, keys: One for all the rows, or one for each.
         """
+        y_pred = each_half(y_pred, "y_pred", self._states[0]._settings, self._takes_scores)
         self._take_many(False, self._read_prediction, ids, y_pred=y_pred, keys=keys, t=t)
 
     def label_many(self, ids: Any, y_true: Any, w: Any = None, *, t: Any) -> None:
@@ -119,6 +121,7 @@ class LabelJoiner(Pairing, Stored):
             ids, y_true: One for each row.
             w, t: One for all the rows, or one for each.
         """
+        y_true = each_half(y_true, "y_true", self._states[0]._settings, False)
         self._take_many(True, self._read_truth, ids, y_true=y_true, w=1 if w is None else w, t=t)
 
     def _take_many(self, is_label: bool, read: Callable[..., Any], ids: Any, **given: Any) -> None:
@@ -151,7 +154,7 @@ class LabelJoiner(Pairing, Stored):
                 if self._grouped
                 else "a key was given, but the state has no groups: leave it out, or use Grouped"
             )
-        value = frozen(y_pred)
+        value = frozen(y_pred, self._takes_scores)
         for store in self._trials:
             self._family.check_prediction(store, value)
             if self._has_default:
@@ -169,6 +172,14 @@ class LabelJoiner(Pairing, Stored):
         twin = str(id) if type(id) is int else spelled_number(id) if type(id) is str else None
         if twin in known:
             raise ValueError(f"the ids {id!r} and {twin!r} would not pair: convert ids to one type")
+
+    def _warn_of_overdue(self, halves: int) -> None:
+        warn(
+            f"{halves:,} halves in a row came after their wait was over, too late to pair: the "
+            f"joiner's clock stands at {as_datetime(self._now)}. Give both kinds of half in order "
+            "of time. If a wrong timestamp threw the clock ahead, start again with max_ahead",
+            RuntimeWarning,
+        )
 
     def _count(
         self, close: Plan | None, y_true: Any, y_pred: Any, w: Any, key: Label, time: int

@@ -5,13 +5,18 @@ from streamavg._native.commit cimport Lock, Plan, acquire, release
 
 from heapq import heappop, heappush
 
-from streamavg._inputs.labels import plain
 from streamavg._inputs.times import NEVER
+from streamavg._live.halves import plain_id
+from streamavg._state.small_weights import SMALL_WEIGHT
 
 include "../_native/memory.pxi"
 include "../_native/instant.pxi"
 
 cdef object ONE = 1
+cdef double small_weight = SMALL_WEIGHT  # a smaller one may need a warning
+
+cdef enum:
+    LONG_RUN = 1000  # halves in a row
 
 cdef enum Status:
     UNUSED  # queued by a call that did not finish
@@ -100,6 +105,7 @@ cdef class Pairing:
     cdef Queue in_order  # the entries that came in order of time
     cdef list stragglers  # a heap of the others
     cdef int64_t serial, last_deadline, next_deadline, states_now
+    cdef int64_t overdue  # how many halves in a row came after their own wait was over
     cdef bint has_text_ids, has_number_ids
     cdef set good_predictions, good_truths  # plain labels that have been checked before
 
@@ -157,13 +163,17 @@ cdef class Pairing:
             self.reach(self.read_time(t))
 
     cdef inline object read_id(self, id):
-        if not is_simple(id) and (id := plain(id)) is None:
-            raise ValueError("the id is missing (None or NaN): give both halves the same id")
-        self.has_text_ids |= type(id) is str
-        self.has_number_ids |= type(id) is int
-        if self.has_text_ids and self.has_number_ids:
+        if not is_simple(id):
+            id = plain_id(id)
+        if self.has_both_types(id):
             self._refuse_twin(id, self.entries)
         return id
+
+    cdef inline bint has_both_types(self, id) noexcept:
+        """Note an id's type. Whether some ids have been text and some numbers."""
+        self.has_text_ids |= type(id) is str
+        self.has_number_ids |= type(id) is int
+        return self.has_text_ids and self.has_number_ids
 
     cdef inline int64_t read_time(self, t) except? -1:
         cdef Instant at
@@ -179,10 +189,14 @@ cdef class Pairing:
         return self.read_id(id), self.read_time(t)
 
     def _take(self, bint is_label, id, value, extra, int64_t time):
-        self.take(LABELLED if is_label else PREDICTED, id, value, extra, time)
+        """The id is checked again, as its twin may be in the same batch."""
+        self.take(LABELLED if is_label else PREDICTED, self.read_id(id), value, extra, time)
 
     cdef int take(self, Status half, id, value, extra, int64_t time) except -1:
         cdef int64_t now = max(self._now, time)
+        self.overdue = self.overdue + 1 if time + self._wait <= self._now else 0
+        if self.overdue == LONG_RUN:
+            self._warn_of_overdue(self.overdue)
         cdef Entry entry = self.entries.get(id)
         if entry is None or entry.deadline <= now:
             if self.next_deadline <= now:
@@ -212,7 +226,7 @@ cdef class Pairing:
         if self._has_default and self.next_deadline <= now:  # those count first, if this pair can
             self._count(None, y_true, y_pred, w, key, time)
             self.reach(now)
-        if self._only is None:
+        if self._only is None or (type(w) is float and <double>w < small_weight):
             self._count(close, y_true, y_pred, w, key, time)
             return 0
         acquire(self._only_lock, True)
@@ -286,7 +300,8 @@ cdef class Pairing:
 
     def _restore(self, id, status, int64_t time, value, extra):
         cdef int number = _NAMES.index(status)
-        self.remember(<Status>number, self.read_id(id), value, extra, time + self._wait)
+        self.has_both_types(id)
+        self.remember(<Status>number, id, value, extra, time + self._wait)
 
 
 cdef tuple _NAMES = (None, "prediction", "label", "pair")

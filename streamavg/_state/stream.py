@@ -178,6 +178,8 @@ class Stream(LiveState):
         return self._state.plan(batch)
 
     def _plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+        if type(w) is not int:
+            check_weight(self._family, self._settings, self._state, y_true, w)
         return self._state.plan_one(y_true, y_pred, w, t)
 
     def _update(self, *sample: Any) -> None:

@@ -12,11 +12,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamavg import Accumulator, Fading, Grouped, LabelJoiner, Last, Within, dumps, load, loads
+from streamavg import (
+    Accumulator,
+    Fading,
+    Grouped,
+    LabelJoiner,
+    Last,
+    ScoreAccumulator,
+    Within,
+    dumps,
+    load,
+    loads,
+)
 from tests.library.reference import SECOND, at, batch
 from tests.library.test_whole_commits import interrupted  # noqa: F401
 
@@ -127,6 +139,8 @@ def test_sets_of_labels_are_copied_and_stored():
         (lambda j: j.predict(2, 0.7, t=50), "looks like a score"),
         (lambda j: j.predict(2, "a", t=50, key="x"), "no groups"),
         (lambda j: j.predict(None, "a", t=50), "id is missing"),
+        (lambda j: j.predict(2.0**53, "a", t=50), "too large to tell"),
+        (lambda j: j.label_many(np.float32([2**24]), ["a"], t=50), "too large to tell"),
         (lambda j: j.predict(2, "a", t=None), "t is missing"),
         (lambda j: j.predict(2, "a", t=time.time() + 3600), "max_ahead"),
         (lambda j: j.advance(time.time() + 3600), "max_ahead"),
@@ -159,6 +173,57 @@ def test_a_pair_that_one_state_refuses_counts_in_none():
     with pytest.warns(RuntimeWarning, match="could not be counted.*max_groups"):
         joiner.advance(10)
     assert (joiner.state[0].n, joiner.waiting, joiner.expired) == (1, 0, 2)
+
+
+def test_twin_ids_in_one_batch_are_refused_and_the_joiner_still_loads():
+    joiner = LabelJoiner(Accumulator(), WAIT)
+    with pytest.raises(ValueError, match=r"row 1: .* would not pair"):
+        joiner.predict_many([1, "1"], [0, 0], t=0)
+    with pytest.raises(ValueError, match="would not pair"):
+        loads(dumps(joiner)).label("1", 0, t=0)
+
+
+@pytest.mark.parametrize("form", [np.array, lambda rows: pd.DataFrame(rows, columns=["b", "a"])])
+def test_multilabel_matrices_are_indicators(form):
+    y, p, state = [[1, 0], [0, 1], [1, 1]], [[0, 1], [0, 1], [0, 0]], {"multilabel": True}
+    joiner = LabelJoiner(Accumulator(["b", "a"], **state), WAIT)
+    joiner.predict_many(range(3), form(p), t=0)
+    joiner.label_many(range(3), form(y), t=1)
+    assert joiner.state.counts() == batch(form(y), form(p), classes=["b", "a"], **state).counts()
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        pd.DataFrame({"b": [0.3, 0.9], "a": [0.7, 0.1]}),
+        pa.table({"b": [0.3, 0.9], "a": [0.7, 0.1]}),
+        [pd.Series({"b": 0.3, "a": 0.7}), pd.Series({"b": 0.9, "a": 0.1})],
+        pa.array([[0.7, 0.3], [0.1, 0.9]]),
+        pd.DataFrame({"probability": [0.3, 0.9]}),
+    ],
+    ids=["frame", "table", "rows of a frame", "lists", "one column"],
+)
+def test_scores_stay_with_their_classes(scores):
+    joiner = LabelJoiner(ScoreAccumulator(["a", "b"], pos_label="b"), WAIT)
+    joiner.predict_many([1, 2], scores, t=0)
+    joiner.label_many([1, 2], pd.DataFrame({"truth": ["a", "b"]}), t=1)
+    assert joiner.state.log_loss() == pytest.approx(-np.log([0.7, 0.9]).mean())
+
+
+def test_weights_that_round_to_nothing_get_a_warning():
+    joiner = LabelJoiner(Accumulator(), WAIT)
+    joiner.predict(1, "a", t=0)
+    with pytest.warns(UserWarning, match="scale the weights up"):
+        joiner.label(1, "a", 1e-30, t=0)
+
+
+def test_a_clock_thrown_ahead_gets_one_warning():
+    joiner = LabelJoiner(Accumulator(), WAIT)
+    joiner.predict(-1, "a", t=10**6)
+    joiner.predict_many(range(999), ["a"] * 999, t=0)
+    with pytest.warns(RuntimeWarning, match="1,000 halves in a row") as caught:
+        joiner.label_many(range(1500), ["a"] * 1500, t=1)
+    assert len(caught) == 1
 
 
 def test_what_a_joiner_cannot_count_in():
