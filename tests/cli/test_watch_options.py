@@ -330,6 +330,18 @@ def test_the_options_of_score_mean_the_same(watch, run, options):
     assert run("report", "s", "--json").report() == wanted == result.report()
 
 
+def test_scores_on_their_own_lines(watch):
+    rows = list(scored())
+    content = lines(
+        *({"id": i, "p": row["p"]} for i, row in enumerate(rows)),
+        *({"id": i, "y_true": row["y_true"], "p": None} for i, row in enumerate(rows)),
+    )
+    y_true, scores = ([row[key] for row in rows] for key in ("y_true", "row"))
+    line = values(watch(content, "--score", "p.*", *BY_ID).out)
+    assert line["roc_auc"] == round(metrics.roc_auc_score(y_true, scores, multi_class="ovr"), 4)
+    assert line["log_loss"] == round(metrics.log_loss(y_true, scores), 4)
+
+
 def test_bad_scores_are_passed_over(watch):
     bad = {None: "is empty", "high": "not a number", True: "not a number", math.nan: "NaN"}
     content = as_json_lines([(1, 3.5), (0, -1), *((1, score) for score in bad), (1, {"a": 1})])
