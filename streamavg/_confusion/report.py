@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -123,38 +124,43 @@ class AllClasses(GroupLayout):
     ranked_by = "macro F1"
     words_last = True
 
-    def score(self, snapshot: Any) -> float:
-        return float(snapshot.f1("macro", zero_division=self.zero_division))
+    def _by_class(self, views: list[CountsView]) -> tuple[Floats, Floats, list[slice]]:
+        """The F1 and support of all the groups' classes, and each group's part of those arrays.
+
+        They go through numpy together, as a call for each of many groups is slow.
+        """
+        counts = zip(np.empty((3, 0)), *(view.members[1:4] for view in views), strict=True)
+        tp, fp, fn = map(np.concatenate, counts)
+        ends = accumulate((len(view.members.labels) for view in views), initial=0)
+        values = F1.of_each(BinaryCounts([], tp, fp, fn, None), self.zero_division)
+        return values, tp + fn, list(starmap(slice, pairwise(ends)))
+
+    def _macro(self, view: CountsView, values: Floats) -> float:
+        fill = view._fill(self.zero_division)
+        return fill if view.empty else averaged(values, None, fill)
+
+    def scores(self, snapshots: Sequence[Any]) -> list[float]:
+        views = [snapshot._view() for snapshot in snapshots]
+        values, _, parts = self._by_class(views)
+        return [self._macro(view, values[part]) for view, part in zip(views, parts, strict=True)]
 
     def rows(self, snapshots: Sequence[Any]) -> list[list[str]]:
-        """The classes of all the groups go through numpy together, as a call for each is slow."""
-        if not snapshots:
-            return []
-        views: list[CountsView] = [snapshot._view() for snapshot in snapshots]
-        counts = zip(*(view.members[1:4] for view in views), strict=True)
-        tp, fp, fn = map(np.concatenate, counts)
-        values = F1.of_each(BinaryCounts([], tp, fp, fn, None), self.zero_division)
-        ranks = np.lexsort((-(tp + fn), values))  # lowest first, and larger first among equals
-        differs = (np.diff(values[ranks]) != 0) | (np.diff((tp + fn)[ranks]) != 0)
-        levels = np.zeros(len(ranks), np.int64)
-        levels[ranks[1:]] = differs.cumsum()
-        rows, start, each_level = [], 0, levels.tolist()
-        for view in views:
-            end = start + len(view.members.labels)
-            rows.append(self._row(view, values[start:end], each_level[start:end]))
-            start = end
-        return rows
+        views = [snapshot._view() for snapshot in snapshots]
+        values, support, parts = self._by_class(views)
+        ranks = list(zip(np.nan_to_num(values, nan=2).tolist(), (-support).tolist(), strict=True))
+        pairs = zip(views, parts, strict=True)
+        return [self._row(view, values[part], ranks[part]) for view, part in pairs]
 
-    def _row(self, view: CountsView, values: Floats, levels: list[int]) -> list[str]:
-        """`levels` rank the classes. Of those that share the lowest, the first shown is named."""
+    def _row(self, view: CountsView, values: Floats, ranks: list[Any]) -> list[str]:
+        """The lowest class is the largest of those with the least F1, and then the first shown."""
         labels, lowest = view.members.labels, ""
-        macro = averaged(values, None, view._fill(self.zero_division))
+        macro = self._macro(view, values)
         micro = view.average(F1, "micro", None, self.zero_division)
         if labels:
-            at = levels.index(level := min(levels))
+            at = ranks.index(least := min(ranks))
             tied = [labels[at]]
-            if levels.count(level) > 1:
-                tied = in_order([y for y, own in zip(labels, levels, strict=True) if own == level])
+            if ranks.count(least) > 1:
+                tied = in_order([y for y, own in zip(labels, ranks, strict=True) if own == least])
                 tied.sort(key=lambda label: view.declared.get(label, 0))
             lowest = f"{name(tied[0])} ({values[at]:.4f})"
         sizes = len(labels), view.require_samples("report").n

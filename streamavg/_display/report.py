@@ -188,8 +188,12 @@ class GroupLayout:
         """Printable text for each column of the header."""
         raise NotImplementedError
 
+    # A layout that is quicker on many groups at once has these two in place of the two above.
+
+    def scores(self, snapshots: Sequence[Any]) -> list[float]:
+        return list(map(self.score, snapshots))
+
     def rows(self, snapshots: Sequence[Any]) -> list[list[str]]:
-        """The `cells` of each. A layout that is quicker on many groups at once has only this."""
         return list(map(self.cells, snapshots))
 
     def details(self, snapshot: Any) -> dict[str, Any]:
@@ -216,7 +220,7 @@ class GroupReport(Printed):
         self, groups: Mapping[Label, Any], layout: GroupLayout, advice: Advice | None = None
     ) -> None:
         self._layout, self._advice = layout, advice
-        rows = [(key, snapshot, layout.score(snapshot)) for key, snapshot in groups.items()]
+        rows = zip(groups, groups.values(), layout.scores(list(groups.values())), strict=True)
         self._rows = sorted(rows, key=lambda row: math.inf if math.isnan(row[2]) else row[2])
 
     def _keys(self) -> list[Label]:
