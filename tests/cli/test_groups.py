@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamavg import Grouped, dumps, load
+from streamavg.cli.read import parquet
 from tests.cli.support import as_csv, as_json_lines, assert_matches, put, sample
 
 ROWS = sample(60)
@@ -141,6 +142,16 @@ def test_several_columns(run):
 def test_a_bad_row_among_joined_chunks_is_named(run):
     put("f.csv", as_csv([*keyed("ab" * 30), (1, 1, -1, "a"), (1, 1, 1, "a")], KEYS))
     run("score", "f.csv", "--by", "k", "--weight", "w").refused("line 62: ", "-1")
+
+
+def test_parquet_chunks_are_joined_whatever_their_dictionaries(run, monkeypatch):
+    monkeypatch.setattr(parquet, "_ROWS", 7)
+    rows = [(y, None if i % 11 == 0 else p, w, f"g{i // 9}") for i, (y, p, w) in enumerate(ROWS)]
+    pd.DataFrame(rows, columns=KEYS).to_parquet("f", row_group_size=10)
+    assert run("score", "f", "--by", "k", "--weight", "w", "--save", "s").status == 0
+    wanted, (*columns, keys) = Grouped(), zip(*rows, strict=True)
+    wanted.update_many(keys, *columns)
+    assert load("s") == wanted
 
 
 def test_nanoseconds_in_parquet_need_no_pandas(installed):

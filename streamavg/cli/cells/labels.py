@@ -64,9 +64,8 @@ class Labels:
                 given = [] if reading.positive is None else [reading.positive]
                 positive = next(iter(self.named("positive", given)), None)
                 return ScoreAccumulator(self.classes, pos_label=positive, **shared)
-            if reading.unknown != "refuse":
-                shared["unknown"] = reading.unknown
-            return Accumulator(self.classes, confusion=pairs, **shared)
+            unknown: Any = reading.unknown
+            return Accumulator(self.classes, confusion=pairs, unknown=unknown, **shared)
         except ValueError as error:
             raise InputError(in_option_names(str(error))) from None
 
