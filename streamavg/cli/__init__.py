@@ -1,7 +1,7 @@
 """The `streamavg` command. `streamavg --help` describes it.
 
-`_commands` declares the options, and hands them to `_score`, `_states` or `watch`. Rows pass
-through `read` (bytes to cells) and `cells` (cells to values) into the library, and `_output`
+`_commands` declares the options, and hands them to `_score`, `_compare`, `_states` or `watch`. Rows
+pass through `read` (bytes to cells) and `cells` (cells to values) into the library, and `_output`
 prints what it counted.
 """
 

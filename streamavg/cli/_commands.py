@@ -6,13 +6,12 @@ from functools import partial
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from streamavg import __version__
-from streamavg.cli import _gates, _options
+from streamavg.cli import _gates, _options, _usage
 from streamavg.cli._lock import sole_writer
 from streamavg.cli._messages import say
-from streamavg.cli._options import OutputOptions, ReadOptions
+from streamavg.cli._options import OutputOptions
 
 Command = Callable[..., int]
 
@@ -224,9 +223,11 @@ def score(files: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._score import score_files
 
-    output = _output({name: options.pop(name) for name in OutputOptions.__annotations__})
-    reading = _reading(options | {"positive": output.positive})
-    _check_scoring(reading, output)
+    output = _usage.output_options(
+        {name: options.pop(name) for name in OutputOptions.__annotations__}
+    )
+    reading = _usage.read_options(options | {"positive": output.positive})
+    _usage.check_scoring(reading, output)
     check_targets(output, files)
     with sole_writer(output.save):
         state = score_files(files, reading, pairs=output.explain or output.save is not None)
@@ -265,7 +266,7 @@ def compare(files: tuple[str, ...], **options: Any) -> int:
 
     if len(files) != (2 if options["baseline"] is None else 1):
         raise click.UsageError("give two files, OLD and NEW, or one file and --baseline COL")
-    _check_classes(reading := CompareOptions(**options))
+    _usage.check_classes(reading := CompareOptions(**options))
     return compare_files(files, reading)
 
 
@@ -302,7 +303,7 @@ def report(states: tuple[str, ...], **options: Any) -> int:
     from streamavg.cli._output import check_targets, present
     from streamavg.cli._states import load_sum
 
-    output = _output(options)
+    output = _usage.output_options(options)
     check_targets(output, states)
     return present(load_sum(states), output)
 
@@ -368,71 +369,10 @@ def watch(**options: Any) -> int:
     from streamavg.cli.watch.options import WatchOptions
 
     own = WatchOptions(**{name: options.pop(name) for name in WatchOptions.__annotations__})
-    reading = _reading(options)
-    _refuse(*own.faults(reading))
+    reading = _usage.read_options(options)
+    _usage.refuse(*own.faults(reading))
     follow(reading, own)
     return 0
-
-
-def _reading(options: dict[str, Any]) -> ReadOptions:
-    reading = ReadOptions(**options)
-    if reading.true == reading.pred and not reading.score:
-        raise click.UsageError(f"--true and --pred both name {reading.true!r}")
-    pred_source = click.get_current_context().get_parameter_source("pred")
-    if reading.score and pred_source is not ParameterSource.DEFAULT:
-        raise click.UsageError("give --pred or --score, not both")
-    if reading.score and reading.unknown != "refuse":
-        raise click.UsageError("--unknown is for --pred, not --score")
-    if reading.time_format and reading.time is None:
-        raise click.UsageError("--time-format needs --time")
-    _check_classes(reading)
-    return reading
-
-
-def _check_classes(reading: ReadOptions) -> None:
-    if reading.classes is None and (reading.loose or reading.unknown != "refuse"):
-        raise click.UsageError("--loose and --unknown need the classes, in --classes A,B,C")
-
-
-def _output(options: dict[str, Any]) -> OutputOptions:
-    output = OutputOptions(**options)
-    _refuse(
-        (output.json and output.csv, "give --json or --csv, not both"),
-        (output.each_group and not output.gates, "--each-group needs --fail-under or --fail-over"),
-        (
-            output.min_samples is not None and not output.each_group,
-            "--min-samples needs --each-group",
-        ),
-    )
-    return output
-
-
-def _check_scoring(reading: ReadOptions, output: OutputOptions) -> None:
-    """Refuse now what would otherwise fail after a long read."""
-    labels, of_scores = (
-        not reading.score,
-        [g for g in output.gates if g.name.metric.needs == "scores"],
-    )
-    _refuse(
-        (
-            (reading.time is None) != (reading.every is None),
-            "--time and --every go together: give both",
-        ),
-        (labels and output.threshold is not None, "--threshold needs scores, from --score"),
-        *((labels, f"{gate} needs scores, from --score") for gate in of_scores),
-        (reading.flatten and reading.multilabel, "give --flatten or --multilabel, not both"),
-        (output.each_group and not reading.grouped, "--each-group needs --by or --every"),
-        (
-            output.plot and reading.by and reading.time,
-            "--plot draws one curve: leave out --by or --time",
-        ),
-    )
-
-
-def _refuse(*faults: tuple[object, str]) -> None:
-    for is_found, message in faults:
-        if is_found:
-            raise click.UsageError(message)
 
 
 def dispatch(arguments: list[str]) -> int:
