@@ -1,11 +1,12 @@
-# Every target makes what it needs: a virtual environment in .venv, and the compiled core.
+# Every target makes what it needs: a virtual environment in .venv, and the compiled modules.
 
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 
 RUN := .venv/bin/python
 INSTALL := $(RUN) -m pip install --quiet
-CORE := setup.py streamavg/_core.pyx $(wildcard streamavg/*/*.p[xy][dix])
+CORE := setup.py $(shell find streamavg -name '*.pyx' -o -name '*.px[di]')
+PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 HEAVY := tests/heavy
 
 .PHONY: demo test test-all test-minimum lint sanitize wheels bench clean
@@ -14,7 +15,7 @@ demo: .venv/with-core .venv/with-demo
 	$(RUN) examples/demo.py
 
 test: .venv/with-core .venv/with-test
-	$(RUN) -m pytest --ignore=$(HEAVY)
+	$(RUN) $(PYTEST) --ignore=$(HEAVY)
 
 # Spark (which needs Java) and PyTorch. A missing engine is a failure here, not a skip.
 test-all: test .venv/with-heavy
@@ -27,7 +28,7 @@ MINIMUM_TESTS ?= tests/library tests/cli
 MINIMUM_INSTALL := $(MINIMUM)/venv/bin/python -m pip install --quiet --constraint $(MINIMUM)/pins.txt
 test-minimum: $(MINIMUM)/with-core
 	rm -rf $(MINIMUM)/tests && cp -r tests docs pyproject.toml $(MINIMUM)
-	cd $(MINIMUM) && venv/bin/python -m pytest $(MINIMUM_TESTS)
+	cd $(MINIMUM) && venv/bin/python $(PYTEST) $(MINIMUM_TESTS)
 
 $(MINIMUM)/with-core: $(MINIMUM)/pins.txt $(CORE) $(shell find streamavg -name '*.py')
 	rm -rf $(MINIMUM)/streamavg && cp -rp streamavg setup.py pyproject.toml README.md LICENSE $(MINIMUM)
@@ -59,10 +60,10 @@ sanitize: .venv/with-test
 	  ../../$(RUN) setup.py --quiet build_ext --inplace
 	cd build/sanitize && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	  LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	  ../../$(RUN) -m pytest --capture=sys tests/library
+	  ../../$(RUN) $(PYTEST) --capture=sys tests/library
 
 # Build a wheel from the sdist for each of these Pythons and test it; then each extra alone.
-PYTHONS ?= python3.11 python3.12 python3.13
+PYTHONS ?= python3.11 python3.12 python3.13 python3.14
 wheels:
 	TORCH="$(TORCH)" tests/check_wheels.sh $(PYTHONS)
 

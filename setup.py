@@ -23,4 +23,4 @@ modules = [
     )
     for source in sorted(Path("streamavg").rglob("*.pyx"))
 ]
-setup(ext_modules=cythonize(modules, build_dir="build"))
+setup(ext_modules=cythonize(modules, build_dir="build"), options={"build_ext": {"parallel": True}})

@@ -20,7 +20,7 @@ from streamavg._paired.difference import Difference
 from streamavg._storage import dumps, load, loads, save
 from streamavg._windows import Fading, Last, Within
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Accumulator",

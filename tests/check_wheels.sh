@@ -29,7 +29,7 @@ for python in "$@"; do
   env/bin/python -m pip install --quiet "$built"
   env/bin/python first_example.py >/dev/null
   env/bin/python -m pip install --quiet "${tests[@]}"
-  env/bin/python -m pytest -q tests/library | tail -n 15
+  env/bin/python -m pytest -q --numprocesses=auto tests/library | tail -n 15
 done
 
 echo "== an install from git"
@@ -48,6 +48,10 @@ alone plot
 env/bin/python -c "import first_example as e, streamavg.plot as p; p.classes(e.total).figure.savefig('a.png')"
 alone river
 env/bin/python "$top/examples/online_learning.py"
+alone prometheus
+env/bin/python -c "
+import first_example, streamavg.prometheus
+assert list(streamavg.prometheus.Collector(first_example.acc).collect())"
 alone dask
 env/bin/python -c "
 import doctest, streamavg.engines.dask as engine
@@ -67,3 +71,8 @@ import first_example, torch
 from streamavg.engines.torch import all_merge
 first_example.acc.update_many(torch.tensor([1, 2]), torch.tensor([1, 2]))
 assert all_merge(first_example.acc).n == 5"
+alone torchmetrics "$TORCH"
+env/bin/python -c "
+import torch
+from streamavg.torchmetrics import Metric
+assert Metric('accuracy')(torch.tensor([1, 0]), torch.tensor([1, 1])) == 0.5"
