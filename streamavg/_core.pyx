@@ -1,7 +1,7 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """The compiled stores of confusion counts. Each included file has one job."""
 
-from libc.math cimport exp2, fabs, isnan
+from libc.math cimport NAN, exp2, fabs, isnan, sqrt
 
 from streamavg._native.commit cimport Lock, Plan, acquire, release
 from streamavg._native.guard cimport ClockGuard
@@ -29,4 +29,6 @@ include "_native/store_plan.pxi"
 include "_native/last.pxi"
 include "_native/fading.pxi"
 include "_native/short.pxi"
+include "_native/reads.pxi"
 include "_native/fast_path.pxi"
+include "_native/fast_metric.pxi"

@@ -270,6 +270,9 @@ class Reads(NamedMetrics):
         >>> Counts.from_matrix([[3, 1], [2, 2]]).accuracy()
         0.625
         """
+        return self._accuracy()
+
+    def _accuracy(self) -> float:
         return self._totals("accuracy").accuracy()
 
     def balanced_accuracy(self) -> float:
@@ -287,7 +290,7 @@ class Reads(NamedMetrics):
         It is 1 for a perfect model, near 0 for guessing, and at least -1. It is 0.0 if either
         side has only one class. Not for multilabel.
         """
-        return self._agreement("mcc")[0]
+        return self._agreement("mcc")
 
     def kappa(self, *, baseline: str = "chance") -> float:
         """Return the share of a baseline's mistakes that the model avoids, or 0.0 if it has none.
@@ -302,19 +305,21 @@ class Reads(NamedMetrics):
         (0.268, -0.2)
         """
         if baseline == "chance":
-            return self._agreement("kappa")[1]
+            return self._agreement("kappa")
         if baseline != "majority":
             raise ValueError(f"baseline must be 'chance' or 'majority', not {baseline!r}")
         view = self._view()
         view.require_samples("kappa", multilabel=False)
         return formulas.majority_kappa(view.all.support(), view.totals.wrong)
 
-    def _agreement(self, purpose: str) -> tuple[float, float]:
+    def _agreement(self, name: str) -> float:
+        """Return "mcc" or "kappa"."""
         view = self._view()
-        view.require_samples(purpose, multilabel=False)
+        view.require_samples(name, multilabel=False)
         if view.empty:
-            return 0.0, 0.0
-        return formulas.agreement(view.all, view.totals.weight, view.totals.unanswered)
+            return 0.0
+        mcc, kappa = formulas.agreement(view.all, view.totals.weight, view.totals.unanswered)
+        return mcc if name == "mcc" else kappa
 
     def hamming_loss(self) -> float:
         """Return the share of samples that are wrong or, in multilabel, of yes-or-no decisions.

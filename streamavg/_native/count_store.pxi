@@ -299,11 +299,11 @@ cdef class CountStore:
         self.refresh_scale()
         return self.number(self.weight) if self.is_faded or self.weight.frac else self.weight.whole
 
-    cdef object macro(self, ratio, double zero_division):
+    cdef object macro(self, Factors factors, double zero_division):
         cdef MacroCache macro, wanted = None
         cdef Py_ssize_t i
         for macro in self.macros:
-            if macro.ratio is ratio:
+            if macro.factors is factors:
                 wanted = macro
             for i in range(self.changes):
                 self.update_macro_term(macro, self.changed[i])
@@ -311,13 +311,11 @@ cdef class CountStore:
             self.changes -= 1
             self.rows[self.changed[self.changes]].changed = False
         if wanted is None:
-            if ratio.tn:  # every sample changes every class's tn
-                return None
-            wanted = MacroCache(ratio)
+            wanted = MacroCache(factors)
             self.refresh_scale()
             for i in range(self.slots):
                 self.update_macro_term(wanted, i)
-            if not self.is_faded:  # fading changes every class at every step
+            if not (self.is_faded or factors.tn):  # or else each sample changes every class
                 self.macros = (*self.macros[-7:], wanted)
         return wanted.value(zero_division)
 
@@ -328,8 +326,9 @@ cdef class CountStore:
             return 0
         if not self.occurs(row):
             return macro.put(slot, ABSENT)
+        cdef double tn = self.negatives(row) if macro.factors.tn else 0
         return macro.put(
-            slot, macro.term(self.number(row.tp), self.number(row.fp), self.number(row.fn))
+            slot, macro.factors.term(self.number(row.tp), self.number(row.fp), self.number(row.fn), tn)
         )
 
     def classes(self):

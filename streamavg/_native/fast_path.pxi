@@ -3,12 +3,15 @@
 from streamavg._state.small_weights import SMALL_WEIGHT, check_weight
 
 cdef double small_weight = SMALL_WEIGHT
+cdef dict averages = {"macro": MACRO, "micro": MICRO, "weighted": WEIGHTED, "binary": BINARY}
 
 
 cdef class FastPath:
     cdef readonly Lock _lock
     cdef public ClockGuard _guard
     cdef object state
+    cdef object last_ratio  # of the last average that was read
+    cdef Factors last_factors
     cdef LabelledStore compiled  # the state itself if it is compiled, else None
 
     def __cinit__(self):
@@ -52,6 +55,10 @@ cdef class FastPath:
         >>> acc.accuracy()
         0.25
         """
+        self.count(y_true, y_pred, w, t)
+
+    @cython.final
+    cdef inline int count(self, y_true, y_pred, w, t) except -1:
         acquire(self._lock, True)
         try:
             if self._guard is not None:
@@ -67,6 +74,7 @@ cdef class FastPath:
                 self._guard.accept()
         finally:
             release(self._lock)
+        return 0
 
     def update_many(self, y_true, y_pred, w=None, *, t=None, flatten=False):
         """Count a batch, whole or not at all. Rows pair by position.
@@ -85,12 +93,13 @@ cdef class FastPath:
         >>> acc.accuracy()
         0.75
         """
-        cdef Py_ssize_t n = short_length(y_true) if flatten is False else 0
-        if n > 0 and t is None and short_length(y_pred) == n and (w is None or short_length(w) == n):
+        true, pred, weights = without_tensor(y_true), without_tensor(y_pred), without_tensor(w)
+        cdef Py_ssize_t n = short_length(true) if flatten is False else 0
+        if n > 0 and t is None and short_length(pred) == n and (w is None or short_length(weights) == n):
             acquire(self._lock, True)
             try:
                 if (w is None or self.has_ordinary_weight()) and count_short(
-                    self.compiled, y_true, y_pred, w, n
+                    self.compiled, true, pred, weights, n
                 ):
                     return
             except (TypeError, ValueError) as error:
@@ -101,17 +110,35 @@ cdef class FastPath:
                 release(self._lock)
         self._update_many(y_true, y_pred, w, t, flatten)
 
+    @cython.final
+    cdef inline object read(
+        self, Read read, Factors factors, pos_label, double zero_division, bint may_be_absent
+    ):
+        """A metric from the live counts, or None if it takes a snapshot. See reads.pxi."""
+        acquire(self._lock, False)
+        try:
+            return read_live(self.store(), read, factors, pos_label, zero_division, may_be_absent)
+        finally:
+            release(self._lock)
+
+    # These come before the methods of `Reads`, which take a snapshot.
+
     def _average(self, ratio, average, labels, pos_label, zero_division):
-        """A macro average costs only the classes that changed since the last one."""
         cdef double fill = zero_division if type(zero_division) in (float, int) else -1
-        if labels is None and type(average) is str and average == "macro" and (
-            fill == 0 or fill == 1 or isnan(fill)
-        ):
-            acquire(self._lock, False)
-            try:
-                value = self.store().macro(ratio, fill)
-            finally:
-                release(self._lock)
+        read = averages.get(average) if type(average) is str else None
+        if labels is None and read is not None and (fill == 0 or fill == 1 or isnan(fill)):
+            if ratio is not self.last_ratio:
+                factors = factors_of(ratio)
+                self.last_ratio, self.last_factors = ratio, factors
+            value = self.read(read, self.last_factors, pos_label, fill, False)
             if value is not None:
                 return value
-        return self._other_average(ratio, average, labels, pos_label, zero_division)
+        return super(FastPath, self)._average(ratio, average, labels, pos_label, zero_division)
+
+    def _accuracy(self):
+        value = self.read(ACCURACY, None, None, 0, False)
+        return super(FastPath, self)._accuracy() if value is None else value
+
+    def _agreement(self, name):
+        value = self.read(MCC if name == "mcc" else KAPPA, None, None, 0, False)
+        return super(FastPath, self)._agreement(name) if value is None else value

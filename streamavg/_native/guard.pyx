@@ -68,7 +68,10 @@ cdef class ClockGuard:
                 self.check_time(micros[i], i)
                 limit = self.limit
             newest = max(newest, micros[i])
-            run = (run + 1) * (micros[i] < newest - span)
+            if micros[i] >= newest - span:
+                run = 0
+                continue
+            run += 1
             if run == LONG_RUN:
                 self.coming_newest = newest
                 self.warn()

@@ -1,5 +1,8 @@
-# The quick way for a short batch in plain lists or arrays, where reading it in Python would cost more
+# The quick way for a short batch in plain lists, arrays or tensors, where reading it in Python would cost more
 # than counting it.
+
+from cpython.object cimport Py_TYPE
+from libc.string cimport strcmp
 
 cdef enum:
     SHORT = 8191  # rows
@@ -8,6 +11,16 @@ BULK_ROWS = SHORT + 1  # from this size, preaggregating a batch saves more than 
 
 cdef object ndarray = np.ndarray, int64 = np.dtype(np.int64), float64 = np.dtype(np.float64)
 cdef frozenset narrow_ints = frozenset(map(np.dtype, "i1 u1 i2 u2 i4 u4".split()))
+
+
+cdef inline object without_tensor(column):
+    """A PyTorch tensor as an array, if that takes no copy. Anything else as it is."""
+    if strcmp(Py_TYPE(column).tp_name, "Tensor") == 0 and type(column).__module__ == "torch":
+        try:
+            return column.numpy()
+        except (TypeError, RuntimeError):  # it is on a GPU, is sparse, or needs gradients
+            pass
+    return column
 
 
 cdef inline Py_ssize_t short_length(column) except -1:

@@ -1,123 +1,89 @@
 """The river metrics that take predicted labels."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
-from streamavg._accumulator import Accumulator
 from streamavg._confusion import formulas
-from streamavg._errors import needs_extra
+from streamavg._core import Read
 from streamavg._inputs.labels import Label
-from streamavg._windows import Fading, Last
-
-with needs_extra("river"):
-    from river.metrics import base
-
-_Window: TypeAlias = Last | Fading | None
+from streamavg.river._label_base import Binary, Macro, Micro, MultiClass, Weighted, Window, WithBeta
 
 
-class _Metric(base.ClassificationMetric):
-    """Counts in `accumulator`, through which the metric merges, reports and saves."""
+class Accuracy(MultiClass):
+    """The share of samples that are right.
 
-    cm = None  # river's clone reads each argument back from an attribute
-    _ratio: formulas.Ratio
+    An abstention, which is a prediction of None, is wrong.
 
-    def __init__(self, cm: None = None, *, window: _Window = None) -> None:
-        if cm is not None:
-            raise TypeError(
-                "cm= is not supported. To share one count, update one metric and read the others "
-                'from its accumulator, as in metric.accumulator.recall("macro")'
-            )
-        self.window, self.accumulator = window, Accumulator(window=window)
-        if self.accumulator._settings.timed:
-            raise ValueError(
-                f"river gives a metric no times, so window={window!r} cannot work: use Last(n) or "
-                "Fading(samples), or update an Accumulator with t="
-            )
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
 
-    def update(self, y_true: Label, y_pred: Label, w: float = 1) -> None:
-        """Count one sample."""
-        self.accumulator.update(y_true, y_pred, w)
+    >>> metric = Accuracy()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.6
+    """
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
-        """Count a batch."""
-        self.accumulator.update_many(y_true, y_pred, w)
-
-    def revert(self, y_true: Label, y_pred: Label, w: float = 1) -> None:
-        """Undo an update, exactly."""
-        self.accumulator.revert(y_true, y_pred, w)
+    _read = Read.ACCURACY
 
 
-class _MultiClass(_Metric, base.MultiClassMetric):
-    pass
+class BalancedAccuracy(MultiClass):
+    """The mean recall of the classes that occur as truth.
+
+    Unlike `MacroRecall`, it leaves out a class that is only ever predicted.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = BalancedAccuracy()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.556
+    """
+
+    _read = Read.BALANCED_ACCURACY
 
 
-class _Averaged(_MultiClass):
-    _average: str
+class CohenKappa(MultiClass):
+    """Agreement beyond chance.
 
-    def get(self) -> float:
-        value: float = self.accumulator._average(self._ratio, self._average, None, 1, 0.0)
-        return value
+    It is 1 for a perfect model, and near 0 for one that guesses.
 
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
 
-class _Macro(_Averaged):
-    _average = "macro"
+    >>> metric = CohenKappa()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.375
+    """
 
-
-class _Micro(_Averaged):
-    _average = "micro"
-
-
-class _Weighted(_Averaged):
-    _average = "weighted"
+    _read = Read.KAPPA
 
 
-class _Binary(_Metric, base.BinaryMetric):
-    def __init__(self, cm: None = None, pos_val: Label = True, *, window: _Window = None) -> None:
-        super().__init__(cm, window=window)
-        self.pos_val = pos_val
+class MCC(Binary):
+    """Matthews' correlation over all classes or, if `pos_val` is given, of it against the rest.
 
-    def get(self) -> float:
-        try:
-            return float(self.accumulator._average(self._ratio, "binary", None, self.pos_val, 0.0))
-        except ValueError:  # pos_val is none of the classes so far
-            return 0.0
+    It is 1 for a perfect model, near 0 for one that guesses, and at least -1.
 
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        pos_val: The label of the positive class.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
 
-class _WithBeta(_Metric):
-    def __init__(self, beta: float, cm: None = None, *, window: _Window = None) -> None:
-        super().__init__(cm, window=window)
-        self.beta, self._ratio = beta, formulas.fbeta(beta)
+    >>> metric = MCC()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.463
+    """
 
+    _read = Read.MCC
 
-class Accuracy(_MultiClass):
-    """The share of samples that are right."""
-
-    def get(self) -> float:
-        return self.accumulator.accuracy()
-
-
-class BalancedAccuracy(_MultiClass):
-    """The mean recall of the classes that occur as truth."""
-
-    def get(self) -> float:
-        return self.accumulator.balanced_accuracy()
-
-
-class CohenKappa(_MultiClass):
-    """Agreement beyond chance."""
-
-    def get(self) -> float:
-        return self.accumulator.kappa()
-
-
-class MCC(_Binary):
-    """Matthews' correlation over all classes or, if `pos_val` is given, of it against the rest."""
-
-    def __init__(self, cm: None = None, pos_val: Label = None, *, window: _Window = None) -> None:
+    def __init__(self, cm: None = None, pos_val: Label = None, *, window: Window = None) -> None:
         super().__init__(cm, pos_val, window=window)
 
-    def get(self) -> float:
+    def _from_snapshot(self) -> float:
         if self.pos_val is None:
             return self.accumulator.mcc()
         view = self.accumulator._view()
@@ -130,119 +96,368 @@ class MCC(_Binary):
         return formulas.agreement(both, view.totals.weight, 0.0)[0]
 
 
-class Precision(_Binary):
-    """The precision of `pos_val` against the rest."""
+class Precision(Binary):
+    """The precision of `pos_val` against the rest.
+
+    Precision is TP / (TP + FP): how much of what was predicted as a class is that class.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        pos_val: The label of the positive class.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = Precision()
+    >>> metric.update_many([True, True, True, False, False], [True, False, False, True, False])
+    >>> round(metric.get(), 3)
+    0.5
+    """
 
     _ratio = formulas.PRECISION
 
 
-class MacroPrecision(_Macro):
-    """The mean of each class's precision."""
+class MacroPrecision(Macro):
+    """The mean of each class's precision.
+
+    Precision is TP / (TP + FP): how much of what was predicted as a class is that class.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MacroPrecision()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.444
+    """
 
     _ratio = formulas.PRECISION
 
 
-class MicroPrecision(_Micro):
-    """The precision of the counts summed over the classes."""
+class MicroPrecision(Micro):
+    """The precision of the counts summed over the classes.
+
+    Precision is TP / (TP + FP): how much of what was predicted as a class is that class.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MicroPrecision()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.6
+    """
 
     _ratio = formulas.PRECISION
 
 
-class WeightedPrecision(_Weighted):
-    """The mean of each class's precision, weighted by its support."""
+class WeightedPrecision(Weighted):
+    """The mean of each class's precision, weighted by its support.
+
+    Precision is TP / (TP + FP): how much of what was predicted as a class is that class.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = WeightedPrecision()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.667
+    """
 
     _ratio = formulas.PRECISION
 
 
-class Recall(_Binary):
-    """The recall of `pos_val` against the rest."""
+class Recall(Binary):
+    """The recall of `pos_val` against the rest.
+
+    Recall is TP / (TP + FN): how much of a class was found.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        pos_val: The label of the positive class.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = Recall()
+    >>> metric.update_many([True, True, True, False, False], [True, False, False, True, False])
+    >>> round(metric.get(), 3)
+    0.333
+    """
 
     _ratio = formulas.RECALL
 
 
-class MacroRecall(_Macro):
-    """The mean of each class's recall."""
+class MacroRecall(Macro):
+    """The mean of each class's recall.
+
+    Recall is TP / (TP + FN): how much of a class was found.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MacroRecall()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.556
+    """
 
     _ratio = formulas.RECALL
 
 
-class MicroRecall(_Micro):
-    """The recall of the counts summed over the classes."""
+class MicroRecall(Micro):
+    """The recall of the counts summed over the classes.
+
+    Recall is TP / (TP + FN): how much of a class was found.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MicroRecall()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.6
+    """
 
     _ratio = formulas.RECALL
 
 
-class WeightedRecall(_Weighted):
-    """The mean of each class's recall, weighted by its support."""
+class WeightedRecall(Weighted):
+    """The mean of each class's recall, weighted by its support.
+
+    Recall is TP / (TP + FN): how much of a class was found.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = WeightedRecall()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.6
+    """
 
     _ratio = formulas.RECALL
 
 
-class F1(_Binary):
-    """The F1 of `pos_val` against the rest."""
+class F1(Binary):
+    """The F1 of `pos_val` against the rest.
+
+    F1 is the harmonic mean of precision and recall.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        pos_val: The label of the positive class.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = F1()
+    >>> metric.update_many([True, True, True, False, False], [True, False, False, True, False])
+    >>> round(metric.get(), 3)
+    0.4
+    """
 
     _ratio = formulas.F1
 
 
-class MacroF1(_Macro):
-    """The mean of each class's F1."""
+class MacroF1(Macro):
+    """The mean of each class's F1.
+
+    F1 is the harmonic mean of precision and recall.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MacroF1()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.433
+    """
 
     _ratio = formulas.F1
 
 
-class MicroF1(_Micro):
-    """The F1 of the counts summed over the classes."""
+class MicroF1(Micro):
+    """The F1 of the counts summed over the classes.
+
+    F1 is the harmonic mean of precision and recall.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MicroF1()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.6
+    """
 
     _ratio = formulas.F1
 
 
-class WeightedF1(_Weighted):
-    """The mean of each class's F1, weighted by its support."""
+class WeightedF1(Weighted):
+    """The mean of each class's F1, weighted by its support.
+
+    F1 is the harmonic mean of precision and recall.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = WeightedF1()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.58
+    """
 
     _ratio = formulas.F1
 
 
-class FBeta(_Binary):
-    """The F-beta of `pos_val` against the rest."""
+class FBeta(Binary):
+    """The F-beta of `pos_val` against the rest.
+
+    F-beta is a weighted harmonic mean of precision and recall.
+
+    Args:
+        beta: Recall is this many times as important as precision.
+        cm: Not supported: it only keeps river's order of arguments.
+        pos_val: The label of the positive class.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = FBeta(beta=2)
+    >>> metric.update_many([True, True, True, False, False], [True, False, False, True, False])
+    >>> round(metric.get(), 3)
+    0.357
+    """
 
     def __init__(
-        self, beta: float, cm: None = None, pos_val: Label = True, *, window: _Window = None
+        self, beta: float, cm: None = None, pos_val: Label = True, *, window: Window = None
     ) -> None:
         super().__init__(cm, pos_val, window=window)
         self.beta, self._ratio = beta, formulas.fbeta(beta)
 
 
-class MacroFBeta(_WithBeta, _Macro):
-    """The mean of each class's F-beta."""
+class MacroFBeta(WithBeta, Macro):
+    """The mean of each class's F-beta.
+
+    F-beta is a weighted harmonic mean of precision and recall.
+
+    Args:
+        beta: Recall is this many times as important as precision.
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MacroFBeta(beta=2)
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.476
+    """
 
 
-class MicroFBeta(_WithBeta, _Micro):
-    """The F-beta of the counts summed over the classes."""
+class MicroFBeta(WithBeta, Micro):
+    """The F-beta of the counts summed over the classes.
+
+    F-beta is a weighted harmonic mean of precision and recall.
+
+    Args:
+        beta: Recall is this many times as important as precision.
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MicroFBeta(beta=2)
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.6
+    """
 
 
-class WeightedFBeta(_WithBeta, _Weighted):
-    """The mean of each class's F-beta, weighted by its support."""
+class WeightedFBeta(WithBeta, Weighted):
+    """The mean of each class's F-beta, weighted by its support.
+
+    F-beta is a weighted harmonic mean of precision and recall.
+
+    Args:
+        beta: Recall is this many times as important as precision.
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = WeightedFBeta(beta=2)
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.571
+    """
 
 
-class Jaccard(_Binary):
-    """The Jaccard index of `pos_val` against the rest."""
+class Jaccard(Binary):
+    """The Jaccard index of `pos_val` against the rest.
+
+    The Jaccard index is TP / (TP + FP + FN): intersection over union.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        pos_val: The label of the positive class.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = Jaccard()
+    >>> metric.update_many([True, True, True, False, False], [True, False, False, True, False])
+    >>> round(metric.get(), 3)
+    0.25
+    """
 
     _ratio = formulas.JACCARD
 
 
-class MacroJaccard(_Macro):
-    """The mean of each class's Jaccard index."""
+class MacroJaccard(Macro):
+    """The mean of each class's Jaccard index.
+
+    The Jaccard index is TP / (TP + FP + FN): intersection over union.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MacroJaccard()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.333
+    """
 
     _ratio = formulas.JACCARD
 
 
-class MicroJaccard(_Micro):
-    """The Jaccard index of the counts summed over the classes."""
+class MicroJaccard(Micro):
+    """The Jaccard index of the counts summed over the classes.
+
+    The Jaccard index is TP / (TP + FP + FN): intersection over union.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = MicroJaccard()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.429
+    """
 
     _ratio = formulas.JACCARD
 
 
-class WeightedJaccard(_Weighted):
-    """The mean of each class's Jaccard index, weighted by its support."""
+class WeightedJaccard(Weighted):
+    """The mean of each class's Jaccard index, weighted by its support.
+
+    The Jaccard index is TP / (TP + FP + FN): intersection over union.
+
+    Args:
+        cm: Not supported: it only keeps river's order of arguments.
+        window: `Last(n)`, or `Fading(half_life)` in samples. By default every sample counts.
+
+    >>> metric = WeightedJaccard()
+    >>> metric.update_many([0, 0, 0, 1, 2], [0, 0, 1, 1, 1])
+    >>> round(metric.get(), 3)
+    0.467
+    """
 
     _ratio = formulas.JACCARD

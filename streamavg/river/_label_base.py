@@ -1,0 +1,112 @@
+"""What the river metrics of predicted labels share."""
+
+import copyreg
+from typing import Any, ClassVar, TypeAlias
+
+from streamavg._accumulator import Accumulator
+from streamavg._confusion import formulas
+from streamavg._core import FastMetric, Read, factors_of
+from streamavg._errors import needs_extra
+from streamavg._inputs.labels import Label
+from streamavg._windows import Fading, Last
+from streamavg.river._rolling import respects_rolling, undo_rolling_revert
+
+with needs_extra("river"):
+    from river.metrics import base
+
+Window: TypeAlias = Last | Fading | None
+
+
+class LabelMetric(FastMetric, base.ClassificationMetric):
+    """Counts in `accumulator`. `update` and `get` are compiled: see FastMetric."""
+
+    cm = None  # river's clone reads each argument back from an attribute
+    _read: ClassVar[Read]
+    _ratio = formulas.RECALL  # of an average, and of balanced accuracy
+
+    def __init__(self, cm: None = None, *, window: Window = None) -> None:
+        if cm is not None:
+            raise TypeError(
+                "cm= is not supported. To share one count, update one metric and read the others "
+                'from its accumulator, as in metric.accumulator.recall("macro")'
+            )
+        self.window, self.accumulator = window, Accumulator(window=window)
+        if self.accumulator._settings.timed:
+            raise ValueError(
+                f"river gives a metric no times, so window={window!r} cannot work: use Last(n) or "
+                "Fading(samples), or update an Accumulator with t="
+            )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Attributes stay in `__dict__`, where river looks, and FastMetric follows them."""
+        super().__setattr__(name, value)
+        if name in ("accumulator", "pos_val", "_ratio") and hasattr(self, "accumulator"):
+            pos_val = getattr(self, "pos_val", None)
+            read = Read.BINARY_MCC if self._read is Read.MCC and pos_val is not None else self._read
+            self._bind(self.accumulator, read, factors_of(self._ratio), pos_val)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        self.accumulator = self.accumulator  # which binds it
+
+    @respects_rolling
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+        """Count a batch, whole or not at all.
+
+        Args:
+            y_true, y_pred: The labels: lists, arrays, tensors or columns, which pair by position.
+            w: One weight for all the rows, or one for each.
+        """
+        self.accumulator.update_many(y_true, y_pred, w)
+
+    def revert(self, y_true: Label, y_pred: Label, w: float = 1) -> None:
+        """Undo the `update` that had these arguments, exactly."""
+        self.accumulator.revert(y_true, y_pred, w)
+
+    _after_refusal = undo_rolling_revert
+
+    def _from_snapshot(self) -> float:
+        """The value in the cases that the compiled read leaves open."""
+        name = str(self._read.name).lower()
+        if self._read in (Read.MICRO, Read.MACRO, Read.WEIGHTED):
+            return float(self.accumulator._average(self._ratio, name, None, 1, 0.0))
+        return float(getattr(self.accumulator, name)())
+
+
+class MultiClass(LabelMetric, base.MultiClassMetric):
+    pass
+
+
+class Macro(MultiClass):
+    _read = Read.MACRO
+
+
+class Micro(MultiClass):
+    _read = Read.MICRO
+
+
+class Weighted(MultiClass):
+    _read = Read.WEIGHTED
+
+
+class Binary(LabelMetric, base.BinaryMetric):
+    _read = Read.BINARY
+
+    def __init__(self, cm: None = None, pos_val: Label = True, *, window: Window = None) -> None:
+        super().__init__(cm, window=window)
+        self.pos_val = pos_val
+
+    def _from_snapshot(self) -> float:
+        try:
+            return float(self.accumulator._average(self._ratio, "binary", None, self.pos_val, 0.0))
+        except ValueError:  # pos_val is none of the classes so far
+            return 0.0
+
+
+class WithBeta(LabelMetric):
+    def __init__(self, beta: float, cm: None = None, *, window: Window = None) -> None:
+        super().__init__(cm, window=window)
+        self.beta, self._ratio = beta, formulas.fbeta(beta)
