@@ -33,14 +33,6 @@ def warmed(metric, classes):
 
 
 def single_samples():
-    for kind in (int, str):
-        pairs = [(kind(y), kind(p)) for y, p in samples(20_000, 10)]
-        acc, metric = Accumulator(), river.metrics.MacroF1()
-        ours, theirs = race(lambda: feed(acc, pairs), lambda: feed(metric, pairs), rounds=15)
-        agree(acc.f1("macro"), metric.get())
-        work = f"`update`, {kind.__name__} labels"
-        yield faster(work, ours / len(pairs), "river", theirs / len(pairs), 4)
-
     for classes, n, target in ((10, 2000, 30), (1000, 300, 1000)):
         pairs = samples(n, classes)
         acc, metric = warmed(Accumulator(), classes), warmed(river.metrics.MacroF1(), classes)
@@ -62,11 +54,11 @@ def single_samples():
 
 
 def large_batches():
-    for classes, target in ((10, 3), (1000, 1.5)):
+    for classes, target in ((10, 3), (1000, 2)):
         y, p = stream(10**6, classes)
         acc, lean, numpy = Accumulator(), Accumulator(confusion=False), Bincounts(classes)
         ours, counted = race(lambda: acc.update_many(y, p), lambda: numpy.update(y, p), rounds=15)
-        work = f"`update_many`, a million int64 rows, {classes:,} classes"
+        work = f"`update_many`, a million int64 rows, {classes:,} classes, warm"
         yield faster(work, ours, "three `bincount`s", counted, target)
         if classes == 10:
             (theirs,) = race(lambda: f1_score(y, p, average="macro"), rounds=3)

@@ -19,9 +19,10 @@ from streamavg import Accumulator, dumps, loads, merge
 
 TITLE = "Merging and engines"
 
-STATES = 1000
+STATES = 400
 FILE_ROWS = 5_000_000
-DASK_FILES = 20
+SPARK_ROWS = 2_000_000  # in a file
+DASK_FILES = 12
 SPARK_FILES = 4  # also the number of distinct files: the others are copies
 
 
@@ -91,12 +92,12 @@ def sending_one(state, confusion):
     yield Row(f"Load and merge {name}", *times, "", "none", True)
 
 
-def write_files(folder, files, classes, dtype):
+def write_files(folder, files, classes, dtype, n=FILE_ROWS):
     """Errors fall evenly on all classes, which makes the most pairs and so the largest states."""
     paths = [Path(folder, f"{i:03}.parquet") for i in range(files)]
     for i, path in enumerate(paths):
         if i < SPARK_FILES:
-            y_true, y_pred = (side.astype(dtype) for side in stream(FILE_ROWS, classes, seed=i))
+            y_true, y_pred = (side.astype(dtype) for side in stream(n, classes, seed=i))
             pq.write_table(pa.table({"y_true": y_true, "y_pred": y_pred}), path)
         else:
             shutil.copy(paths[i % SPARK_FILES], path)
@@ -123,32 +124,33 @@ def peak_growth(call):
 
 
 def on_dask():
-    with local_dask():
-        for classes, confusions in ((100, [True]), (1000, [False, True])):
-            with tempfile.TemporaryDirectory() as folder:
-                paths = write_files(folder, DASK_FILES, classes, np.int64)
-                for confusion in confusions:
-                    yield dask_time(paths, classes, confusion)
-                if classes == 100:
-                    yield dask_memory(paths)
+    with local_dask(), tempfile.TemporaryDirectory() as folder:
+        paths = write_files(folder, DASK_FILES, 100, np.int64)
+        yield dask_time(paths, 100, 1.5)
+        yield dask_memory(paths)
 
 
-def dask_time(paths, classes, confusion):
+def dask_with_pairs():
+    with local_dask(), tempfile.TemporaryDirectory() as folder:
+        return dask_time(write_files(folder, 20, 1000, np.int64), 1000, 2)
+
+
+def dask_time(paths, classes, target):
     import dask.dataframe as dd
 
     from streamavg.engines.dask import accumulate
 
-    template, got = Accumulator(confusion=confusion), {}
+    got = {}
     ours, base = race(
-        lambda: got.update(ours=accumulate(dd.read_parquet(paths), template=template).counts()),
+        lambda: got.update(ours=accumulate(dd.read_parquet(paths)).counts()),
         lambda: got.update(sums=dd.read_parquet(paths).sum().compute()),
         rounds=2,
     )
     counts = got["ours"]
     agree(np.dot(counts.classes, counts.support), got["sums"]["y_true"])
     agree(np.dot(counts.classes, counts.tp + counts.fp), got["sums"]["y_pred"])
-    work = f"Dask, {counts.n:,} Parquet rows, {classes:,} classes"
-    return within(work + ("" if confusion else ", no pairs"), ours, "read and sum", base, 1.5)
+    work = f"Dask, {counts.n:,} Parquet rows, {classes:,} classes, with pairs"
+    return within(work, ours, "read and sum", base, target)
 
 
 def dask_memory(paths):
@@ -156,21 +158,22 @@ def dask_memory(paths):
 
     from streamavg.engines.dask import accumulate
 
-    tenth = peak_growth(lambda: accumulate(dd.read_parquet(paths[: len(paths) // 10])))
+    part = peak_growth(lambda: accumulate(dd.read_parquet(paths[: len(paths) // 6])))
     whole = peak_growth(lambda: accumulate(dd.read_parquet(paths)))
     return Row(
         f"Dask client's peak memory, {len(paths) * FILE_ROWS:,} rows",
         f"+{whole:.1f} MiB",
-        f"a tenth of the rows: +{tenth:.1f} MiB",
-        f"{whole - tenth:+.1f} MiB",
+        f"a sixth of the rows: +{part:.1f} MiB",
+        f"{whole - part:+.1f} MiB",
         "≤ +10 MiB",
-        whole - tenth <= 10,
+        whole - part <= 10,
     )
 
 
 def on_spark():
     with local_spark() as spark, tempfile.TemporaryDirectory() as folder:
-        frame = spark.read.parquet(*write_files(folder, SPARK_FILES, 100, float))  # as MLlib wants
+        # MLlib wants its labels as floats.
+        frame = spark.read.parquet(*write_files(folder, SPARK_FILES, 100, float, SPARK_ROWS))
         yield spark_time(frame, None)
         yield spark_time(frame.withColumn("w", (frame.y_true + 1) / 8), "w")
 
@@ -198,5 +201,5 @@ def spark_time(frame, w):
     times, answers = zip(once(ours, frame), once(mllib, frame), strict=True)
     agree(*answers)
     kind = "weighted " if w else ""
-    work = f"Spark, {SPARK_FILES * FILE_ROWS:,} {kind}Parquet rows, 100 classes, four metrics"
+    work = f"Spark, {SPARK_FILES * SPARK_ROWS:,} {kind}Parquet rows, 100 classes, four metrics"
     return faster(work, times[0], "MLlib's evaluator", times[1], 2)

@@ -1,11 +1,12 @@
-"""One batch into a long-lived macro-F1, beside every library that takes that input.
+"""A stream of batches from an empty state through one macro-F1, beside the other libraries.
 
 The cells, and how each library is called, are described in docs/performance.md.
 """
 
 import logging
 import warnings
-from itertools import cycle, product
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,48 +25,59 @@ from benchmarks.peers import Bincounts
 from streamavg import Accumulator
 
 TITLE = "The whole field"
-SIZES = (1, 64, 4096, 10**6)
-CLASSES = (2, 10, 1000, 100_000)
-MOST_CELLS = 10**8  # of a score or indicator matrix
+SIZES = (64, 4096, 500_000)
+CLASSES = (10, 1000, 100_000)
+MOST_CELLS = 10**7  # of a score or indicator matrix
 
 
 class Entrant(NamedTuple):
-    update: object
-    value: object  # of the first batch alone, if that is all it has seen
+    start: object  # makes an empty metric, and returns its update and its read
     convert: object = lambda column: column  # done before the clock starts
 
 
-class OneShot:
-    """A library that has no state, and scores each batch afresh."""
+def ours(method="update_many", labels=None, **settings):
+    def start():
+        acc = Accumulator(**settings)
+        return getattr(acc, method), lambda: acc.f1("macro", labels=labels)
 
-    def __init__(self, score):
-        self.score = score
-
-    def update(self, *batch):
-        self.result = self.score(*batch)
-
-    def entrant(self, *convert):
-        return Entrant(self.update, lambda: self.result, *convert)
+    return Entrant(start)
 
 
-def tensor(column):
-    return torch.from_numpy(column)
+def one_shot(score):
+    """A library that has no state: the batches are kept, joined and scored at the end."""
+
+    def start():
+        batches = []
+        return lambda *batch: batches.append(batch), lambda: score(
+            *map(joined, zip(*batches, strict=True))
+        )
+
+    return Entrant(start)
 
 
-def torch_entrant(metric, convert=tensor):
-    return Entrant(lambda y, p: metric.update(p, y), lambda: float(metric.compute()), convert)
+def joined(parts):
+    return (scipy.sparse.vstack if scipy.sparse.issparse(parts[0]) else np.concatenate)(parts)
 
 
-def torch_entrants(classes, convert=tensor):
-    metric = torcheval.metrics.MulticlassF1Score(num_classes=classes, average="macro")
-    entrants = {"torcheval": torch_entrant(metric, convert)}
+def torch_entrant(make, cast=lambda column: column):
+    def start():
+        metric = make()
+        return lambda y, p: metric.update(cast(p), cast(y)), lambda: float(metric.compute())
+
+    return Entrant(start, torch.from_numpy)
+
+
+def torch_entrants(classes, **cast):
+    """torcheval takes only int64 labels, so a cast is part of its work."""
+    make = partial(torcheval.metrics.MulticlassF1Score, num_classes=classes, average="macro")
+    entrants = {"torcheval": torch_entrant(make, **cast)}
     if classes <= 1000:  # it allocates classes² counters for each batch
-        metric = torchmetrics.classification.MulticlassF1Score(classes, validate_args=False)
-        entrants["torchmetrics"] = torch_entrant(metric, convert)
+        make = partial(torchmetrics.classification.MulticlassF1Score, classes, validate_args=False)
+        entrants["torchmetrics"] = torch_entrant(make)
     return entrants
 
 
-def river_entrant():
+def start_river():
     metric = river.metrics.MacroF1()
 
     def update(*batch):
@@ -75,7 +87,15 @@ def river_entrant():
     def listed(column):
         return column if type(column) is list else column.tolist()
 
-    return Entrant(update, metric.get)
+    return update, metric.get
+
+
+def numpy_entrant(classes, decide=lambda predictions: predictions):
+    def start():
+        counts = Bincounts(classes)
+        return lambda y, p, *w: counts.update(y, decide(p), *w), counts.compute
+
+    return Entrant(start)
 
 
 def sklearn_macro(y, p, w=None):
@@ -88,59 +108,50 @@ def pycm_macro(y, p, w=None):
     return np.mean([2 * tp / (2 * tp + wrong) for tp, wrong in tasks if tp + wrong])
 
 
-def in_turn(update, batches):
-    turn = cycle(batches)
-    return lambda: update(*next(turn))
+def evaluate(start, batches, values):
+    update, read = start()
+    for batch in batches:
+        update(*batch)
+    values.append(read())
 
 
 def contest(work, batches, entrants):
     """Race streamavg against the fastest of the libraries. numpy is shown, but is no library."""
-    calls, values, trial = {}, [], {}
-    for name, (update, value, convert) in entrants.items():
-        calls[name] = in_turn(update, [[convert(column) for column in batch] for batch in batches])
-        trial[name] = timed(calls[name], 1)
-        values.append(value())
-        if trial[name] < 0.1:  # then the first call's set-up may be most of that
-            (trial[name],) = race(calls[name], rounds=1, least=0.003)
+    calls, values, times = {}, [], {}
+    for name, (start, convert) in entrants.items():
+        converted = [[convert(column) for column in batch] for batch in batches]
+        calls[name] = partial(evaluate, start, converted, values)
+        times[name] = timed(calls[name], 1)
     agree(*values, tolerance=1e-4)  # torch's metrics are float32
-    for _ in range(2 * len(batches)):  # to meet the classes, which the others are told up front
-        calls["streamavg"]()
-    libraries = [name for name in calls if name not in ("streamavg", "numpy")]
-    close = [name for name in libraries if trial[name] < 3 * min(map(trial.get, libraries))]
-    names = [name for name in calls if name in close or name not in libraries]
-    times = dict(zip(names, race(*(calls[name] for name in names), rounds=3), strict=True))
-    best = min(close, key=times.get)
-    row = faster(work, times["streamavg"], best, times[best], 2)
+    quick = [name for name in calls if times[name] < 0.2]  # the others are timed once
+    times |= zip(quick, race(*map(calls.get, quick), rounds=2, least=0.01), strict=True)
+    best = min(times.keys() - {"streamavg", "numpy"}, key=times.get)
+    row = faster(f"{len(batches)} × {work}", times["streamavg"], best, times[best], 2)
     if "numpy" in times:
         row = row._replace(peer=f"{row.peer} (numpy: {duration(times['numpy'])})")
     return row
 
 
 def batch_count(n):
-    """Batches take turns, so that no library meets only the one that its caches hold."""
-    return max(min(64, 2**18 // n), 1)
+    return max(min(64, 2**16 // n), 1)
 
 
 def cut(columns, n):
     return [[column[i : i + n] for column in columns] for i in range(0, columns[0].shape[0], n)]
 
 
-def labels(n, classes, form="int64", confusion=True, **shape):
-    columns = stream(n * batch_count(n), classes, **shape)
-    acc, numpy = Accumulator(confusion=confusion), Bincounts(classes)
-    entrants = {
-        "streamavg": Entrant(acc.update_many, lambda: acc.f1("macro")),
-        "river": river_entrant(),
-        "scikit-learn": OneShot(sklearn_macro).entrant(),
-    }
-    if classes <= 10:  # it builds classes² Python objects for each batch
-        entrants["PyCM"] = OneShot(pycm_macro).entrant(np.asarray)
-    if form in ("int64", "int32", "uint8"):
+def labels(n, classes, form="int64", confusion=True):
+    columns = stream(n * batch_count(n), classes)
+    entrants = {"streamavg": ours(confusion=confusion), "scikit-learn": one_shot(sklearn_macro)}
+    if n * batch_count(n) < 10**5 or form not in ("int64", "int32"):  # else it is far behind
+        entrants["river"] = Entrant(start_river)
+    if classes <= 10 and n < 10**5:  # it builds classes² Python objects, and loops over the rows
+        entrants["PyCM"] = one_shot(pycm_macro)
+    if form in ("int64", "int32"):
         batches = cut([column.astype(form) for column in columns], n)
-        entrants |= torch_entrants(classes)
-        if form != "int64":  # torcheval takes only int64, so the cast is part of its work
-            update, value, _ = entrants["torcheval"]
-            entrants["torcheval"] = Entrant(lambda y, p: update(y.long(), p.long()), value, tensor)
+        entrants |= torch_entrants(
+            classes, **({} if form == "int64" else {"cast": torch.Tensor.long})
+        )
     elif form == "weights":
         batches = cut([*columns, np.random.default_rng(1).random(len(columns[0]))], n)
     else:
@@ -152,33 +163,28 @@ def labels(n, classes, form="int64", confusion=True, **shape):
             "Arrow strings": lambda codes: pa.array(names[codes]),
         }[form]
         batches = [[make(column) for column in batch] for batch in cut(columns, n)]
-    if form in ("int64", "int32", "uint8", "weights"):
-        entrants["numpy"] = Entrant(numpy.update, numpy.compute)
-    order = [
-        word
-        for word, on in zip(("Zipf", "sorted"), map(shape.get, ("zipf", "ordered")), strict=True)
-        if on
-    ]
-    if not confusion:
-        order.append("`confusion=False`")
-    return contest(", ".join([f"{n:,} × {classes:,} classes", form, *order]), batches, entrants)
+        if n > 64:  # it sorts the strings, and is far behind river
+            del entrants["scikit-learn"]
+    if form in ("int64", "int32", "weights"):
+        entrants["numpy"] = numpy_entrant(classes)
+    work = f"{n:,} rows, {classes:,} classes, {form}" + ("" if confusion else ", `confusion=False`")
+    return contest(work, batches, entrants)
 
 
 def scores(n, classes):
     y, p = stream(n * min(batch_count(n), max(10**7 // (n * classes), 1)), classes)
     values = np.random.default_rng(1).random((len(y), classes), np.float32)
     values[np.arange(len(y)), p] = 2
-    acc, numpy = Accumulator(), Bincounts(classes)
     entrants = torch_entrants(classes) | {
-        "streamavg": Entrant(acc.update_scores, lambda: acc.f1("macro")),
-        "scikit-learn": OneShot(lambda y, s: sklearn_macro(y, s.argmax(1))).entrant(),
-        "numpy": Entrant(lambda y, s: numpy.update(y, s.argmax(1)), numpy.compute),
+        "streamavg": ours("update_scores"),
+        "scikit-learn": one_shot(lambda y, s: sklearn_macro(y, s.argmax(1))),
+        "numpy": numpy_entrant(classes, lambda s: s.argmax(1)),
     }
-    return contest(f"{n:,} × {classes:,} classes, scores", cut([y, values], n), entrants)
+    return contest(f"{n:,} rows, {classes:,} classes, scores", cut([y, values], n), entrants)
 
 
 def multilabel(n, classes, sparse):
-    """Three labels a sample, or one of two."""
+    """Three labels a sample."""
     rows, each = n * min(batch_count(n), max(10**7 // (n * classes), 1)), min(3, classes - 1)
     starts = np.arange(rows + 1) * each
     matrices = []
@@ -188,20 +194,21 @@ def multilabel(n, classes, sparse):
         )
         matrix.sum_duplicates()
         matrices.append(matrix if sparse else matrix.toarray())
-    acc = Accumulator(multilabel=True)
 
     def f1(y, p):
         return f1_score(y, p, average="macro", zero_division=0)
 
     entrants = {
-        "streamavg": Entrant(acc.update_many, lambda: acc.f1("macro", labels=range(classes))),
-        "scikit-learn": OneShot(f1).entrant(),
+        "streamavg": ours(labels=range(classes), multilabel=True),
+        "scikit-learn": one_shot(f1),
     }
     if not sparse:
-        metric = torchmetrics.classification.MultilabelF1Score(classes, validate_args=False)
-        entrants["torchmetrics"] = torch_entrant(metric)
+        make = partial(torchmetrics.classification.MultilabelF1Score, classes, validate_args=False)
+        entrants["torchmetrics"] = torch_entrant(make)
     form = "sparse" if sparse else "dense"
-    return contest(f"{n:,} × {classes:,} classes, multilabel, {form}", cut(matrices, n), entrants)
+    return contest(
+        f"{n:,} rows, {classes:,} classes, multilabel, {form}", cut(matrices, n), entrants
+    )
 
 
 def rows():
@@ -209,19 +216,15 @@ def rows():
     logging.disable(logging.WARNING)
     for n, classes in product(SIZES, CLASSES):
         yield labels(n, classes)
-    for n, classes in product(SIZES[2:], CLASSES[1:]):
-        yield labels(n, classes, zipf=True)
-        yield labels(n, classes, ordered=True)
-    for n, classes in product(SIZES[2:], CLASSES[2:]):
-        yield labels(n, classes, confusion=False)
-    for form in ("int32", "uint8", "weights", "strings", "categoricals", "Arrow strings"):
-        for n, classes in product(SIZES, [10] if form == "uint8" else [10, 1000]):
+    for classes in CLASSES[1:]:
+        yield labels(SIZES[-1], classes, confusion=False)
+    for form in ("int32", "weights", "strings", "categoricals", "Arrow strings"):
+        for n, classes in ((64, 10), (4096, 1000), (SIZES[-1], 10)):
             yield labels(n, classes, form)
-    small = [(n, k) for n, k in product(SIZES, CLASSES) if n * k <= MOST_CELLS]
+    small = [(n, k) for n, k in product(SIZES, CLASSES[:2]) if n * k <= MOST_CELLS]
     for n, classes in small:
         yield scores(n, classes)
     for n, classes in small:
-        if classes > 2:
-            yield multilabel(n, classes, sparse=False)
-    for n, classes in product(SIZES, CLASSES[1:]):
+        yield multilabel(n, classes, sparse=False)
+    for n, classes in product(SIZES[:2], CLASSES[1:]):
         yield multilabel(n, classes, sparse=True)

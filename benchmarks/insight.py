@@ -14,7 +14,7 @@ TITLE = "Explanations, intervals and reports"
 NEWS = Path(__file__).parents[2] / "shared" / "data" / "20news.csv"
 
 
-def rows(classes=100_000, resamples=2_000):
+def rows(classes=100_000, resamples=1_000):
     yield from reads(classes)
     yield from beside_a_bootstrap(resamples)
 

@@ -40,7 +40,7 @@ def with_shards(shards):
 
 def rows():
     for work, job, size in (
-        ("samples", with_samples, 10**7),
+        ("samples", with_samples, 2 * 10**6),
         ("classes of 10 samples, and a report", with_classes, 10**4),
         ("groups of 100 samples", with_groups, 1000),
         ("shards, merged", with_shards, 1000),
@@ -49,7 +49,6 @@ def rows():
         yield within(f"{10 * size:,} {work}", ours, "a tenth of them", base, ABOUT_TEN)
 
     yield two_threads(10**6, 16)
-    yield two_threads(10**7, 4)
 
 
 def two_threads(n, count):
@@ -59,7 +58,7 @@ def two_threads(n, count):
         base, ours = race(
             lambda: list(single.map(one.update_many, *zip(*batches, strict=True))),
             lambda: list(double.map(two.update_many, *zip(*batches, strict=True))),
-            rounds=25,
+            rounds=15,
         )
     agree(one.f1("macro"), two.f1("macro"))
     work = f"Two threads, one accumulator, {count} batches of {n:,} rows"

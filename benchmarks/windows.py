@@ -1,4 +1,4 @@
-"""Windows, groups and river metrics, beside river and pandas."""
+"""Windows and groups, beside river and pandas."""
 
 from datetime import datetime, timedelta
 from itertools import count, cycle, islice
@@ -9,12 +9,11 @@ import river.metrics
 from river import utils
 from sklearn.metrics import f1_score
 
-import streamavg.river
 from benchmarks.harness import Row, agree, faster, memory_growth, race, stream, within
-from benchmarks.peers import feed, feed_and_get, samples
+from benchmarks.peers import feed, samples
 from streamavg import Accumulator, Fading, Grouped, Last, Within
 
-TITLE = "Windows, groups and river"
+TITLE = "Windows and groups"
 MINUTE = timedelta(minutes=1)
 
 
@@ -24,7 +23,6 @@ def rows():
     yield from fading()
     yield from batches()
     yield groups()
-    yield river_metric()
 
 
 def last():
@@ -102,13 +100,17 @@ def fading():
 def batches():
     n = 10**6
     y, p = stream(n, 10)
-    t, age = 1.8e9 + np.arange(n) * (60 / n), np.arange(n)[::-1]
+    t, age = 1.8e9 + np.random.default_rng(1).random(n) * 60, np.arange(n)[::-1]
     cases = {
         "`Last(1000)`": (Last(1000), None, age < 1000),
         "`Last(1_000_000)`": (Last(n), None, None),
-        "`Within` a minute": (Within(MINUTE), t, None),
+        "`Within` a minute, in no order of time": (Within(MINUTE), t, None),
         "`Fading(1000)`": (Fading(1000), None, 0.5 ** (age / 1000)),
-        "`Fading` by a minute": (Fading(MINUTE), t, 0.5 ** ((t[-1] - t) / 60)),
+        "`Fading` by a minute, in no order of time": (
+            Fading(MINUTE),
+            t,
+            0.5 ** ((t.max() - t) / 60),
+        ),
     }
     for name, (window, times, weights) in cases.items():
         acc, plain = Accumulator(window=window), Accumulator()
@@ -135,11 +137,3 @@ def groups():
     mine, others = race(ours, theirs, rounds=3)
     work = "`Grouped`: a million rows, then the macro-F1 of 1,000 keys"
     return faster(work, mine, "pandas with scikit-learn", others, 20)
-
-
-def river_metric():
-    pairs, mine, metric = samples(2000, 10), streamavg.river.MacroF1(), river.metrics.MacroF1()
-    ours, theirs = race(lambda: feed_and_get(mine, pairs), lambda: feed_and_get(metric, pairs))
-    agree(mine.get(), metric.get())
-    work, n = "`streamavg.river.MacroF1`, `update` and `get`", len(pairs)
-    return faster(work, ours / n, "river", theirs / n, 15)

@@ -5,10 +5,9 @@ from typing import Any, Literal
 
 from streamavg._confusion.bulk import preaggregate
 from streamavg._confusion.family import Confusion
-from streamavg._confusion.formulas import Ratio, read_zero_division
-from streamavg._confusion.reads import Average, Labels, Reads
+from streamavg._confusion.reads import Reads
 from streamavg._confusion.states import ConfusionStore
-from streamavg._confusion.view import CountsView, Totals, micro_from_totals
+from streamavg._confusion.view import CountsView, Totals
 from streamavg._core import FastPath
 from streamavg._counts import Counts
 from streamavg._display.text import counted
@@ -155,27 +154,6 @@ class Accumulator(FastPath, Reads, Stream):
         with self._lock:
             return Totals(*self._store.totals())
 
-    def _other_average(
-        self, ratio: Ratio, average: Average, labels: Labels, pos_label: Label, zero_division: float
-    ) -> Any:
-        """Averages that the compiled path does not handle.
-
-        Micro and binary use the live totals, and equal a snapshot's to the bit.
-        """
-        fill = read_zero_division(zero_division)
-        if labels is None:
-            if average == "micro":
-                with self._lock:
-                    value = micro_from_totals(self._store, ratio, fill)
-                if value is not None:
-                    return value
-            elif average == "binary" and isinstance(pos_label, int | str):
-                with self._lock:
-                    counts = self._store.task(pos_label)
-                if counts is not None:
-                    return ratio.of_one(counts, fill)
-        return Reads._average(self, ratio, average, labels, pos_label, fill)
-
     def __repr__(self) -> str:
         view = self._view()
         n, classes = view.require_samples("repr").n, len(view.members.labels)
@@ -194,9 +172,10 @@ class Accumulator(FastPath, Reads, Stream):
             return None
         store = self._store.snapshot()
         totals, counts, _ = store.words()
-        keys, _, cells = store.cell_arrays()
+        grid = store.grid()  # which is far smaller than a list of its cells
+        keys, _, cells = (store if grid is None else store.snapshot(with_cells=False)).cell_arrays()
         samples = store.n, store.abstained, store.weighted
-        arrays = store.classes(), samples, totals, counts, keys, cells
+        arrays = store.classes(), samples, totals, counts, keys, cells, None, grid
         return _from_arrays, (self._settings, self._columns, arrays)
 
 

@@ -1,6 +1,7 @@
 import copy
 import itertools
 import pickle
+import sys
 from datetime import timedelta
 
 import pytest
@@ -173,3 +174,64 @@ def test_refusals():
     for window in (Within(timedelta(minutes=1)), Fading(timedelta(minutes=1))):
         with pytest.raises(ValueError, match="no times"):
             ours.MacroF1(window=window)
+
+
+@pytest.mark.parametrize("name", ["Accuracy", "F1", "MCC", "CohenKappa", "WeightedF1", "MicroF1"])
+def test_update_and_get_run_no_python(name):
+    metric, calls = make(ours, name), []
+    metric.update_many([True, False], [True, True])
+    sys.setprofile(lambda frame, event, _: calls.append(event))
+    metric.update(False, False)
+    metric.get()
+    sys.setprofile(None)
+    assert "call" not in calls
+
+
+@pytest.mark.parametrize("pos_val", ["a", "z", ("a",)])
+def test_the_mcc_of_one_class_has_the_bits_of_a_snapshot(pos_val):
+    metric = ours.MCC(pos_val=pos_val)
+    metric.update_many([*"abcab", ("a",)], [*"abba", None, ("a",)], [0.1, 1, 2, 0.7, 3, 1])
+    assert metric.get() == metric._from_snapshot()
+
+
+def test_changed_attributes_take_effect():
+    metric = ours.Recall()
+    metric.update_many([1, 0, 0], [1, 1, 0])
+    metric.pos_val = 0
+    assert metric.get() == metric.clone(include_attributes=True).get() == 0.5
+    metric.accumulator = streamavg.Accumulator()
+    assert metric.get() == 0
+
+
+@pytest.mark.parametrize("w", [None, 2, [1, 2, 3, 4, 5]])
+def test_update_many_goes_through_rolling(w):
+    rolling, last = utils.Rolling(ours.Accuracy, 3), ours.Accuracy(window=Last(3))
+    for metric in (rolling, last):
+        metric.update_many(list("abcab"), ["b", "a", "c", None, "b"], w)
+        with pytest.raises(ValueError, match="row 1"):
+            metric.update_many(["a", None], ["a", "a"])
+        metric.update("a", "a")
+    assert (rolling.get(), rolling.accumulator.n) == (last.get(), 3)
+    with pytest.raises(TypeError, match="Within"):
+        utils.TimeRolling(ours.Accuracy, timedelta(seconds=1)).update_many([1], [1])
+
+
+def test_rolling_stays_right_after_a_refusal():
+    rolling, last = utils.Rolling(ours.Accuracy, 2), ours.Accuracy(window=Last(2))
+    for pair in [(1, 1), (1, 0), (1, 1), (0, 0), (1, 0)]:
+        for metric in (rolling, last):
+            metric.update(*pair)
+            with pytest.raises(ValueError, match="missing"):
+                metric.update(None, 1)
+        assert (rolling.get(), rolling.accumulator.n) == (last.get(), last.accumulator.n)
+
+
+def test_a_subclass_gives_a_second_window_its_own_key():
+    class RecentF1(ours.MacroF1):
+        pass
+
+    metric, stream = RecentF1(window=Last(50)) + ours.MacroF1(), datasets.Phishing().take(200)
+    *_, step = evaluate.iter_progressive_val_score(
+        stream, naive_bayes.GaussianNB(), metric, step=99
+    )
+    assert step["RecentF1"].get() != step["MacroF1"].get()

@@ -44,6 +44,9 @@ def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Do
         document[name] = write_numbers(counts[order, i], faded)
     if with_seen:
         document["seen"] = seen[order].tolist()
+    if store.dropped_words.any():
+        style.use_version(2)
+        document["dropped"] = write_numbers(store.dropped_words, faded)
     if store.multilabel or store.has_pairs:
         keys, _, words = store.cell_arrays()
         keys = keys if store.multilabel else rank[keys]
@@ -69,6 +72,8 @@ def load_counts(
         most = 2**20 if store.multilabel else len(labels)
         keys = np.stack([load_ints(cells, part, -1, most) for part in parts])
         weights = field(cells, "weight", list)
+    if faded and "dropped" in document:
+        store.dropped_words = load_numbers(field(document, "dropped", list), faded)
     store.restore(
         labels,
         tuple(field(document, name, int) for name in _SAMPLES),

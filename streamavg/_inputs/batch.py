@@ -78,6 +78,24 @@ class Batch:
             given_weights=self.given_weights,
         )
 
+    def section(self, start: int, stop: int) -> "Batch":
+        """`take` of consecutive rows. Columns of single labels are not copied."""
+        rows = np.arange(start, stop)
+        true, pred = (
+            Column(side.values[start:stop], side.labels)
+            if isinstance(side, Column) and side.starts is None
+            else side.take(rows)
+            for side in (self.true, self.pred)
+        )
+        return Batch(
+            true,
+            pred,
+            None if self.weights is None else self.weights[start:stop],
+            None if self.times is None else (self.times[0][start:stop], self.times[1][start:stop]),
+            rows=rows if self.rows is None else self.rows[start:stop],
+            given_weights=self.given_weights,
+        )
+
     def split(self, groups: Ints) -> Iterator[tuple[int, "Batch"]]:
         """Each value in `groups`, with the rows that have it."""
         if len(groups) == 0:

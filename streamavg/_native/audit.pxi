@@ -61,6 +61,9 @@ cdef bint single_label_sums_agree(CountStore store) except -1:
     if not take(store, &fn, hits):
         return False
     fp = fn
+    if not (take(store, &hits, store.dropped[0]) and take(store, &fp, store.dropped[1])
+            and take(store, &fn, store.dropped[2])):
+        return False
     for i in range(store.slots):
         if not (take(store, &hits, store.rows[i].tp) and take(store, &fn, store.rows[i].fn)
                 and take(store, &fp, store.rows[i].fp)):
@@ -76,9 +79,12 @@ cdef bint single_label_sums_agree(CountStore store) except -1:
         if not (take(store, &left[cell.key >> 33].fn, cell.count)
                 and take(store, &left[(cell.key & LOW_HALF) >> 1].fp, cell.count)):
             return False
+    fn, fp = store.dropped[1], store.dropped[2]  # a mistake has no pair if its other class was dropped
     for i in range(store.slots):
-        if not (agree(store, left[i].fn, zero) and agree(store, left[i].fp, zero)):
+        if not (take(store, &fn, left[i].fn) and take(store, &fp, left[i].fp)):
             return False
+        if is_zero(store.dropped[1]) and is_zero(store.dropped[2]):
+            fn = fp = zero  # so that rounding does not add up
     return True
 
 
@@ -97,7 +103,7 @@ cdef bint multilabel_sums_agree(CountStore store) except -1:
         if all_correct(cell.key) and not take(store, &correct, cell.count):
             return False
     for part in range(3):
-        by_class = by_shape = zero
+        by_class, by_shape = faded(store.number(store.dropped[part])), zero
         for i in range(1, store.slots):
             bump(&by_class, faded(store.number((&store.rows[i].tp)[part])), True)
         for i in range(cells.size):

@@ -33,6 +33,7 @@ cdef class CountStore:
     cdef readonly bint multilabel, has_pairs, is_faded
     cdef readonly int64_t n, abstained, weighted
     cdef Count weight, correct
+    cdef Count[3] dropped  # the tp, fp and fn of the faded classes that made room for new ones
     cdef list labels  # by slot; may run ahead of the rows while a batch is read
     cdef Row* rows
     cdef Py_ssize_t slots, capacity
@@ -100,10 +101,28 @@ cdef class CountStore:
             cells.make_table(2 * cells.size, False)
         return cells.trim()
 
+    def grid(self):
+        """A copy of the pairs' counts by slot if they are laid out as a grid, else None."""
+        cdef Py_ssize_t i, side = min(self.slots, self.cells.side)
+        if self.cells.grid == NULL:
+            return None
+        result = np.zeros((self.slots, self.slots), np.uint32)
+        cdef uint32_t* out = <uint32_t*>memory(result)
+        for i in range(side):
+            memcpy(out + i * self.slots, self.cells.grid + i * self.cells.side, 4 * side)
+        return result
+
     @property
-    def has_grid(self):
-        """Whether the pairs are laid out as a grid."""
-        return self.cells.grid != NULL
+    def dropped_words(self):
+        """The raw tp, fp and fn of the classes that were dropped. Set it before `restore`."""
+        result = np.empty((3, 2), np.uint64)
+        memcpy(memory(result), self.dropped, 3 * sizeof(Count))
+        return result
+
+    @dropped_words.setter
+    def dropped_words(self, words):
+        cdef View held = view(words, sizeof(Count), 3)
+        memcpy(self.dropped, held.data, 3 * sizeof(Count))
 
     @cython.final
     cdef inline Row* mark_changed(self, Py_ssize_t slot) noexcept:
@@ -265,6 +284,7 @@ cdef class CountStore:
                 self.rows[codes[slot] >> 1].changed = False
         self.n, self.abstained, self.weighted = source.n, source.abstained, source.weighted
         self.weight, self.correct = source.weight, source.correct
+        memcpy(self.dropped, source.dropped, 3 * sizeof(Count))
         self.scale, self.horizon = source.scale, source.horizon
         if with_cells and (self.multilabel or self.slots == source.slots):
             self.cells = source.cells.copy()
@@ -389,8 +409,11 @@ cdef class CountStore:
             times[i] = self.rows[i + 1].seen
         return totals, counts, seen
 
-    def restore(self, list labels, samples, totals, counts, keys, cell_words, seen=None):
-        """Fill a new store with arrays like those above, and refuse them if they disagree."""
+    def restore(self, list labels, samples, totals, counts, keys, cell_words, seen=None, grid=None):
+        """Fill a new store with arrays like those above, and refuse them if they disagree.
+
+        The pairs are given either as `keys` and `cell_words`, or as a `grid`.
+        """
         cdef Py_ssize_t i, size = len(labels), cells = len(cell_words)
         cdef View held = view(counts, 3 * sizeof(Count), size), held_totals = view(totals, 16, 3)
         cdef View held_keys = view(keys, 8, cells * (3 if self.multilabel else 2))
@@ -413,6 +436,11 @@ cdef class CountStore:
             self.cells.add(
                 cell_key(self, key + i, cells), (<Count*>held_cells.data)[i], self.is_faded
             )
+        if grid is not None:
+            held = view(grid, 4, self.slots * self.slots)
+            self.cells.make_grid(self.slots)
+            memcpy(self.cells.grid, held.data, 4 * held.size)
+            self.cells.size = cells = np.count_nonzero(grid)
         fault = "a cell is empty or repeated" if self.cells.size != cells else full_audit(self)
         if fault is not None:
             raise ValueError(fault)

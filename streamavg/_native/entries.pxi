@@ -133,6 +133,7 @@ cdef class Entries:
     cdef Py_ssize_t size, samples, skipped, capacity
     cdef bint multilabel
     cdef View weights, micros, rest
+    cdef Instant at  # the time of every row, where there are no `micros`
     cdef View increments  # of the last rows of a condensed batch, each of which stands for many
     cdef Py_ssize_t singles  # the rows before those
 
@@ -204,7 +205,7 @@ cdef class Entries:
 
     cdef inline Instant time(self, Py_ssize_t row) noexcept:
         if self.micros is None:
-            return Instant(0, 0)
+            return self.at
         return Instant((<int64_t*>self.micros.data)[row], (<double*>self.rest.data)[row])
 
     cdef int add_pairs(self, ColumnReader true, ColumnReader pred) except -1:
@@ -308,6 +309,13 @@ cdef Entries new_entries(Py_ssize_t capacity, bint multilabel):
     return result
 
 
+cdef Entries one_entry(uint64_t entry, Instant at):
+    cdef Entries result = new_entries(1, False)
+    result.items[0], result.at = entry, at
+    result.size = result.samples = 1
+    return result
+
+
 cdef inline bint starts_with_tuple(list labels) except -1:
     return len(labels) != 0 and type(labels[0]) is tuple
 
@@ -326,11 +334,11 @@ cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred):
     return entries
 
 
-cdef set slots_of(Entries entries):
-    """The slots that get weight from these entries."""
+cdef set slots_of(Entries entries, Py_ssize_t first=0, Py_ssize_t row=0):
+    """The slots that get weight from the entries from `first`, which belongs to the sample `row`."""
     cdef set slots = set()
-    cdef Py_ssize_t i, row = 0
-    for i in range(entries.size):
+    cdef Py_ssize_t i
+    for i in range(first, entries.size):
         if not entries.items[i] & CLOSING and not is_zero(entries.increment(row).weight):
             slots.add(entries.items[i] >> 33)
             slots.add((entries.items[i] & LOW_HALF) >> 1)

@@ -58,6 +58,8 @@ cdef class FadingTable(LabelledStore):
             kept += has_weight(self.rows + i)
         if self.slots > 2 * kept + 32:  # or the next moves would visit the empty rows again
             self.compact_at = 0
+        for part in range(3):
+            self.dropped[part] = shrunk(self.dropped[part], root)
         self.weight, self.correct = shrunk(self.weight, root), shrunk(self.correct, root)
         self.landmark = to
 
@@ -89,13 +91,6 @@ cdef class FadingTable(LabelledStore):
             self.put_each(entries, 0, 0)
         else:
             self.put_runs(entries)
-
-    @cython.final
-    cdef inline Instant time_of(self, Entries entries, Py_ssize_t row, int64_t counted) noexcept:
-        """A row's time. Where time is the sample's number, `counted` samples come before the row."""
-        if self.timed:
-            return entries.time(row)
-        return Instant(counted if entries.increments is None else self.n + entries.time(row).micros, 0)
 
     cdef void skip_ahead(self, Entries entries) noexcept:
         """Before a batch that spans many moves of the landmark, make all but the last few at once.
@@ -168,7 +163,78 @@ cdef class FadingTable(LabelledStore):
             self.scale = exp2(
                 -min(self.half_lives(self.now), self.half_lives(Instant(self.newest, 0)) + deepest)
             )
-            self.horizon = self.newest - <int64_t>min(remembered * self.half_life, 1e18)
+            self.horizon = self.horizon_at(self.newest)
+
+    @cython.final
+    cdef inline int64_t horizon_at(self, int64_t newest) noexcept:
+        return newest - <int64_t>min(remembered * self.half_life, 1e18)
+
+    cdef bint make_room(
+        self, Py_ssize_t excess, Entries entries, CountStore source, int32_t* codes
+    ) except -1:
+        """Doom the oldest of the classes that will have faded out of the averages after this change.
+
+        With a large limit a few more go than must, so that each new class does not cost a pass.
+        """
+        times = np.empty(self.slots, np.int64)
+        cdef int64_t* seen = <int64_t*>memory(times)
+        cdef Py_ssize_t slot
+        cdef int64_t newest = self.newest
+        for slot in range(self.slots):
+            seen[slot] = self.rows[slot].seen if has_weight(self.rows + slot) else NEVER
+        if entries is None:
+            newest = max(newest, (<FadingTable>source).newest)
+            for slot in range(source.slots):
+                seen[codes[slot] >> 1] = max(seen[codes[slot] >> 1], source.rows[slot].seen)
+        else:
+            newest = max(newest, self.note_times(entries, seen))
+        seen[0] = NEVER
+        old = np.flatnonzero((times != NEVER) & (times < self.horizon_at(newest)))
+        if len(old) < excess:
+            return False
+        old = old[np.argsort(times[old], kind="stable")][:excess + self.index.max_classes // 64]
+        self.doomed, self.has_doomed = view(old.astype(np.int64), 8), True
+        return True
+
+    cdef int64_t note_times(self, Entries entries, int64_t* seen) noexcept:
+        """Move each slot's time up to its newest entry's. Returns the newest sample's time."""
+        cdef int64_t at, newest = NEVER, number = self.n
+        cdef Py_ssize_t i, row = 0
+        cdef uint64_t entry
+        for i in range(entries.size):
+            entry, at = entries.items[i], entries.time(row).micros
+            if not self.timed:
+                at = number if entries.increments is None else self.n + at
+            if not entry & CLOSING and not is_zero(entries.increment(row).weight):
+                seen[entry >> 33] = max(seen[entry >> 33], at)
+                seen[(entry & LOW_HALF) >> 1] = max(seen[(entry & LOW_HALF) >> 1], at)
+            if entry != SKIPPED:
+                newest = max(newest, at)
+                number += entries.closes(i)
+            row += entries.closes(i)
+        return newest
+
+    cdef void drop_doomed(self) noexcept:
+        """The totals and the other classes keep their counts, and `dropped` makes up the difference."""
+        cdef SparseCounts cells = self.cells
+        cdef Py_ssize_t i
+        cdef int part
+        cdef Row* row
+        cdef uint64_t key
+        for i in range(self.doomed.size):
+            row = self.rows + (<int64_t*>self.doomed.data)[i]
+            row.seen = NEVER
+            for part in range(3):
+                bump(&self.dropped[part], (&row.tp)[part], True)
+                (&row.tp)[part] = exact(0, 0)
+        for i in range(cells.capacity if self.has_pairs else 0):
+            while cells.slots[i].key:
+                key = cells.slots[i].key
+                if self.rows[key >> 33].seen != NEVER and (
+                    key & LOW_HALF == MISSING or self.rows[(key & LOW_HALF) >> 1].seen != NEVER
+                ):
+                    break
+                cells.remove(i)
 
     def plan_merge(self, FadingTable source not None):
         return LabelledStore.plan_merge(self, source)

@@ -3,6 +3,8 @@
 # A code is a slot number times two, plus one where the label was spelled with bools. Slot 0 is no
 # class: its code 0 is a missing label, and its code 1 stands for the labels of a weightless sample.
 
+from cpython.list cimport PyList_GET_ITEM
+
 cdef enum:
     MISSING = 0
     WEIGHTLESS = 1
@@ -18,6 +20,17 @@ ctypedef struct Memo:
     int64_t value
     int32_t code  # 0 while it is empty
     int32_t text_code  # of the last text whose hash led here
+
+
+cdef extern from *:
+    """
+    #define stored_hash(text) (((PyASCIIObject*)(text))->hash)
+    """
+    Py_hash_t stored_hash(object text)  # -1 until the first call of hash()
+
+
+cdef inline Py_hash_t text_hash(str label) except -1:
+    return hash(label) if stored_hash(label) == -1 else stored_hash(label)
 
 
 cdef inline uint64_t memo_place(uint64_t value, uint64_t size) noexcept nogil:
@@ -167,9 +180,9 @@ cdef class LabelIndex:
         return 0
 
     cdef inline int32_t text(self, str label) except -2:
-        cdef uint64_t key = hash(label)
+        cdef uint64_t key = text_hash(label)
         cdef int32_t code = self.memo[memo_place(key, self.memo_size)].text_code
-        if code <= MISSING or <str>self.labels[code >> 1] != label:
+        if code <= MISSING or <str>PyList_GET_ITEM(self.labels, code >> 1) != label:
             code = self.look_up(label)
             self.missed(key).text_code = code
         return code

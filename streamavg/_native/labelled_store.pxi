@@ -10,6 +10,9 @@ cdef class LabelledStore(CountStore):
     cdef uint64_t revision  # goes up with each change that puts earlier plans out of date
     cdef int64_t limit  # the most samples that the window holds, or 0 if it does not keep them
     cdef bint timed
+    cdef Py_ssize_t spare_classes  # at least this many more fit, while the rows outnumber max_classes
+    cdef View doomed  # the int64 slots of faded classes, which the planned change will drop
+    cdef bint has_doomed
 
     cdef void put(self, uint64_t entry, Increment increment, Instant at) noexcept:
         """Count an entry as the window demands."""
@@ -49,8 +52,9 @@ cdef class LabelledStore(CountStore):
             self.cells, self.macros, self.index = fresh.cells, fresh.macros, None
         elif self.index is not None:
             self.index.twins.clear()  # both have weight, so they were accepted
+        self.spare_classes = 0
         self.compact_at = min(
-            2 * kept + 1024 + (self.cells.size + held) // 8, self.settings.max_classes + 1
+            2 * kept + 1024 + (self.cells.size + held) // 8, self.settings.max_classes * 3 // 2 + 16
         )
         return 0
 
@@ -63,6 +67,7 @@ cdef class LabelledStore(CountStore):
     @cython.final
     cdef inline LabelIndex begin(self):
         self.revision += 1
+        self.has_doomed = False
         self.compact_if_needed()
         if self.index is None:
             self.index = LabelIndex(self.settings, self.labels)
@@ -74,22 +79,49 @@ cdef class LabelledStore(CountStore):
             self.add_rows()
         return self.slots > self.index.max_classes + 1 or len(self.index.twins) != 0
 
-    cdef int check_new_classes(self, set coming, bint from_store=False) except -1:
-        """Refuse the slots `coming` if they may not be classes beside those that are."""
-        cdef Py_ssize_t slot
-        cdef set held = set(), together = coming if from_store else set()
-        for slot in range(self.slots):
-            if has_weight(self.rows + slot):
-                held.add(slot)
-        coming = coming | held
-        coming.discard(0)
+    cdef int check_new_classes(
+        self, set coming, Entries entries, CountStore source=None, int32_t* codes=NULL
+    ) except -1:
+        """Refuse the slots `coming` if they may not be classes beside those that are.
+
+        They come from `entries` or, in a merge, from `source`, whose slots have these `codes`.
+        """
+        cdef Py_ssize_t slot, a, b, new = 0, live = 0
+        cdef bint has_a, has_b
         for a, b in self.index.twins:
-            if a in coming and b in coming:
-                were_accepted = (a in held and b in held) or (a in together and b in together)
+            has_a, has_b = has_weight(self.rows + a), has_weight(self.rows + b)
+            if (has_a or a in coming) and (has_b or b in coming):
+                were_accepted = (has_a and has_b) or (source is not None and a in coming and b in coming)
                 object_to_twins(self.labels[a], self.labels[b], were_accepted)
-        if len(coming) > self.index.max_classes:
-            raise too_many_classes(self.index.max_classes)
+        if self.slots <= self.index.max_classes + 1:
+            return 0
+        for slot in coming:
+            new += slot != 0 and not has_weight(self.rows + slot)
+        if new > self.spare_classes:
+            for slot in range(1, self.slots):
+                live += has_weight(self.rows + slot)
+            self.spare_classes = max(self.index.max_classes - live, 0)
+            if new > self.spare_classes:
+                if not self.make_room(live + new - self.index.max_classes, entries, source, codes):
+                    raise too_many_classes(self.index.max_classes)
+        self.spare_classes = max(self.spare_classes - new, 0)
         return 0
+
+    cdef bint make_room(
+        self, Py_ssize_t excess, Entries entries, CountStore source, int32_t* codes
+    ) except -1:
+        """Whether the window will lose `excess` classes with this change. It may plan to drop them."""
+        return False
+
+    cdef void drop_doomed(self) noexcept:
+        """Drop the classes that `make_room` chose."""
+
+    @cython.final
+    cdef inline void finish(self) noexcept:
+        """The last step of each change that was checked by `check_new_classes`."""
+        if self.has_doomed:
+            self.drop_doomed()
+            self.has_doomed, self.compact_at = False, 0
 
     @cython.final
     cdef inline int check_room(self, int64_t n, Count weight) except -1:
@@ -128,7 +160,12 @@ cdef class LabelledStore(CountStore):
         if w is not ONE:
             read_weight(w, &weight)
         self.read_time(t, &at)
-        self.put(self.read_pair(y_true, y_pred, weight), one_sample(weight), at)
+        cdef uint64_t entry = self.read_pair(y_true, y_pred, weight, at)
+        if self.limit or self.is_faded:
+            self.put(entry, one_sample(weight), at)
+            self.finish()
+        elif entry != SKIPPED:  # what `put` would do, without the call
+            self.add(entry, one_sample(weight), False)
         return 0
 
     @cython.final
@@ -140,7 +177,7 @@ cdef class LabelledStore(CountStore):
         return 0
 
     @cython.final
-    cdef inline uint64_t read_pair(self, y_true, y_pred, Count weight) except 0:
+    cdef inline uint64_t read_pair(self, y_true, y_pred, Count weight, Instant at) except 0:
         """A single-label sample's entry, once it is clear that it can be counted."""
         cdef LabelIndex index = self.begin()
         cdef int32_t true = index.code(y_true)
@@ -152,23 +189,22 @@ cdef class LabelledStore(CountStore):
             raise self.settings.undeclared(y_true)
         cdef uint64_t entry = pair(true, max(index.code(y_pred), MISSING))
         if self.may_refuse_classes() and not is_zero(weight):
-            self.check_new_classes({entry >> 33, (entry & LOW_HALF) >> 1})
+            self.check_new_classes({entry >> 33, (entry & LOW_HALF) >> 1}, one_entry(entry, at))
         self.check_room(1, weight)
         self.reserve(1, self.has_pairs & is_mistake(entry), weight)
         return entry
 
-    cdef Entries read_sample(self, y_true, y_pred, Count weight):
+    cdef Entries read_sample(self, y_true, y_pred, Count weight, Instant at):
         cdef Entries entries
         if self.multilabel:
             entries = sample_of_sets(self.begin(), y_true, y_pred)
             if self.may_refuse_classes() and not is_zero(weight):
-                self.check_new_classes(slots_of(entries))
+                entries.at = at
+                self.check_new_classes(slots_of(entries), entries)
             self.check_room(1, weight)
             self.reserve(entries.size, 1, weight)
         else:
-            entries = new_entries(1, False)
-            entries.items[0] = self.read_pair(y_true, y_pred, weight)
-            entries.size = 1
+            entries = one_entry(self.read_pair(y_true, y_pred, weight, at), at)
         return entries
 
     def update(self, y_true, y_pred, w, t):
@@ -180,9 +216,9 @@ cdef class LabelledStore(CountStore):
         read_weight(w, &plan.weight)
         self.read_time(t, &plan.at)
         if self.multilabel:
-            plan.entries = self.read_sample(y_true, y_pred, plan.weight)
+            plan.entries = self.read_sample(y_true, y_pred, plan.weight, plan.at)
         else:
-            plan.entry = self.read_pair(y_true, y_pred, plan.weight)
+            plan.entry = self.read_pair(y_true, y_pred, plan.weight, plan.at)
         return plan.made_for(self)
 
     def revert(self, y_true, y_pred, w):
@@ -190,7 +226,7 @@ cdef class LabelledStore(CountStore):
         cdef Entries entries
         cdef Py_ssize_t i
         read_weight(w, &weight)
-        entries = self.read_sample(y_true, y_pred, exact(0, 0))
+        entries = self.read_sample(y_true, y_pred, exact(0, 0), Instant(0, 0))
         if entries.items[0] == SKIPPED:
             return
         self.reserve_cells(0, weight.frac != 0)
@@ -230,17 +266,6 @@ cdef class LabelledStore(CountStore):
         return entry & ~BOOL_BITS | pair(
             self.rows[entry >> 33].is_bool, self.rows[(entry & LOW_HALF) >> 1].is_bool
         )
-
-    def task(self, label):
-        """(tp, fp, fn, tn) of a class that occurs, or None if it takes a snapshot to tell."""
-        if self.index is None:
-            return None
-        cdef Py_ssize_t code = self.index.find(label)
-        self.refresh_scale()
-        if not (2 <= code < 2 * self.slots and self.occurs(self.rows + (code >> 1))):
-            return None
-        cdef Row* row = self.rows + (code >> 1)
-        return self.number(row.tp), self.number(row.fp), self.number(row.fn), self.negatives(row)
 
     # A batch
 
@@ -282,7 +307,7 @@ cdef class LabelledStore(CountStore):
             n = entries.counted()
             self.check_room(n, exact(n, 0) if self.is_faded else entries.total_weight())
             if self.may_refuse_classes():
-                self.check_new_classes(slots_of(entries))
+                self.check_new_classes(slots_of(entries), entries)
             self.reserve(entries.size, self.most_new_cells(entries), entries.widest_weight())
         except BaseException:
             self.compact_if_needed()
@@ -334,7 +359,7 @@ cdef class LabelledStore(CountStore):
             if given[i].tp | given[i].fp | given[i].fn:
                 codes[i] = index.integer(low + i)
         if self.may_refuse_classes():
-            self.check_new_classes({codes[i] >> 1 for i in range(plan.counts.size)})
+            self.check_new_classes({codes[i] >> 1 for i in range(plan.counts.size)}, None)
         self.check_room(n, exact(n, 0))
         self.reserve_cells(min(plan.mistakes.size, self.unseen_pairs()), False)
         return plan.made_for(self)
@@ -362,7 +387,8 @@ cdef class LabelledStore(CountStore):
                 if codes[slot] <= WEIGHTLESS:
                     raise ValueError(f"{source.label(slot)!r} cannot be a class here")
         if self.may_refuse_classes() and sign > 0:
-            self.check_new_classes({codes[slot] >> 1 for slot in range(plan.codes.size)}, True)
+            coming = {codes[slot] >> 1 for slot in range(plan.codes.size)}
+            self.check_new_classes(coming, None, source, codes)
         if self.has_pairs or self.multilabel:
             if sign > 0:
                 new_cells = source.cells.size
@@ -396,6 +422,8 @@ cdef class LabelledStore(CountStore):
                 for i in range(3):
                     bump(&row.tp + i, self.converted(source, (&given.tp)[i], factor), self.is_faded)
                 codes[slot] &= ~1
+        for i in range(3):
+            bump(&self.dropped[i], self.converted(source, source.dropped[i], factor), self.is_faded)
         self.n += sign * source.n
         self.abstained += sign * source.abstained
         self.weighted += sign * source.weighted

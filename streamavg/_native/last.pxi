@@ -75,19 +75,51 @@ cdef class LastTable(LabelledStore):
         self.size += 1
         self.add(entry, increment, False)
 
-    cdef void put_batch(self, Entries entries) noexcept:
+    cdef (Py_ssize_t, Py_ssize_t) first_kept(self, Entries entries) noexcept:
+        """The first entry, and its row, that the batch's later samples will not push out."""
         cdef Py_ssize_t first = entries.size, row = entries.samples, samples = 0
+        while first:
+            if entries.closes(first - 1):
+                if samples == self.limit:
+                    break
+                samples += entries.items[first - 1] != SKIPPED
+                row -= 1
+            first -= 1
+        return first, row
+
+    cdef bint make_room(
+        self, Py_ssize_t excess, Entries entries, CountStore source, int32_t* codes
+    ) except -1:
+        """Count the classes that will be left once the new samples have pushed out the oldest."""
+        if entries is None:
+            return False
+        cdef Py_ssize_t first, row, slot, i = 0
+        cdef int64_t pushed = self.n + entries.counted() - self.limit
+        cdef uint64_t entry
+        cdef Count weight
+        first, row = self.first_kept(entries)
+        cdef set kept = slots_of(entries, first, row)
+        cdef dict leaving = {}  # the weight that each slot loses
+        while pushed > 0 and i < self.size:
+            entry, weight = self.ring[self.place(i)], self.weight_at(self.place(i))
+            if not entry & CLOSING:
+                for slot in {entry >> 33, (entry & LOW_HALF) >> 1}:
+                    leaving[slot] = leaving.get(slot, 0) + as_number(weight)
+            pushed -= not self.multilabel or entry & CLOSING != 0
+            i += 1
+        cdef set coming = slots_of(entries)
+        for slot in coming.union(leaving) - kept - {0}:
+            held = as_number(self.rows[slot].tp) + as_number(self.rows[slot].fp) + as_number(self.rows[slot].fn)
+            excess -= held == leaving.get(slot, 0) and (held != 0 or slot in coming)
+        return excess <= 0
+
+    cdef void put_batch(self, Entries entries) noexcept:
+        cdef Py_ssize_t first, row, samples
         if self.index.saw_bools:  # then even a sample that is pushed out can change a spelling
             self.put_each(entries, 0, 0)
             return
         if self.multilabel or entries.skipped or entries.weights is not None or self.weights != NULL:
-            while first:  # go back to the first sample that the later ones will not push out
-                if entries.closes(first - 1):
-                    if samples == self.limit:
-                        break
-                    samples += entries.items[first - 1] != SKIPPED
-                    row -= 1
-                first -= 1
+            first, row = self.first_kept(entries)
             self.put_each(entries, first, row)
             return
         samples = min(entries.size, self.limit)
@@ -141,6 +173,11 @@ cdef class LastTable(LabelledStore):
             else:
                 out[i], out[size + i] = position(entry >> 32), position(entry & LOW_HALF)
         return codes[0], codes[1], words
+
+
+cdef object as_number(Count count):
+    """An exact count in units of 2**-64."""
+    return <object>count.whole << 64 | <object>count.frac
 
 
 cdef inline int64_t position(int64_t code) noexcept:

@@ -32,9 +32,10 @@ cdef class SamplePlan(StorePlan):
         cdef Py_ssize_t i
         if self.entries is None:
             self.store.put(self.entry, one_sample(self.weight), self.at)
-            return
-        for i in range(self.entries.size):
-            self.store.put(self.entries.items[i], one_sample(self.weight), self.at)
+        else:
+            for i in range(self.entries.size):
+                self.store.put(self.entries.items[i], one_sample(self.weight), self.at)
+        self.store.finish()
 
 
 @cython.final
@@ -44,6 +45,7 @@ cdef class BatchPlan(StorePlan):
 
     cdef void apply(self) noexcept:
         self.store.put_batch(self.entries)
+        self.store.finish()
 
 
 @cython.final
@@ -84,3 +86,4 @@ cdef class MergePlan(StorePlan):
 
     cdef void apply(self) noexcept:
         self.store.add_store(self.source, <int32_t*>self.codes.data, self.cells, self.sign)
+        self.store.finish()

@@ -18,6 +18,8 @@ from streamavg._state.document import Document, Style, field, optional, require
 from streamavg._state.lateness import count_late, split_by_lateness
 from streamavg._state.protocols import Family, Store
 
+_Split = Iterable[tuple[int, Batch]]  # each bucket's number, with its rows
+
 
 class Buckets:
     """The newest `span` buckets. A subclass says which bucket a sample belongs to.
@@ -100,9 +102,9 @@ class Buckets:
             return Together(total, part)
         return Together(total, part, self._plan_clock(number))
 
-    def _plan_rows(self, numbers: Ints, batch: Batch, newest: int, late: int = 0) -> Plan:
+    def _plan_rows(self, split: _Split, batch: Batch, newest: int, late: int = 0) -> Plan:
         total = self._plan_sum(newest, lambda store: store.plan(batch))
-        parts = [self._bucket(number).plan(part) for number, part in batch.split(numbers)]
+        parts = [self._bucket(number).plan(part) for number, part in split]
         return Together(total, *parts, self._plan_clock(newest, late))
 
     def plan_merge(self, other: Self) -> Plan:
@@ -172,8 +174,17 @@ class TimeBuckets(Buckets):
         times, batch = batch.times[0], replace(batch, times=None)
         if kept is not None:
             times, batch = times[kept], batch.take(kept)
+        return self._plan_rows(self._split(times, batch), batch, self._window._bucket(newest), late)
+
+    def _split(self, times: Ints, batch: Batch) -> _Split:
+        """Rows that are in order of time are cut where each bucket starts, and need no sorting."""
         bucket = self._window._bucket
-        return self._plan_rows(bucket(times), batch, bucket(newest), late)
+        if len(times) < 4 * self._span or (times[1:] < times[:-1]).any():
+            return batch.split(bucket(times))
+        numbers = np.arange(bucket(int(times[0])), bucket(int(times[-1])) + 1)
+        cuts = [*np.searchsorted(times, self._window._start(numbers)).tolist(), len(times)]
+        spans = zip(numbers.tolist(), cuts, cuts[1:], strict=False)
+        return [(n, batch.section(start, stop)) for n, start, stop in spans if start < stop]
 
     def advance(self, now: Instant) -> None:
         self._newest = max(self._newest, self._window._bucket(now[0]))
@@ -205,7 +216,8 @@ class SampleBuckets(Buckets):
         if not len(rows):
             return Plan()
         numbers = np.arange(len(rows))[-self._span :] + (max(self._newest, -1) + 1)
-        return self._plan_rows(numbers, batch.take(rows[-self._span :]), int(numbers[-1]))
+        kept = batch.take(rows[-self._span :])
+        return self._plan_rows(kept.split(numbers), kept, int(numbers[-1]))
 
     def advance(self, now: Instant) -> None:
         raise needless_time()

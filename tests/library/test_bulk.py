@@ -1,14 +1,17 @@
 """Large batches take their own ways through the core. Each must give the plain way's state."""
 
+import warnings
 from collections import Counter
+from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from streamavg import Accumulator, Grouped, Last, dumps
+from streamavg import Accumulator, Fading, Grouped, Last, Within, dumps, loads
 from streamavg._confusion import bulk
+from streamavg._inputs.batch import Batch
 from tests.library.reference import WINDOWS, at, batch, one_by_one, refused
 
 LARGE = bulk.BULK_ROWS  # the fewest rows, or cells of a matrix, that are preaggregated
@@ -252,3 +255,81 @@ def test_a_column_that_is_all_missing(make, confusion):
     assert (acc.abstained, acc.classes) == (N, list(range(100)))
     with refused(acc, "row 0: the true label is missing"):
         acc.update_many(missing, labels)
+
+
+@every_setting
+@pytest.mark.parametrize("n", [LARGE - 1, LARGE])
+@pytest.mark.parametrize(
+    ("classes", "heaviest", "loop"),
+    [(32, 3, True), (33, 3, False), (4, 2.0**49, True), (4, 2.0**50, True)],
+)
+def test_weights_on_both_sides_of_the_thresholds(classes, heaviest, loop, n, settings, loops):
+    y, p = noisy(range(classes), n)
+    w = np.random.default_rng(5).choice([0, 1e-4, 0.7, 1, heaviest], n)
+    assert_same(batch(y, p, w, **settings), singly(y, p, w, **settings))
+    assert loops == ["weigh_grid"] * (loop and n >= LARGE) * (2 if heaviest == 2.0**50 else 1)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("order", ["sorted", "jittered", "shuffled", "untimed"])
+@pytest.mark.parametrize("half_lives", [0.01, 30, 2_000, 10**5])
+def test_fading_at_every_speed(half_lives, order, weighted, loops):
+    y, p = noisy(range(5))
+    random = np.random.default_rng(6)
+    y[: N // 2][y[: N // 2] == 3] = 5  # a class that stops coming
+    w = random.choice([0, 0.1, 1], N) if weighted else np.ones(N)
+    t = 1e9 + np.linspace(0, 100, N) + (order == "jittered") * random.random(N) / half_lives
+    t = random.permutation(t) if order == "shuffled" else t
+    span = N / half_lives if order == "untimed" else timedelta(seconds=100 / half_lives)
+    with warnings.catch_warnings(action="ignore"):  # about rows that are too old to count
+        acc, plain = Accumulator(window=Fading(span)), singly(y, p, w, t, window=Fading(span))
+        acc.update_many(y, p, w if weighted else None, **at(Fading(span), t))
+    assert "fade_grid" in loops
+    assert (acc.n, acc.now, acc.classes) == (plain.n, plain.now, plain.classes)
+    assert acc.f1(None) == pytest.approx(plain.f1(None), rel=1e-12)
+    assert acc.total_weight == pytest.approx(plain.total_weight, rel=1e-12)
+    assert loads(dumps(acc)).f1("macro") == acc.f1("macro")
+
+
+@pytest.mark.parametrize(
+    ("sample", "has_grid"),
+    [
+        ((1, 2, 2**31), True),
+        ((1, 2, 2**32), False),
+        ((1, 2, 0.5), False),
+        ((1, None, 1), True),
+        ((300, 1, 1), True),
+    ],
+)
+def test_pairs_leave_the_grid_when_it_cannot_hold_them(sample, has_grid):
+    y, p = noisy(range(300), 100_000)
+    acc, other = batch(y, p), batch(y[::-1] + 1, p[::-1] + 1)
+    assert acc._store.grid() is not None
+    wanted = Counter(zip(y.tolist(), p.tolist(), strict=True))
+    acc.update(*sample)
+    wanted[sample[:2]] += sample[2]
+    assert (acc._store.grid() is not None) == has_grid
+    acc += other
+    wanted.update(zip((y + 1).tolist(), (p + 1).tolist(), strict=True))
+    acc.revert(int(y[0]), int(p[0]))
+    wanted[y[0], p[0]] -= 1
+    rebuild, arguments = acc._reduce_quickly()
+    for twin in (acc, loads(dumps(acc)), rebuild(*arguments)):
+        found = {(a, b): w for a, b, w in twin.confusions(None) if b is not None}
+        assert found == {(a, b): w for (a, b), w in wanted.items() if b not in (a, None) and w}
+
+
+def test_few_pairs_of_many_classes_get_no_grid():
+    assert batch(*noisy(range(1000), N))._store.grid() is None
+    assert batch(*noisy(range(2100), 2 * 10**6))._store.grid() is None
+
+
+@pytest.mark.parametrize("n", [239, 240, 3 * N])
+def test_rows_in_order_of_time_are_cut_into_buckets(n, monkeypatch):
+    cuts, section = [], Batch.section
+    monkeypatch.setattr(Batch, "section", lambda *a: cuts.append(1) or section(*a))
+    y, p = noisy(range(4), n)
+    t = np.sort(np.random.default_rng(7).choice([-3, -1e-6, 0, 0.7, 0.1 + 0.6, 1, 2.45], n))
+    window, w = Within(timedelta(seconds=7)), np.arange(n) / 8
+    assert_same(batch(y, p, w, t=t, window=window), singly(y, p, w, t, window=window))
+    assert bool(cuts) == (n >= 240)
