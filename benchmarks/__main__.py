@@ -4,6 +4,7 @@ import argparse
 import importlib
 
 SECTIONS = [
+    "headline",
     "counting",
     "windows",
     "scores",

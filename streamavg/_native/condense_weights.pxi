@@ -1,7 +1,7 @@
 # As count_grid in condense.pxi, for int64 labels with weights, given or faded.
 
 cdef enum:
-    STEP_BITS = 8
+    STEP_BITS = 10
     REACH = 256  # half-lives, either way from a reference time, over which factors are summed
 
 ctypedef struct FadedCell:
@@ -14,14 +14,14 @@ for _step in range(1 << STEP_BITS):
 
 
 cdef inline double power_of_two(double x) noexcept nogil:
-    """exp2 within 2 ulp, for |x| < 1000. Unlike the C library's it is inlined, and has no branch."""
+    """exp2 within 1e-15, for |x| < 1000. Unlike the C library's it is inlined, and has no branch."""
     cdef Count nearest, step
     cdef double shift = 1.5 * (<int64_t>1 << (52 - STEP_BITS))  # adding this rounds to a step
     nearest.value = x + shift
-    cdef double r = (x - (nearest.value - shift)) * 0.6931471805599453  # ln 2
+    cdef double r = x - (nearest.value - shift), ln2 = 0.6931471805599453
     step.value = steps[nearest.whole & ((1 << STEP_BITS) - 1)]
     step.whole += nearest.whole >> STEP_BITS << 52
-    return step.value * (1 + (r + r * r * (1.0 / 2 + r * (1.0 / 6 + r * (1.0 / 24)))))
+    return step.value * (1 + r * (ln2 + r * (ln2 * ln2 / 2 + r * (ln2 * ln2 * ln2 / 6))))
 
 
 def weigh_grid(true, pred, int64_t low, int bits, weights):
@@ -76,9 +76,13 @@ cdef inline Py_ssize_t fade_rows(
     cdef uint64_t a, b
     cdef Instant at
     cdef FadedCell* cell
-    cdef double half_lives
-    cdef Count weight
+    cdef double half_lives, weight, total
     while i < job.n:
+        if timed and <size_t>i % LINE == 0:
+            prefetch(<const void*>(<size_t>(job.true + i) + 2048))
+            prefetch(<const void*>(<size_t>(job.pred + i) + 2048))
+            prefetch(<const void*>(<size_t>(job.micros + i) + 2048))
+            prefetch(<const void*>(<size_t>(job.rest + i) + 2048))
         a, b = job.true[i] - job.low, job.pred[i] - job.low
         if unlikely(a | b >= job.span):
             return -1
@@ -87,12 +91,14 @@ cdef inline Py_ssize_t fade_rows(
         if unlikely(not fabs(half_lives) <= <double>REACH):
             break
         cell = job.grid + a * job.span + b
-        weight.value, weight.error = power_of_two(half_lives), -0.0  # adding -0 compiles to nothing
+        weight = power_of_two(half_lives)
         if weighted:
-            weight.value *= to_double(job.weights[i], False)
+            weight *= to_double(job.weights[i], False)
             cell += is_zero(job.weights[i]) * job.span * job.span
             cell.increment.weighted += not is_one(job.weights[i])
-        bump(&cell.increment.weight, weight, True)
+        total = cell.increment.weight.value + weight  # Kahan's sum, since no weight is negative
+        cell.increment.weight.error += weight - (total - cell.increment.weight.value)
+        cell.increment.weight.value = total
         cell.increment.n += 1
         if is_later(at, cell.newest):
             cell.newest = at
