@@ -1,8 +1,6 @@
 # Users' times as instants. What is unusual, or wrong, is left to `times.instant`.
 
 from cpython.datetime cimport datetime, import_datetime, timedelta
-from libc.math cimport copysign
-from libc.string cimport memcpy
 
 from datetime import timezone
 
@@ -27,29 +25,11 @@ cdef inline int64_t total_micros(timedelta span) noexcept:
     return (<int64_t>span.day * 86_400 + span.second) * 1_000_000 + span.microsecond
 
 
-cdef extern from *:
-    """
-    #define ROUNDER 6755399441055744.0  /* 1.5 * 2**52: a sum with it has no fraction */
-    """
-    const double ROUNDER
-
-
-cdef inline double floored(double value) noexcept nogil:
-    cdef double whole = (value + ROUNDER) - ROUNDER
-    return whole - (0.5 - copysign(0.5, (value - whole) + 0.0))  # 1 less, if it was rounded up
-
-
-cdef inline int64_t as_integer(double whole) noexcept nogil:
-    cdef double shifted = whole + ROUNDER
-    cdef int64_t bits
-    memcpy(&bits, &shifted, 8)
-    return bits - 0x4338000000000000LL  # those of ROUNDER
-
-
 cdef inline Instant from_seconds(double seconds) noexcept nogil:
-    """Written without a conversion to an integer, so that a loop over it uses vector instructions."""
-    cdef double whole = floored(seconds), part = (seconds - whole) * 1e6, micros = floored(part + 0.5)
-    return Instant(as_integer(whole) * 1_000_000 + as_integer(micros), part - micros)
+    cdef int64_t whole = <int64_t>seconds - (seconds < <int64_t>seconds)
+    cdef double part = (seconds - whole) * 1e6
+    cdef int64_t micros = <int64_t>(part + 0.5)
+    return Instant(whole * 1_000_000 + micros, part - micros)
 
 
 cdef int read_instant(t, Instant* at) except -1:
