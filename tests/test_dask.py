@@ -240,3 +240,17 @@ def test_the_example():
     assert "2,310 rows, the same state as one process: True" in run_python(
         "examples/dask_parquet.py"
     )
+
+
+def test_bools_that_dask_made_text_of_are_refused(tmp_path):
+    (tmp_path / "rows.csv").write_text("y_true,y_pred\nTrue,True\nFalse,False\nTrue,True\nFalse,\n")
+    with pytest.raises(ValueError, match=r"the text '(True|False)' and the number"):
+        accumulate(dd.read_csv(tmp_path / "rows.csv"))
+
+
+def test_a_parquet_map_is_a_dict_of_bools(parquet):
+    rows = [[("a", True), ("b", False)], [("a", False), ("b", True)]]
+    maps = pa.array(rows, pa.map_(pa.string(), pa.bool_()))
+    frame = parquet([pa.table({"y_true": maps, "y_pred": maps.take([0, 0])})] * 2)
+    total = accumulate(frame, template=Accumulator(multilabel=True))
+    assert (total.n, total.recall(None)) == (4, {"a": 1, "b": 0})
