@@ -76,3 +76,13 @@ env/bin/python -c "
 import torch
 from streamavg.torchmetrics import Metric
 assert Metric('accuracy')(torch.tensor([1, 0]), torch.tensor([1, 1])) == 0.5"
+alone prometheus
+env/bin/python -c "
+import first_example
+from streamavg.prometheus import Collector
+assert list(Collector(first_example.acc).collect())"
+alone torchmetrics "$TORCH"
+env/bin/python -c "
+import doctest, streamavg.torchmetrics as adapter
+result = doctest.testmod(adapter)
+assert result.attempted and not result.failed"

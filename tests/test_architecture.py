@@ -11,6 +11,7 @@ import pytest
 
 import streamavg
 import streamavg.plot
+import streamavg.prometheus
 import streamavg.river
 
 ROOT = Path(__file__).parents[1]
@@ -97,7 +98,7 @@ def signature(function):
 
 
 def public_lines():
-    for module in (streamavg, streamavg.plot, streamavg.river):
+    for module in (streamavg, streamavg.plot, streamavg.river, streamavg.prometheus):
         for name in sorted(module.__all__):
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             if name in RESULTS or name == "__version__":
