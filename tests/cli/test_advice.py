@@ -97,9 +97,9 @@ STRAY = 'text\ty_true\ty_pred\n"Hi\ta\ta\nno\ta\tb\nyes\tb\tb\nit is 27"\tb\ta\n
 
 @pytest.mark.usefixtures("any_cut")
 @pytest.mark.parametrize("separator", "\t,;")
-@pytest.mark.parametrize("before", [0, 14])
-def test_stray_quotes_that_swallow_rows_are_named(run, separator, before):
-    text = STRAY.replace("\n", "\n" + "x\ta\ta\n" * before, 1)
+@pytest.mark.parametrize(("before", "note"), [(0, ""), (14, "x"), (1, '5" wide')])
+def test_stray_quotes_that_swallow_rows_are_named(run, separator, before, note):
+    text = STRAY.replace("\n", "\n" + f"{note}\ta\ta\n" * before, 1)
     result = run("score", put("f", text.replace("\t", separator)))
     assert result.status == 0
     assert f"f, line {before + 2}: a quoted cell makes one row of 4 lines" in result.err

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,7 +20,7 @@ class Quotes:
 
     def __init__(self, separator: str, width: int, quoted_cells: bool) -> None:
         self.mark = quoted_cells and '"'  # as pyarrow takes it
-        self._separator, self._width, self._warned = separator.encode(), width, False
+        self._separator, self._width, self._warned = ord(separator), width, False
         quoted = _QUOTED if quoted_cells else b"(?!)"  # which matches nothing
         mark = re.escape(separator.encode())
         start = rb"(?<![^%b\n])" % mark  # of a cell
@@ -28,7 +29,11 @@ class Quotes:
         self._padded = re.compile(rb"%b *+(%b?)" % (start, _QUOTED))  # closed or not
         nothing = rb'[ \t%b]|\xc2\xa0|\xef\xbb\xbf|""(?!")' % mark  # a no-break space, a BOM
         self._empty_row = re.compile(rb"(?m)^(?:%b)++$|%b(%b)" % (nothing, start, quoted))
-        self._strict = rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{separator}\n]*)[{separator}\n])*\z'
+        # RFC 4180, with each cell on one line or not. Arrow's matcher is quick, but gives no place.
+        self._simple, self._strict = (
+            rf'\A(?:(?:"(?:[^"{banned}]|"")*"|[^"{separator}\n]*)[{separator}\n])*\z'
+            for banned in ("\n", "")
+        )
         # Matches up to the first quote that starts a cell and is not closed at a cell's end.
         self._well_quoted = re.compile(
             rb'(?:[^"]*+(?:%b%b(?= *[%b\n])|(?<=[^%b\n])"))*+[^"]*+' % (start, _QUOTED, mark, mark)
@@ -40,43 +45,48 @@ class Quotes:
         for block in blocks:
             if held.data:
                 block, held = Block(held.data + block.data, held.line), Block(b"", 0)
-            if not self.mark or b'"' not in block.data or self._is_strict(block.data):
+            if not self.mark or b'"' not in block.data or _fits(block.data, self._simple):
+                yield block
+                continue
+            if _fits(block.data, self._strict):
+                self._warn_of_swallowed_rows(block, path, is_strict=True)
                 yield block
                 continue
             data = self._unpadded(block.data)
             end = self._well_quoted.match(data).end()  # type: ignore[union-attr]
-            self._warn_of_swallowed_rows(Block(data[:end], block.line), path)
+            closed = data if end == len(data) else data[: self._row_start(data, end)]
+            self._warn_of_swallowed_rows(Block(closed, block.line), path, is_strict=False)
             if end == len(data):
                 yield Block(data, block.line)
                 continue
             open_line = Block(data, block.line).line_at(end)
             if self._cell.match(data, end) or len(data) - end > LONGEST_LINE:
                 raise _unclosed(path, open_line)
-            cut = self._row_start(data, end)
-            yield Block(data[:cut], block.line)
-            held = Block(data[cut:], block.line + data.count(b"\n", 0, cut))
+            yield Block(closed, block.line)
+            held = Block(data[len(closed) :], block.line + closed.count(b"\n"))
         if held.data:
             raise _unclosed(path, open_line)
 
-    def _warn_of_swallowed_rows(self, block: Block, path: str) -> None:
+    def _warn_of_swallowed_rows(self, block: Block, path: str, is_strict: bool) -> None:
         """Two stray quotes make one valid cell of all the rows between them."""
-        data = block.data
-        for cell in () if self._warned else self._cell.finditer(data):
-            if b"\n" not in cell[0]:
-                continue
-            start, end = data.rfind(b"\n", 0, cell.start()) + 1, data.find(b"\n", cell.end())
-            lines = data[start : end if end >= 0 else None].split(b"\n")
-            if all(line.count(self._separator) == self._width - 1 for line in lines if line):
-                self._warned = True
-                say(
-                    f"Warning: {path}, line {block.line_at(start)}: a quoted cell makes one row of "
-                    f"{len(lines):,} lines that each look like a row. {NO_QUOTES}"
-                )
-                return
-
-    def _is_strict(self, data: bytes) -> bool:
-        """Whether all quotes follow RFC 4180, each pair on one line. Arrow's matcher is quick."""
-        return bool(pc.match_substring_regex(pa.scalar(data), self._strict).as_py())
+        if self._warned or not block.data:
+            return
+        data = np.frombuffer(block.data, np.uint8)
+        ends = np.flatnonzero(data == ord("\n"))
+        if is_strict:  # then a line ends inside a cell after an odd number of quotes
+            inside = np.flatnonzero(data == ord('"')).searchsorted(ends) % 2 == 1
+        else:
+            inside = np.frombuffer(self._on_one_line(block.data), np.uint8)[ends] == ord("\r")
+        separators = np.diff(np.flatnonzero(data == self._separator).searchsorted(ends), prepend=0)
+        unlike_row = (separators != self._width - 1) & (np.diff(ends, prepend=-1) > 1)
+        row_of_line = np.cumsum(~inside) - ~inside
+        lines = np.bincount(row_of_line)
+        for row in np.flatnonzero((lines > 1) & (np.bincount(row_of_line, unlike_row) == 0))[:1]:
+            self._warned = True
+            say(
+                f"Warning: {path}, line {block.line + lines[:row].sum()}: a quoted cell makes one "
+                f"row of {lines[row]:,} lines that each look like a row. {NO_QUOTES}"
+            )
 
     def _unpadded(self, data: bytes) -> bytes:
         """Without spaces before opening quotes, which pyarrow would take for part of the cell."""
@@ -104,6 +114,10 @@ class Quotes:
                 break
             line += 1 + text.count(b"\r")
         return line
+
+
+def _fits(data: bytes, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(pa.scalar(data), pattern).as_py())
 
 
 def _unclosed(path: str, line: int) -> InputError:
