@@ -430,7 +430,7 @@ cdef class CountStore:
             self.rows[i + 1].is_bool = spelled_with_bools(labels[i])
             if times is not None:
                 self.rows[i + 1].seen = (<int64_t*>times.data)[i]
-        self.cells.is_wide = cells and cell_words[:, 0].max() >> 32 != 0
+        self.cells.is_wide = cells and int(cell_words[:, 0].max()) >> 32 != 0
         self.reserve_cells(cells, self.is_faded or np.any(cell_words[:, 1]))
         for i in range(cells):
             self.cells.add(
