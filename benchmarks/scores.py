@@ -18,7 +18,8 @@ TITLE = "Scores"
 def rows():
     y, scores = binary(1_000_000)
     yield beside_peers("A million binary scores", y, scores, len(y), 8)
-    yield beside_peers("Binary tensors in batches of 64", y[:64_000], scores[:64_000], 64, 2)
+    yield beside_peers("The same in batches of 64", y, scores, 64, 2)
+    yield beside_peers("64,000 of them in batches of 64", y[:64_000], scores[:64_000], 64, 2)
     yield beside_peers("100,000 × 10 in batches of 4,096", *multiclass(100_000, 10), 4096, 3)
     yield beside_peers("10,000 × 1,000 in batches of 256", *multiclass(10_000, 1000), 256, 4)
     yield at_every_sample("ROCAUC", 5000, 20)

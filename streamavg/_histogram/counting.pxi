@@ -93,7 +93,7 @@ cdef inline bint count_rows(
             terms = column_terms(block.score(i), row == positive, eps)
         else:
             terms = multilabel_terms(block, i, eps) if block.marks else row_terms(block, i, eps)
-            samples[ABSTAINED] += terms.best < 0
+            samples[ABSTAINED] += terms.best < 0 or table.rows[block.layout.rows[terms.best]].is_ignored
             found &= count_top(table, block, i, &terms, mode, spare)
         if not block.marks:
             table.mention(row, sign)

@@ -105,9 +105,9 @@ def _of_pairs(
     totals = np.concatenate([sums(rows - 1, 1) for rows in (right | True, right, unanswered)])
     tp_fp_fn = [np.where(right, true, -1), *(np.where(right, -1, x) for x in (predicted, true))]
     n, weighted, abstained, _ = view.table.sample_counts
-    if unanswered.any():  # predictions of an ignored label are known by their weight alone
+    if view.one_column and unanswered.any():  # the bins have their weight, and not their number
         share = native.as_floats(totals, faded)[2] / view.weight
-        abstained = min(max(abstained, round(share * n), 1), n - (not unanswered.all()))
+        abstained = min(max(round(share * n), 1), n - (not unanswered.all()))
     store = CountStore(Settings(settings.classes, settings.ignore), faded)
     store.restore(
         [labels[code] for code in codes.tolist()],
@@ -131,8 +131,8 @@ def best_threshold(
     if not view.support(label):
         raise ValueError(f"no sample so far is a {label!r}, so no threshold is better than another")
     thresholds, fp, tp = view.bins(label).above()
-    task = tuple(side / (tp[-1] + fp[-1] if view.table.is_faded else 1) for side in (tp, fp))
-    tp, fp = task
+    if view.table.is_faded:  # or products of the weights could underflow
+        tp, fp = tp / view.weight, fp / view.weight
     values, allowed = _values(metric.removesuffix("_binary"), tp, fp), np.ones(len(tp), bool)
     for name, least in (("precision", min_precision), ("recall", min_recall)):
         if least is not None:

@@ -97,6 +97,7 @@ cdef class LastScoreTable(ScoreTable):
 
 @cython.final
 @cython.internal
+@cython.no_gc
 cdef class Sliding(Plan):
     cdef LastScoreTable table
     cdef Counting counting

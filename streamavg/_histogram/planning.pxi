@@ -2,6 +2,7 @@
 
 
 @cython.internal
+@cython.no_gc
 cdef class Change(Plan):
     """A plan for one table, with the memory that coarsening may need."""
 
@@ -76,6 +77,7 @@ cdef class Change(Plan):
 
 @cython.final
 @cython.internal
+@cython.no_gc
 cdef class Counting(Change):
     cdef Block first
 
@@ -144,10 +146,13 @@ cdef Py_ssize_t classes_after(ScoreTable table, Block block) except -1:
 
 
 cdef bint revert_block(ScoreTable table, Block block) except -1:
+    cdef Py_ssize_t live = table.live
     if not count_block(table, block, 0, 1, CHECK, NULL):
         return False
     count_block(table, block, 0, 1, REMOVE, NULL)
     if not table.adds_up():
         count_block(table, block, 0, 1, ADD, NULL)  # it fitted before, so nothing is coarsened
         return False
+    if table.live < live:
+        table.limit = table.limit_for(table.live)
     return True

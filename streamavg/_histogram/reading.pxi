@@ -119,6 +119,8 @@ cdef Block sample_blocks(ScoreTable table, list truths, list scores, weights, fa
             block = sample_block(
                 table, truths[i], scores[i], weight, 1 if factors is None else factors[i]
             )
+            if last is not None and (last.layout.form == COLUMN) != (block.layout.form == COLUMN):
+                raise table.settings.mixed_forms(last.layout.form == COLUMN)
         except (TypeError, ValueError) as error:
             raise in_batch(rows, i, error) from None
         if last is None:

@@ -10,7 +10,7 @@ cdef enum:  # the places in `totals`. Each loss is followed by what has carried 
 cdef enum:  # the places in `samples`
     COUNTED = 0
     WEIGHTED = 1  # with a weight other than 1
-    ABSTAINED = 2  # with an empty dict
+    ABSTAINED = 2  # with no scores, or with the highest for an ignored class
     BOOLS = 3  # whose truth was spelled True or False
     SAMPLES = 4
 
@@ -24,6 +24,7 @@ cdef int64_t MOST_SAMPLES = 1 << 61
 
 cdef struct Row:
     int64_t mentions  # how often samples with weight named the class, as a truth or a column
+    bint is_ignored
     Count support
     Bins bins
 
@@ -100,6 +101,7 @@ cdef class ScoreTable:
             row = len(self.labels)
             self.grow(row + 1)
             self.labels.append(label)
+        self.rows[row].is_ignored = label in self.ignore
         self.index[label] = row
         return row
 
@@ -262,6 +264,7 @@ cdef class ScoreTable:
         for row in range(TOP, size):
             copy_bins(&self.row_at(row).bins, &source.row_at(row).bins)
             self.row_at(row).mentions = source.row_at(row).mentions
+            self.row_at(row).is_ignored = source.row_at(row).is_ignored
             self.row_at(row).support = source.row_at(row).support
         for row in range(size):
             self.ranks[row] = source.ranks[row]
@@ -297,7 +300,7 @@ cdef class ScoreTable:
 
     @property
     def sample_counts(self):
-        """How many samples there are: in all, weighted, with an empty dict, with a bool truth."""
+        """How many samples there are: in all, weighted, abstaining, with a bool truth."""
         return self.samples[0], self.samples[1], self.samples[2], self.samples[3]
 
     def classes(self):

@@ -73,8 +73,8 @@ def test_a_class_axis_and_padding():
 
 
 def test_predicting_an_ignored_class_or_nothing_is_an_abstention():
-    acc, labels = counted(Y, SCORES, ignore=0), Accumulator(ignore=0)
-    labels.update_scores(Y, SCORES)
+    acc, labels = counted(Y, SCORES, SCORES[:, 0], ignore=0), Accumulator(ignore=0)
+    labels.update_scores(Y, SCORES, SCORES[:, 0])
     assert acc.at() == labels.counts()
     assert acc.classes == [1, 2]
     silent = counted(["a", "a"], [{}, {"a": 0.0, "b": 0.0}])
@@ -158,6 +158,12 @@ def test_bad_input_is_refused_and_changes_nothing(first, bad, message, window):
     assert dumps(acc) == before
     acc.update_many(*first)
     assert acc == counted(*(column * 2 for column in first), window=window)
+
+
+def test_a_batch_cannot_mix_one_score_with_several():
+    store = ScoreAccumulator(window=Last(2))._store  # which checks this whatever its caller did
+    with pytest.raises(ValueError, match=r"^row 1: .* in one form"):
+        store.plan_samples([1, 0], [{1: 0.7, 0: 0.3}, 0.2], None, None, None)
 
 
 def test_a_refusal_names_the_users_row():

@@ -87,6 +87,7 @@ def test_the_automatic_limit_falls_as_classes_come_however_they_come():
     late.revert(0, dict(enumerate(np.random.default_rng(1).random(1000))))
     assert late.roc_auc("macro").low < few.roc_auc("macro") < late.roc_auc("macro").high
     assert late.classes == [0, 1]
+    assert dumps(late + few) == dumps(loads(dumps(late)) + few)
     assert dumps(few + many) == dumps(many + few)
     assert 512 < len((few + many).roc_curve()[0]) <= 1024 + 2
     limits = {k: few._settings.bins_for(k) for k in (1, 64, 65, 1000, 50_000)}
