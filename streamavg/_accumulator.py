@@ -112,11 +112,7 @@ class Accumulator(FastPath, Reads, Stream):
             y_true, y_pred, w: Those of the earlier update. A sample that cannot have been counted
                 is refused.
         """
-        if self._settings.window is not None:
-            raise ValueError(
-                f"cannot revert with window={self._settings.window!r}, which drops samples "
-                "itself: use one or the other"
-            )
+        self._settings.check_revertible()
         with self._lock.writing():
             self._store.revert(y_true, y_pred, w)
 

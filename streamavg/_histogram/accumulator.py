@@ -77,11 +77,7 @@ class ScoreAccumulator(ScoreFastPath, ScoreReads, Stream):
             y_true, score, w: Those of the earlier update. A sample that cannot have been counted
                 is refused.
         """
-        if self._settings.window is not None:
-            raise ValueError(
-                f"cannot revert with window={self._settings.window!r}, which drops samples "
-                "itself: use one or the other"
-            )
+        self._settings.check_revertible()
         with self._lock.writing():
             if not self._store.revert(y_true, score, w):
                 raise ValueError(

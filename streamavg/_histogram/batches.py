@@ -47,7 +47,7 @@ class Samples(NamedTuple):
 def read_batch(
     settings: ScoreSettings, y_true: Any, scores: Any, w: Any, classes: Any, axis: Any, t: Any
 ) -> Batch:
-    if _holds_dicts(scores):
+    if holds_dicts(scores):
         if classes is not None or axis is not None:
             raise ValueError("dicts of scores name their own classes: leave classes and axis out")
         true = _read_truths(settings, y_true, settings.classes)
@@ -74,7 +74,7 @@ def _read_truths(
     return read_column(y_true, "y_true", Vocabulary())
 
 
-def _holds_dicts(scores: Any) -> bool:
+def holds_dicts(scores: Any) -> bool:
     if isinstance(scores, list | tuple):
         return bool(scores) and isinstance(scores[0], Mapping)
     is_column = not is_scalar(scores) and len(getattr(scores, "shape", ())) == 1

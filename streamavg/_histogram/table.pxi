@@ -215,7 +215,7 @@ cdef class ScoreTable:
     cdef Plan plan_blocks(self, Block first):
         return plan_counting(self, first)
 
-    def plan_one(self, y_true, score, w, double factor=1.0):
+    def plan_one(self, y_true, score, w, double factor=1.0, /):
         cdef Count weight
         read_weight(w, &weight)
         self.begin()

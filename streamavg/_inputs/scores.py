@@ -87,6 +87,8 @@ def read_score_matrix(
     y_true, values = with_shape(y_true), _numbers(scores)
     if settings.multilabel:
         y_true = sets_or_matrix(y_true)
+        if values.ndim == 1 and matrix_width(scores) == 1:  # a frame with one label's column
+            values = values[:, None]
     if axis is None:
         matrix = ScoreMatrix(_two_axes(values, y_true, settings), 1, None, y_true, None)
     else:

@@ -147,6 +147,13 @@ class Settings:
                 "Pool snapshots with a.counts() + b.counts(), or use a window in event time",
             )
 
+    def check_revertible(self) -> None:
+        if self.window is not None:
+            raise ValueError(
+                f"cannot revert with window={self.window!r}, which drops samples itself: "
+                "use one or the other"
+            )
+
     def _shown(self, name: str) -> str:
         value = getattr(self, name)
         if isinstance(value, tuple | frozenset):

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamavg._errors import needs_extra
 from streamavg._histogram.accumulator import ScoreAccumulator
-from streamavg._histogram.batches import _holds_dicts, truths_of
+from streamavg._histogram.batches import holds_dicts, truths_of
 from streamavg._histogram.samples import missing_truth
 from streamavg._inputs.columns import Vocabulary, read_column
 from streamavg._inputs.labels import Label, plain
@@ -64,7 +64,7 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Count a batch of scores, of dicts, or in the frame that `predict_proba_many` gives."""
         true = read_column(y_true, "y_true", Vocabulary())
-        if _holds_dicts(y_pred):
+        if holds_dicts(y_pred):
             y_pred = list(map(self._score, y_pred))
         elif hasattr(y_pred, "columns"):  # river names a column True, which pandas takes for a mask
             own = [self._is_positive(name) for name in y_pred.columns]

@@ -171,7 +171,7 @@ def test_a_refusal_names_the_users_row():
     with pytest.raises(ValueError, match=r"^row 2: a score is NaN"):
         groups.update_many([*"aba"], [0, 1, 1], [0.5, 0.5, math.nan])
     with pytest.raises(ValueError, match=r"^row 1: the truth 'z'"):
-        counted([{"a"}, {"z"}], pd.DataFrame({"a": [0.5, 0.5], "b": 0.5}), multilabel=True)
+        counted([{"a"}, {"z"}], pd.DataFrame({"a": [0.5, 0.5]}), multilabel=True)
     with pytest.raises(ValueError, match="rows pair by position"):
         counted(np.array([0, 1]), np.array([0.5]))
     assert len(groups) == 0
