@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -158,8 +158,8 @@ def read_multilabel(
     layout: Layout | None = None,
     pred_name: str = "y_pred",
 ) -> Batch:
-    widths = {matrix_width(y_true), matrix_width(y_pred)} - {None}
-    if len(widths) > 1:
+    widths = matrix_width(y_true), matrix_width(y_pred)
+    if None not in widths and widths[0] != widths[1]:
         raise ValueError(
             f"the truth has shape {tuple(y_true.shape)} and the predictions {tuple(y_pred.shape)}: "
             "both need one column for each class"
@@ -168,30 +168,34 @@ def read_multilabel(
     true = read_sets(y_true, "y_true", names, vocabulary, settings)
     pred = read_sets(y_pred, pred_name, names, vocabulary, settings)
     batch = line_up(settings, true, pred, pred_name, w, t, layout)
-    if widths and len(batch):
-        sides = [("y_true", true, y_true), (pred_name, pred, y_pred)]
-        _check_columns(settings, *(sides if matrix_width(y_pred) else sides[::-1]))
-    for side, width in ((true, matrix_width(y_true)), (pred, matrix_width(y_pred))):
+    if any(widths) and len(batch):
+        sides = [_Side("y_true", true, widths[0]), _Side(pred_name, pred, widths[1])]
+        _check_columns(settings, *(sides if widths[1] else sides[::-1]))
+    for side, width in zip((true, pred), widths, strict=True):
         if width and len(batch) and settings.classes is None:
             found = _numbered(width) if side.labels is None else frozenset(side.labels)
             batch.columns = joined(batch.columns, found)
     return batch
 
 
-def _check_columns(
-    settings: Settings, side: tuple[str, Any, Any], matrix: tuple[str, Any, Any]
-) -> None:
-    """Warn of labels that a matrix has no column for. Each is a name, as read, and as given."""
-    names, width = matrix[1].labels, matrix_width(matrix[2]) or 0
+class _Side(NamedTuple):
+    name: str
+    values: Any  # as `read_sets` gives them
+    width: int | None  # if it came as a matrix
+
+
+def _check_columns(settings: Settings, side: _Side, matrix: _Side) -> None:
+    """Warn of the labels on one side that the other, a matrix, has no column for."""
+    names, width = matrix.values.labels, matrix.width or 0
     columns = range(width) if names is None else names
-    if matrix_width(side[2]) is None:
-        strays = unmatched(side[1], names, width, settings, None)
-    elif side[1].labels == names:
+    if side.width is None:
+        strays = unmatched(side.values, names, width, settings, None)
+    elif side.values.labels == names:
         return
     else:
-        strays = in_order(set(side[1].labels or range(width)) - set(columns) - settings.ignore)
+        strays = in_order(set(side.values.labels or range(width)) - set(columns) - settings.ignore)
     if strays:
-        warn_of_unmatched(side[0], strays, matrix[0], columns)
+        warn_of_unmatched(side.name, strays, matrix.name, columns)
 
 
 @lru_cache(maxsize=4)

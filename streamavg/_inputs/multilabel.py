@@ -54,6 +54,8 @@ def matrix_width(values: Any) -> int | None:
 
 def column_names(values: Any) -> list[Any] | None:
     """A frame's names as they are, or None for any other container."""
+    if type(values) is np.ndarray:
+        return None
     names = getattr(values, "column_names" if library(values) == "pyarrow" else "columns", None)
     return None if names is None or not matrix_width(values) else list(names)
 
