@@ -63,7 +63,8 @@ class OneForm:
     """
 
     def __init__(self, groups: Grouped) -> None:
-        total, self._settings = groups.total(), groups._settings
+        total = groups.total()
+        self._settings: Any = groups._settings
         self._positive = total._positive()
         self._is_single: bool | None = total._view().one_column if total.n else None
         self._negative = next((x for x in total.classes if x != self._positive), None)
