@@ -94,6 +94,10 @@ class Sums(Snapshot):
     def _pool(cls, snapshots):
         return cls(added({}, (row for snapshot in snapshots for row in snapshot.sums.items())))
 
+    @property
+    def classes(self):
+        return list(self.sums)
+
     def means(self):
         return {label: float(s / w) for label, (_, w, s) in self.sums.items() if w}
 
