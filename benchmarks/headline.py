@@ -19,6 +19,7 @@ from benchmarks.engines import dask_with_pairs
 from benchmarks.harness import agree, faster, race, stream, within
 from benchmarks.peers import Bincounts, feed, feed_and_get, samples
 from streamavg import Accumulator, Fading, Within
+from streamavg.river._label_base import LabelMetric
 
 TITLE = "Headline figures"
 IMAGENET = Path(__file__).parents[2] / "shared" / "data" / "imagenet.csv"
@@ -47,10 +48,10 @@ def river_metrics():
     """Binary metrics get bools, and the others ten classes. Each run starts from empty."""
     n = 1000
     for name in streamavg.river.__all__:
+        if not issubclass(getattr(streamavg.river, name), LabelMetric):
+            continue  # the section on scores has these
         kinds = [getattr(module, name) for module in (streamavg.river, river.metrics)]
         makers = [partial(kind, 2) if "FBeta" in name else kind for kind in kinds]
-        if not makers[0]().requires_labels:
-            continue  # the section on scores has these
         is_binary = issubclass(kinds[1], river.metrics.base.BinaryMetric)
         pairs = [(y == 1, p == 1) for y, p in samples(n, 2)] if is_binary else samples(n, 10)
         runs = [partial(evaluated, make, pairs) for make in makers]

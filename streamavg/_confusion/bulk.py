@@ -33,7 +33,7 @@ class _Condensed(NamedTuple):
     """A batch in fewer rows. Each of the last ones stands for the samples of one increment."""
 
     rows: Batch
-    increments: Words  # the two words of a weight, the samples, and how many weigh other than 1
+    increments: Words | None  # a weight's two words, the samples, and how many do not weigh 1
 
     def plan(self, table: LabelledStore) -> Plan:
         return table.plan_columns(self.rows, self.increments)
@@ -85,14 +85,7 @@ def plan_batch(table: LabelledStore, batch: Batch) -> Plan:
         batch = replace(batch, true=batch.true.listed())
     if isinstance(batch.pred, Indicators):
         batch = replace(batch, pred=batch.pred.listed())
-    return table.plan_columns(batch, None if batch.repeats is None else _repeated(batch.repeats))
-
-
-def _repeated(repeats: Array) -> Words:
-    """The increments of rows of weight 1 that each came so many times."""
-    increments = np.zeros((len(repeats), 4), np.uint64)
-    increments[:, 0] = increments[:, 2] = repeats
-    return increments
+    return table.plan_columns(batch)
 
 
 def _are_classes(true: Column, pred: Column, settings: Settings) -> bool:
@@ -126,7 +119,8 @@ def _count_within(
     low = 0 if 0 <= low <= high - low else low
     bits = max((high - low).bit_length(), 2)
     low = min(low, 2**63 - (1 << bits))
-    has_grid, times = bits <= _GRID_BITS and 8 * 4**bits <= len(a), None
+    has_grid = bits <= _GRID_BITS and 8 * 4**bits <= len(a)
+    increments = times = repeats = None
     if isinstance(settings.window, Fading):
         if not has_grid or (settings.ignore and not settings.timed):  # ignored rows take no time
             return None
@@ -150,9 +144,9 @@ def _count_within(
         hits = np.flatnonzero(counts[:, 0])
         sides = mistakes >> 32, mistakes & 0xFFFFFFFF
         pairs = np.array([np.concatenate([side, hits]) for side in sides]) + low
-        increments = _repeated(counts[hits, 0])
+        repeats = counts[hits, 0].astype(np.int64)
     true, pred = Column(pairs[0], batch.true.labels), Column(pairs[1], batch.pred.labels)
-    return _Condensed(Batch(true, pred, times=times), increments)
+    return _Condensed(Batch(true, pred, times=times, repeats=repeats), increments)
 
 
 def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> CountStore | None:

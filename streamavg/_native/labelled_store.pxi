@@ -272,7 +272,8 @@ cdef class LabelledStore(CountStore):
     def plan_columns(self, batch, increments=None):
         """Check a batch whose sides are `Column`s, and plan to count it.
 
-        The last rows of a condensed batch each stand for many samples, which `increments` sum up.
+        The last rows of a condensed batch each stand for many samples, which `increments` sum up or,
+        for samples of weight 1, the batch's `repeats`.
         """
         cdef LabelIndex index = self.begin()
         cdef ColumnReader true = reader(index, batch.true), pred = reader(index, batch.pred)
@@ -284,6 +285,9 @@ cdef class LabelledStore(CountStore):
             raise ValueError("the columns changed their length")
         if batch.weights is not None:
             entries.weights = view(batch.weights, sizeof(Count), n)
+        if batch.repeats is not None:
+            increments = np.zeros((len(batch.repeats), 4), np.uint64)
+            increments[:, 0] = increments[:, 2] = batch.repeats
         if increments is not None:
             entries.increments = view(increments, sizeof(Increment))
             entries.singles = n - entries.increments.size
