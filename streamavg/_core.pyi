@@ -1,5 +1,4 @@
 from enum import IntFlag
-from functools import lru_cache
 from typing import Any, Self, final
 
 import numpy as np
@@ -91,7 +90,6 @@ class Read(IntFlag):
 @final
 class Factors: ...
 
-@lru_cache
 def factors_of(ratio: Any) -> Factors: ...
 
 @disjoint_base
