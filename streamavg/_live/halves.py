@@ -54,7 +54,12 @@ def each_row(values: Any, name: str, n: int | None = None) -> list[Any]:
     if n is not None and (values is None or isinstance(values, str | bytes) or is_scalar(values)):
         return [values] * n
     values = sole_column(values)
-    if matrix_width(values) == 1:
+    if (width := matrix_width(values)) is not None:
+        if width != 1:
+            raise ValueError(
+                f"{name} has {width} columns, but needs one value for each row: "
+                "join several columns into a list of tuples"
+            )
         values = as_array(values)[:, 0]
     return list(as_sequence(values, name))
 

@@ -141,6 +141,7 @@ def test_sets_of_labels_are_copied_and_stored():
         (lambda j: j.predict(None, "a", t=50), "id is missing"),
         (lambda j: j.predict(2.0**53, "a", t=50), "too large to tell"),
         (lambda j: j.label_many(np.float32([2**24]), ["a"], t=50), "too large to tell"),
+        (lambda j: j.label_many(pd.DataFrame(np.eye(2)), ["a"] * 2, t=50), "ids has 2 columns"),
         (lambda j: j.predict(2, "a", t=None), "t is missing"),
         (lambda j: j.predict(2, "a", t=time.time() + 3600), "max_ahead"),
         (lambda j: j.advance(time.time() + 3600), "max_ahead"),
