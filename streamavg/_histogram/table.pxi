@@ -136,21 +136,26 @@ cdef class ScoreTable:
         self.live += self.rows[row].mentions != 0
 
     @cython.final
-    cdef inline Count rest(self, Count whole, Count part) noexcept:
-        """A difference of counts, in which the rounding of faded ones is taken for zero."""
+    cdef inline Count rest(self, Count whole, Count part, Count scale) noexcept:
+        """A difference of counts. A faded one within the rounding of `scale` is taken for zero."""
         cdef Count result = minus(whole, part, self.is_faded)
         if not self.is_faded:
             return result
-        cdef double value = to_double(result, True)
-        return faded(value if value > 1e-22 * self.totals[WEIGHT].value else 0)
+        cdef Count kept = faded(to_double(result, True))
+        if kept.value <= 1e-22 * scale.value:
+            return faded(0)
+        kept.error = (result.value - kept.value) + result.error  # for the next difference
+        return kept
 
     @cython.final
     cdef inline Count side_weight(self, const Row* row, int side) noexcept:
-        return row.support if side else self.rest(self.totals[WEIGHT], row.support)
+        cdef Count weight = self.totals[WEIGHT]
+        return row.support if side else self.rest(weight, row.support, weight)
 
     @cython.final
     cdef inline Count at_zero(self, const Row* row, int side) noexcept:
-        return self.rest(self.side_weight(row, side), row.bins.stored[side])
+        cdef Count scale = row.support if side else self.totals[WEIGHT]
+        return self.rest(self.side_weight(row, side), row.bins.stored[side], scale)
 
     @cython.final
     cdef Row* row_at(self, Py_ssize_t row) except NULL:

@@ -8,7 +8,16 @@ from fractions import Fraction
 
 import pytest
 
-from streamavg import Comparison, Grouped, Last, Ledger, ScoreAccumulator, Within, dumps, loads
+from streamavg import (
+    Comparison,
+    Grouped,
+    Last,
+    Ledger,
+    ScoreAccumulator,
+    Within,
+    dumps,
+    loads,
+)
 from tests.library.reference import WINDOWS, at, batch, is_timed
 
 Sample = namedtuple("Sample", "key true score w t")

@@ -199,6 +199,19 @@ def test_fading_is_a_weighted_stream(form, half_life, max_bins):
     assert pooled.log_loss() == pytest.approx(plain.log_loss())
 
 
+def test_a_faded_curve_has_no_point_at_a_score_that_never_came():
+    acc, rng = ScoreAccumulator(window=Fading(3)), np.random.default_rng(0)
+    for _ in range(50):
+        acc.update(rng.integers(2), rng.uniform(0.2, 0.9), rng.random())
+        assert acc.roc_curve()[2].min() >= 0.2
+
+
+def test_long_faded_positives_with_the_score_zero_still_count():
+    acc = ScoreAccumulator(window=Fading(1))
+    acc.update_many([1, 1] + [0] * 100, [0.0, 0.9] + [0.5] * 100)
+    assert acc.roc_auc("binary") == pytest.approx(2 / 3)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_revert_leaves_no_trace(form):
     (y, scores, settings), w = samples(form, 80), np.arange(80) % 4 / 3 * 1.5
