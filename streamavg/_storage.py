@@ -32,8 +32,9 @@ def dumps(x: Stored | dict[str, Any]) -> str:
         document = frame(x._kind, x._write, JSON)
     else:
         raise TypeError(
-            f"cannot store a {type(x).__name__}: store the Accumulator, Grouped or Ledger (of a "
-            "river metric, its .accumulator), as in save(state, path), or use pickle"
+            f"cannot store a {type(x).__name__}: store a state that counts, such as an Accumulator "
+            "or a Grouped (of a river metric, its .accumulator), as in save(state, path), or use "
+            "pickle"
         )
     return json.dumps(document, allow_nan=False, separators=(",", ":"))
 

@@ -36,7 +36,16 @@ def pool_views(views: list[CountsView]) -> CountsView:
     with recounting(warns=True):
         for store in stores:
             commit(result.plan_merge(store))
-    return CountsView(result.snapshot(), columns)
+    total = CountsView(result.snapshot(), columns)
+    for view in views:
+        if view.stand_in is not None and view.stand_in in total.position:
+            if len(total.position) > 2:
+                raise ValueError(
+                    f"one side has seen no negative, and calls that class {view.stand_in!r}: "
+                    "add the scores before calling at(), or declare both classes"
+                )
+            total.stand_in = view.stand_in
+    return total
 
 
 def _common_settings(a: Settings, b: Settings) -> Settings:

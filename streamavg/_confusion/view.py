@@ -49,15 +49,20 @@ class CountsView:
     Attributes:
         store: The counted samples, or None for hand-built counts.
         columns: The classes that multilabel batches named as columns, whether they occur or not.
+        stand_in: The made-up label of the negative class of one column of scores, while no sample
+            has shown its real one. Else None.
         all: Every class's task, in no order. Under `Fading` it includes the classes that are too
             old to count in an average.
         empty: Whether nothing with any weight has been counted.
     """
 
     def __init__(
-        self, source: CountStore | BinaryCounts, columns: frozenset[Label] = frozenset()
+        self,
+        source: CountStore | BinaryCounts,
+        columns: frozenset[Label] = frozenset(),
+        stand_in: str | None = None,
     ) -> None:
-        self.columns = columns
+        self.columns, self.stand_in = columns, stand_in
         self.store = source if isinstance(source, CountStore) else None
         self.multilabel = self.store is not None and self.store.multilabel
         self.all: BinaryCounts

@@ -34,13 +34,15 @@ def at(view: ScoreView, threshold: Any) -> Counts:
     if not view.one_column:
         return Counts(thresholds, *binary_tasks(view, thresholds).T)
     ((positive, cut),) = thresholds.items()
-    labels = {1: positive, 0: _negative(view, positive)}
+    negative = _negative(view, positive)
+    stand_in = f"not {positive}" if negative is None else None
+    labels = {1: positive, 0: stand_in or negative}
     true, predicted = np.array([[1, 0, 1, 0], [1, 1, 0, 0]])
-    return _of_pairs(view, true, predicted, _task(view, positive, cut), labels)
+    return _of_pairs(view, true, predicted, _task(view, positive, cut), labels, stand_in)
 
 
 def _negative(view: ScoreView, positive: Label) -> Label:
-    """The other class of one column. None, an abstention, while nothing tells its label."""
+    """The other class of one column, or None while nothing tells its label."""
     others = [label for label in view.classes if label != positive]
     declared = [label for label in view.settings.classes or () if label != positive]
     if others or len(declared) == 1:
@@ -84,7 +86,12 @@ def binary_tasks(view: ScoreView, thresholds: Mapping[Label, float]) -> Floats:
 
 
 def _of_pairs(
-    view: ScoreView, true: Ints, predicted: Ints, words: Words, labels: Mapping[int, Label]
+    view: ScoreView,
+    true: Ints,
+    predicted: Ints,
+    words: Words,
+    labels: Mapping[int, Label],
+    stand_in: str | None = None,
 ) -> Counts:
     """The counts of distinct pairs of codes. A code with no label, or an ignored one, abstains."""
     settings, faded = view.settings, view.table.is_faded
@@ -108,7 +115,10 @@ def _of_pairs(
     if view.one_column and unanswered.any():  # the bins have their weight, and not their number
         share = native.as_floats(totals, faded)[2] / view.weight
         abstained = min(max(round(share * n), 1), n - (not unanswered.all()))
-    store = CountStore(Settings(settings.classes, settings.ignore), faded)
+    declared = settings.classes
+    if declared is not None and stand_in is not None and stand_in not in declared:
+        declared = (*declared, stand_in)
+    store = CountStore(Settings(declared, settings.ignore), faded)
     store.restore(
         [labels[code] for code in codes.tolist()],
         (n, abstained, weighted),
@@ -118,7 +128,7 @@ def _of_pairs(
         mistakes,
         np.zeros(size, np.int64) if faded else None,
     )
-    return Counts._of(CountsView(store))
+    return Counts._of(CountsView(store, stand_in=stand_in))
 
 
 def best_threshold(

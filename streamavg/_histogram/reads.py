@@ -121,6 +121,11 @@ class ScoreReads(NamedMetrics):
                 the first maximum of each row wins. Once scores share bins, a threshold moves down
                 to a bin's edge, which 0, 0.5 and 1 always are.
 
+        Returns:
+            Plain `Counts`, whose binary metrics need `pos_label` unless that is 1. If one column
+            of scores has had only positives, and the other class is not declared, that class is
+            named after the positive one, as in "not fraud".
+
         >>> from streamavg import ScoreAccumulator
         >>> acc = ScoreAccumulator()
         >>> acc.update_many([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])

@@ -80,7 +80,7 @@ class ScoreSettings(Settings):
         if label not in self.declared:
             raise ValueError(
                 f"the truth {label!r} is none of the columns of scores ({brief(in_order(columns))})"
-                ": name the columns with classes=, as the truths are spelled, or ignore that truth"
+                ": name the columns with classes=, in the truths' own labels, or ignore that truth"
             )
 
     def check_two_classes(self, labels: Collection[Label]) -> None:

@@ -80,7 +80,7 @@ def check_truths(
             refuse_twins(texts, set(numbers))
             raise ValueError(
                 f"the truths are labels such as {strays[0]!r}, but the columns of scores are named "
-                f"{columns[0]!r} and so on: name them with classes=, as the truths are spelled"
+                f"{columns[0]!r} and so on: name them with classes=, in the truths' own labels"
             )
     if settings.classes is None or names is not None:
         warn_of_unmatched("y_true", strays, "scores", columns)

@@ -157,7 +157,8 @@ def _read_state(state: Any) -> tuple[list[Label], Ints]:
     if not isinstance(state, Accumulator | Counts):
         raise TypeError(
             f"check takes an Accumulator or its Counts, not a {type(state).__name__}: of a "
-            "Grouped, give total() or one group; of scores, count the decisions in an Accumulator"
+            "Grouped, give total() or one group; of scores, give at(0.5), or count the decisions "
+            "in an Accumulator"
         )
     view = state._view()
     store = view.require_samples("a monitor")
@@ -177,7 +178,11 @@ def _read_state(state: Any) -> tuple[list[Label], Ints]:
             "a monitor needs unweighted samples, since sums of weights do not say how much they "
             "vary: count in a second Accumulator, without weights"
         )
-    return view.all.labels, store.words()[1][:, :, 0].T.astype(np.int64)
+    labels, counts = view.all.labels, store.words()[1][:, :, 0].T.astype(np.int64)
+    if view.stand_in is not None and view.stand_in in labels:  # later it has its real label
+        counts = np.delete(counts, view.position[view.stand_in], axis=1)
+        labels = [label for label in labels if label != view.stand_in]
+    return labels, counts
 
 
 def _with_snapshot(history: _History, classes: list[Label], counts: Ints) -> Ints:

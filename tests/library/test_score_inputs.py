@@ -7,8 +7,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.metrics import f1_score
 
-from streamavg import Accumulator, Grouped, Last, ScoreAccumulator, dumps
+from streamavg import Accumulator, Grouped, Last, Monitor, ScoreAccumulator, dumps
 from tests.library.score_cases import counted, multiclass, multilabel
 
 NAMES = ["a", "b", "c"]
@@ -79,6 +80,30 @@ def test_predicting_an_ignored_class_or_nothing_is_an_abstention():
     assert acc.classes == [1, 2]
     silent = counted(["a", "a"], [{}, {"a": 0.0, "b": 0.0}])
     assert (silent.at().abstained, silent.at().accuracy(), silent.top_k_accuracy(2)) == (1, 0.5, 0)
+
+
+@pytest.mark.parametrize("classes", [None, ["ok", "fraud"], ["fraud"], ["ok", "fraud", "other"]])
+def test_a_group_of_only_positives_has_misses_and_no_abstentions(classes):
+    groups = Grouped(ScoreAccumulator(classes, pos_label="fraud"))
+    groups.update_many("lu", ["fraud"] * 3, [0.9, 0.2, 0.1])
+    (row,) = groups.rows(["f1_macro", "f1_micro", "abstained"])
+    for average in ("macro", "micro"):
+        expected = f1_score(["fraud"] * 3, ["fraud", "ok", "ok"], average=average)
+        assert row[f"f1_{average}"] == pytest.approx(expected)
+    assert row["abstained"] == 0
+
+
+def test_decisions_before_the_first_negative():
+    acc, monitor = ScoreAccumulator(pos_label="fraud"), Monitor()
+    acc.update_many(["fraud", "fraud"], [0.9, 0.2])
+    early = acc.at(0.5)
+    assert (early + early).classes == ["fraud", "not fraud"]
+    assert monitor.check(early) is None
+    acc.update("ok", 0.1)
+    assert acc.at(0.5).classes == ["fraud", "ok"]
+    assert monitor.check(acc.at(0.5)) is None
+    with pytest.raises(ValueError, match="add the scores before calling at"):
+        early + early + acc.at(0.5)
 
 
 def test_a_class_that_comes_late_had_the_score_zero():
