@@ -13,7 +13,7 @@ from streamavg._errors import needs_extra
 from streamavg._histogram.accumulator import ScoreAccumulator
 from streamavg._inputs.labels import Label
 from streamavg._merge import merge
-from streamavg._state.names import read_names
+from streamavg._state.names import NAMES, read_names
 from streamavg._storage import dumps, loads
 
 with needs_extra("torchmetrics"):
@@ -68,7 +68,7 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         self._axis, self._threshold, self._pos_label = axis, threshold, pos_label
         if template is None:
             needs_scores = any(name.metric.needs == "scores" for name in self._names)
-            template = ScoreAccumulator(pos_label=pos_label) if needs_scores else Accumulator()
+            template = ScoreAccumulator() if needs_scores else Accumulator()
         if not isinstance(template, Accumulator | ScoreAccumulator):
             raise TypeError(
                 f"template must be an Accumulator or a ScoreAccumulator, not {template!r}"
@@ -77,6 +77,8 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
             raise ValueError(
                 "a Metric gets no times: use Last, or Fading in samples, as the window"
             )
+        if isinstance(template, ScoreAccumulator) and template._settings.pos_label is None:
+            template = ScoreAccumulator(**template.settings | {"pos_label": pos_label})
         self.accumulator: Any = template._twin()
         self._values(self.accumulator)  # refuses a name that this kind of state cannot give
         self._updates = 0  # beside `_update_count`, which a collection overwrites
@@ -159,8 +161,9 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
     def _values(self, state: Any, may_be_absent: bool = False) -> Any:
         """With `may_be_absent`, `pos_label` need not occur, as in one batch of many."""
         counts = decisions = state.counts()
-        if self._threshold is not None and isinstance(state, ScoreAccumulator):
-            decisions = counts.at(self._threshold)
+        needs_labels = any(name.metric.needs == "labels" for name in self._names)
+        if needs_labels and isinstance(state, ScoreAccumulator) and counts.n:
+            decisions = _decisions(counts, self._threshold)
         positive = counts._positive() if self._pos_label is None else self._pos_label
         dtype, values = torch.promote_types(self.dtype, torch.float32), {}
         for name in self._names:
@@ -224,6 +227,33 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
                 )
             self._replace(state)
         super()._load_from_state_dict(state_dict, prefix, *args)
+
+
+def _decisions(counts: Any, threshold: Any) -> Any:
+    """What gives the metrics of labels for a snapshot of scores."""
+    view = counts._view()
+    if not (view.one_column or view.settings.multilabel):
+        if threshold is not None:
+            raise ValueError(
+                "preds has a score for each class, where the highest wins and threshold has no "
+                "use: leave it out, or give template=ScoreAccumulator(multilabel=True)"
+            )
+        return counts
+    if threshold is None:
+        if not counts._has_meaning(NAMES["log_loss"]):
+            raise ValueError(
+                "preds has scores outside [0, 1], so 0.5 may be the wrong place to cut them: "
+                "give a threshold, such as 0 for logits"
+            )
+        return counts
+    if isinstance(threshold, list | tuple):
+        if len(threshold) != len(view.columns):
+            raise ValueError(
+                f"threshold has {len(threshold)} values for {len(view.columns)} classes: "
+                "give one for each class, or one number for all"
+            )
+        threshold = dict(zip(view.columns, threshold, strict=True))
+    return counts.at(threshold)
 
 
 def _negative_and_positive(state: Accumulator, pos_label: Label) -> list[Label] | None:

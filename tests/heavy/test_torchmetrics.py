@@ -96,6 +96,18 @@ def test_multilabel(kind):
         assert metric(*(x.view(9, 10, 4).movedim(-1, 1) for x in (preds, TAGS))).item() == expected
 
 
+@pytest.mark.parametrize("kind", [Accumulator, ScoreAccumulator])
+def test_both_kinds_of_template_cut_alike(kind):
+    cuts = [0.1, 0.2, 0.3, 0.4]
+    tags = TAGS * torch.tensor([1, 0, 1, 1])  # a column may have no positives
+    value = Metric("f1_macro", kind(multilabel=True), threshold=cuts)(PROBS, tags).item()
+    assert value == pytest.approx(sk.f1_score(tags, PROBS.numpy() >= cuts, average="macro"))
+    value = Metric("f1_binary", kind(), threshold=0.3, pos_label=0)(PROBS[:, 0], 1 - TAGS[:, 0])
+    assert value.item() == pytest.approx(sk.f1_score(TAGS[:, 0], PROBS[:, 0] >= 0.3))
+    with pytest.raises(ValueError, match="threshold has no use"):
+        Metric("f1_macro", kind(), threshold=0.3)(PROBS, TARGET)
+
+
 def test_a_batch_may_lack_the_positive_class():
     metric = Metric("recall_binary", pos_label=3)
     assert metric(torch.tensor([0, 1, 2]), torch.tensor([0, 1, 2])) == 0
@@ -184,6 +196,7 @@ def test_wrong_arguments(arguments, error, words):
         ("f1_macro", PROBS, TAGS, "multilabel=True"),
         ("f1_macro", TARGET, PROBS, "shape"),
         ("f1_macro", LABELS.view(9, 10), TARGET.view(10, 9), "shape"),
+        (["accuracy", "roc_auc_binary"], PROBS[:, 0].logit(), TAGS[:, 0], "0 for logits"),
         ("log_loss", PROBS.log(), TARGET, "softmax"),
     ],
 )
