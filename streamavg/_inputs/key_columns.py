@@ -1,4 +1,4 @@
-"""Several columns of keys as one column of tuples."""
+"""Several columns of keys as one, whose keys are tuples."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from streamavg._inputs.arrays import Array
-from streamavg._inputs.keys import read_keys
+from streamavg._inputs.keys import Keys, read_keys
 
 
-def combined_keys(columns: Sequence[Any], n: int) -> Array:
+def combined_keys(columns: Sequence[Any], n: int) -> Keys:
     """Each of the `n` rows' keys as a tuple. A tuple is built once, however many rows have it.
 
-    >>> combined_keys([["fr", "de", "fr"], [1, 2, 1]], 3).tolist()
+    >>> keys = combined_keys([["fr", "de", "fr"], [1, 2, 1]], 3)
+    >>> [keys.name(group) for group in keys.groups]
     [('fr', 1), ('de', 2), ('fr', 1)]
     """
     parts = [read_keys(column, n) for column in columns]
@@ -22,11 +23,9 @@ def combined_keys(columns: Sequence[Any], n: int) -> Array:
         groups, size = _numbered(groups * width + codes)
     example = np.full(size, -1)  # a row of each group
     example[groups] = np.arange(n)
-    used = np.flatnonzero(example >= 0)
+    used = example >= 0
     names = [map(part.name, part.groups[example[used]].tolist()) for part in parts]
-    tuples = np.empty(size, object)
-    tuples[used] = np.fromiter(zip(*names, strict=True), object, len(used))
-    return tuples[groups]
+    return Keys((used.cumsum() - 1)[groups], list(zip(*names, strict=True)))
 
 
 def _numbered(values: Array) -> tuple[Array, int]:

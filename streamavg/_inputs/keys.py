@@ -49,6 +49,8 @@ _MISSING = "the key is missing (None, NaN or null): give such rows one, such as 
 
 def read_keys(keys: Any, n: int) -> Keys:
     """One key for all `n` rows, or one for each. A tuple is a column, as it is for labels."""
+    if isinstance(keys, Keys):  # from `combined_keys`
+        return keys
     if isinstance(keys, str | bytes) or is_scalar(keys):
         return Keys(np.zeros(n, np.int64), [read_key(keys)])
     shape = tuple(getattr(keys, "shape", ()))
