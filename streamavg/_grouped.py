@@ -12,7 +12,7 @@ from streamavg._inputs.labels import Label, in_order, plain
 from streamavg._native.commit import Plan
 from streamavg._state.document import Document, Style, field, load_instant, require
 from streamavg._state.groups import Groups
-from streamavg._state.mergeable import KINDS
+from streamavg._state.mergeable import class_of
 from streamavg._state.names import group_rows
 from streamavg._state.periods import periods
 from streamavg._state.stream import LiveState, Stream
@@ -182,7 +182,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
     @property
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments: `Grouped(**x.settings)` is an empty twin."""
-        template = KINDS[self._family.kind](**self._settings.arguments())
+        template = class_of(self._family.kind)(**self._settings.arguments())
         return {"template": template, "max_groups": self._max_groups}
 
     def _pooled(self, snapshots: list[Any]) -> Any:
@@ -237,7 +237,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
 
     def _check_like(self, other: Self) -> None:
         if self._family.kind != other._family.kind:
-            names = [KINDS[grouped._family.kind].__name__ for grouped in (self, other)]
+            names = [class_of(grouped._family.kind).__name__ for grouped in (self, other)]
             raise ValueError(f"cannot merge groups of {' with '.join(names)}: use one template")
         super()._check_like(other)
         if self._max_groups != other._max_groups:
@@ -260,8 +260,8 @@ class Grouped(LiveState, Mapping[Label, Any]):
         }
 
     def _load(self, document: Document, style: Style) -> None:
-        template = KINDS.get(document.get("template", Accumulator._kind))
-        if template is None or not issubclass(template, Stream):
+        template = class_of(document.get("template", Accumulator._kind))
+        if not issubclass(template, Stream):
             raise ValueError(f"the template {document['template']!r} is unknown")
         self._family = cast(Any, template)._family
         self._max_groups = positive_int(field(document, "max_groups", int), "max_groups")

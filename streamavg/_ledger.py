@@ -11,7 +11,7 @@ from streamavg._merge import merge
 from streamavg._native.commit import Lock
 from streamavg._state.closeness import hold_the_same
 from streamavg._state.document import Document, Style, field, require
-from streamavg._state.mergeable import KINDS, Mergeable, load_part, write_part
+from streamavg._state.mergeable import Mergeable, class_of, load_part, write_part
 from streamavg._state.stream import LiveState
 
 
@@ -144,7 +144,7 @@ class Ledger(Mergeable):
         require(len(sources) == len(seqs) == len(parts), "the sources do not match the states")
         for source, seq, part in zip(sources, seqs, parts, strict=True):
             name = field(part, "kind", str)
-            holds = issubclass(KINDS.get(name, Mergeable), LiveState)
+            holds = issubclass(class_of(name), LiveState)
             require(holds, f"a ledger cannot hold the kind {name!r}")
             self.put(source, load_part(part, style), seq)
 

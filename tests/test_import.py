@@ -1,7 +1,11 @@
 """`import streamavg` needs numpy alone."""
 
+import pickle
 import subprocess
 import sys
+from datetime import timedelta
+
+import pytest
 
 import streamavg
 
@@ -18,6 +22,7 @@ print(*set(sys.modules) - before)
 """
 SLOW = {"asyncio", "concurrent", "email", "logging", "multiprocessing", "subprocess", "tempfile"}
 SLOW |= {"html", "statistics"}
+ON_FIRST_USE = ("streamavg._histogram", "streamavg._live", "streamavg._paired")
 
 
 def test_nothing_else_is_pulled_in():
@@ -29,6 +34,31 @@ def test_nothing_else_is_pulled_in():
     assert packages - sys.stdlib_module_names - {"numpy"} == {"streamavg"}
     assert not at_import & SLOW
     assert all(name.startswith("streamavg._") for name in in_use if name.startswith("streamavg."))
+    assert not [name for name in in_use if name.startswith(ON_FIRST_USE)]
+
+
+def fresh_python(code, given=b""):
+    command = [sys.executable, "-c", f"import pickle, sys, streamavg; {code}"]
+    return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout.decode()
+
+
+def test_what_is_imported_on_first_use_loads_in_a_new_process():
+    groups = streamavg.Grouped(streamavg.ScoreAccumulator())
+    groups.update("fr", 1, 0.7)
+    joiner = streamavg.LabelJoiner(streamavg.Accumulator(), timedelta(hours=1))
+    saved = {"race": streamavg.Comparison(), "monitor": streamavg.Monitor(), "joiner": joiner}
+    again = "print(streamavg.dumps({}(sys.stdin.buffer.read())), end='')"
+    text = streamavg.dumps(saved)
+    assert fresh_python(again.format("streamavg.loads"), text.encode()) == text
+    unpickled = fresh_python(again.format("pickle.loads"), pickle.dumps(groups))
+    assert unpickled == streamavg.dumps(groups)
+
+
+def test_help_lists_what_is_not_imported_yet():
+    page = fresh_python("import pydoc; print(ascii(pydoc.plaintext.document(streamavg)))")
+    assert "class ScoreAccumulator" in page
+    with pytest.raises(AttributeError, match="has no attribute 'Scores'"):
+        _ = streamavg.Scores
 
 
 def test_the_public_names():

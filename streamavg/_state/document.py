@@ -14,7 +14,7 @@ from streamavg._windows import Fading, Last, Window, Within
 
 FORMAT = "streamavg"
 VERSION = 2
-_FIRST_KINDS = frozenset({"accumulator", "grouped", "ledger", "counts"})  # those of version 1
+FIRST_KINDS = frozenset({"accumulator", "grouped", "ledger", "counts"})  # those of version 1
 
 Document: TypeAlias = dict[str, Any]
 _T = TypeVar("_T")
@@ -33,7 +33,7 @@ class Style:
 
     def kind(self, name: str) -> str:
         """Write the name of a kind of state."""
-        self.use_version(1 if name in _FIRST_KINDS else 2)
+        self.use_version(1 if name in FIRST_KINDS else 2)
         return name
 
     def write(self, label: Label) -> Any:

@@ -1,9 +1,11 @@
 """What every public state shares: sums, copies, equality and pickling."""
 
 import copyreg
+from importlib import import_module
 from typing import Any, ClassVar, Self
 
 from streamavg._state.document import (
+    FIRST_KINDS,
     PICKLE,
     Document,
     Style,
@@ -12,10 +14,20 @@ from streamavg._state.document import (
     field,
     frame,
     kind_of,
-    require,
 )
 
-KINDS: dict[str, type["Stored"]] = {}  # each public class, under its name in stored documents
+_KINDS: dict[str, type["Stored"]] = {}  # each public class, under its name in stored documents
+
+
+def class_of(kind: str) -> type["Stored"]:
+    """The class that documents call `kind`. Classes list themselves when they are imported."""
+    if kind not in FIRST_KINDS:  # the package imports the others on first use
+        package = import_module("streamavg")
+        for name in package.__all__:
+            getattr(package, name)
+    if kind not in _KINDS:
+        raise ValueError(f"its kind, {kind!r}, is unknown")
+    return _KINDS[kind]
 
 
 class Stored:
@@ -26,7 +38,7 @@ class Stored:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_kind" in vars(cls):
-            KINDS[cls._kind] = cls
+            _KINDS[cls._kind] = cls
 
     def _write(self, style: Style) -> Document:
         raise NotImplementedError
@@ -59,9 +71,8 @@ def write_part(state: Stored, style: Style) -> Document:
 
 
 def load_part(document: Document, style: Style) -> Any:
-    name = field(document, "kind", str)
-    require(name in KINDS, f"its kind, {name!r}, is unknown")
-    state = KINDS[name].__new__(KINDS[name])
+    cls = class_of(field(document, "kind", str))
+    state = cls.__new__(cls)
     state._load(document, style)
     return state
 
