@@ -22,21 +22,17 @@ from streamavg._inputs.labels import Label, distinct
 from streamavg._inputs.settings import MAX_CLASSES, read_settings
 from streamavg._native.commit import commit
 from streamavg._state.document import (
-    PICKLE,
     Document,
     Style,
-    checking,
     comparing,
     field,
-    frame,
-    kind_of,
     load_settings,
     write_settings,
 )
-from streamavg._state.mergeable import Snapshot
+from streamavg._state.mergeable import DocumentSnapshot
 
 
-class Counts(Reads, Snapshot):
+class Counts(Reads, DocumentSnapshot):
     """Counts that never change, with every metric that an `Accumulator` has.
 
     You get one from `counts()`, from `Counts.from_matrix`, or from each class's counts as below.
@@ -203,9 +199,6 @@ class Counts(Reads, Snapshot):
         unused = style.written(view.columns.difference(view.all.labels))
         return {"columns": unused, "state": write_counts(store, style, with_seen=store.is_faded)}
 
-    def __getstate__(self) -> Document:
-        return frame(self._kind, self._write)
-
     def _write(self, style: Style) -> Document:
         store = self._frozen.store
         if store is None:
@@ -214,17 +207,15 @@ class Counts(Reads, Snapshot):
             return {"classes": labels, "tasks": tasks}
         return {"settings": write_settings(store.settings, style), **self._content(style)}
 
-    def __setstate__(self, document: Document) -> None:
-        kind_of(document)
-        with checking():
-            if "tasks" in document:
-                self._frozen = Counts(document["classes"], *document["tasks"])._frozen
-                return
-            state = field(document, "state", dict)
-            seen = np.array(state["seen"], np.int64) if "seen" in state else None
-            store = CountStore(load_settings(document, PICKLE), seen is not None)
-            load_counts(store, state, PICKLE, seen)
-            self._frozen = CountsView(store, frozenset(PICKLE.labels(document, "columns")))
+    def _load(self, document: Document, style: Style) -> None:
+        if "tasks" in document:
+            self._frozen = Counts(document["classes"], *document["tasks"])._frozen
+            return
+        state = field(document, "state", dict)
+        seen = np.array(state["seen"], np.int64) if "seen" in state else None
+        store = CountStore(load_settings(document, style), seen is not None)
+        load_counts(store, state, style, seen)
+        self._frozen = CountsView(store, frozenset(style.labels(document, "columns")))
 
     def __repr__(self) -> str:
         samples = "hand-built" if self._frozen.store is None else counted(self.n, "sample")

@@ -15,24 +15,15 @@ from streamavg._histogram.stores import ScoreStore
 from streamavg._histogram.view import ScoreView
 from streamavg._inputs.labels import Label
 from streamavg._native.commit import commit
-from streamavg._state.document import (
-    PICKLE,
-    Document,
-    Style,
-    checking,
-    comparing,
-    field,
-    frame,
-    kind_of,
-)
-from streamavg._state.mergeable import Snapshot
+from streamavg._state.document import Document, Style, comparing, field
+from streamavg._state.mergeable import DocumentSnapshot
 from streamavg._state.names import MetricName
 
 _T = TypeVar("_T")
 _OF_PROBABILITIES = ("log_loss", "brier")
 
 
-class ScoreCounts(ScoreReads, Snapshot):
+class ScoreCounts(ScoreReads, DocumentSnapshot):
     """What `ScoreAccumulator.counts()` gives: a frozen copy, with the same metrics.
 
     Snapshots add up with `+`, whatever windows they came from.
@@ -142,15 +133,10 @@ class ScoreCounts(ScoreReads, Snapshot):
             "state": self._store.write(style),
         }
 
-    def __getstate__(self) -> Document:
-        return frame(self._kind, self._write)
-
-    def __setstate__(self, document: Document) -> None:
-        kind_of(document)
-        with checking():
-            settings = load_score_settings(document, PICKLE)
-            self._store = ScoreStore(settings, field(document, "faded", bool))
-            self._store.load(field(document, "state", dict), PICKLE)
+    def _load(self, document: Document, style: Style) -> None:
+        settings = load_score_settings(document, style)
+        self._store = ScoreStore(settings, field(document, "faded", bool))
+        self._store.load(field(document, "state", dict), style)
 
     def __repr__(self) -> str:
         return f"<ScoreCounts: {self._size()}>"

@@ -16,8 +16,8 @@ from streamavg._native.commit import commit
 from streamavg._paired.difference import Difference, difference, read_metric
 from streamavg._paired.settings import load_settings, write_settings
 from streamavg._paired.store import PairedStore
-from streamavg._state.document import PICKLE, Document, Style, checking, comparing, frame, kind_of
-from streamavg._state.mergeable import Snapshot
+from streamavg._state.document import Document, Style, comparing
+from streamavg._state.mergeable import DocumentSnapshot
 
 
 class PairedReads:
@@ -72,7 +72,7 @@ class PairedReads:
         return difference(snapshot._triples, name, positive, level, anytime)
 
 
-class PairedCounts(Snapshot, PairedReads):
+class PairedCounts(DocumentSnapshot, PairedReads):
     """An immutable snapshot of a `Comparison`, from its `counts()`. Snapshots add up with `+`."""
 
     _kind = "paired_counts"
@@ -121,14 +121,9 @@ class PairedCounts(Snapshot, PairedReads):
         settings = write_settings(self._settings, style)
         return {"settings": settings, "state": self._triples.write(style)}
 
-    def __getstate__(self) -> Document:
-        return frame(self._kind, self._write)
-
-    def __setstate__(self, document: Document) -> None:
-        kind_of(document)
-        with checking():
-            store = PairedStore(load_settings(document, PICKLE))
-            store.load(document.get("state", {}), PICKLE)
+    def _load(self, document: Document, style: Style) -> None:
+        store = PairedStore(load_settings(document, style))
+        store.load(document.get("state", {}), style)
         PairedCounts.__init__(self, store)
 
 

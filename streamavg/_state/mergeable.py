@@ -132,3 +132,22 @@ class Snapshot:
 
     def __radd__(self, other: int) -> Self:
         return self if type(other) is int and other == 0 else NotImplemented
+
+
+class DocumentSnapshot(Snapshot):
+    """A snapshot that pickles as a versioned document, so its attributes are free to change."""
+
+    def _write(self, style: Style) -> Document:
+        raise NotImplementedError
+
+    def _load(self, document: Document, style: Style) -> None:
+        """Set up a new object, in place of `__init__`."""
+        raise NotImplementedError
+
+    def __getstate__(self) -> Document:
+        return frame(self._kind, self._write)
+
+    def __setstate__(self, document: Document) -> None:
+        kind_of(document)
+        with checking():
+            self._load(document, PICKLE)
