@@ -40,7 +40,10 @@ class Grouped(LiveState, Mapping[Label, Any]):
     def __init__(self, template: Stream | None = None, *, max_groups: int = 1_000_000) -> None:
         template = Accumulator() if template is None else template
         if not isinstance(template, Stream):
-            raise TypeError(f"template must be an Accumulator with the settings, not {template!r}")
+            raise TypeError(
+                "template must be an Accumulator, a ScoreAccumulator or a Comparison with the "
+                f"settings, not {template!r}"
+            )
         self._family, self._max_groups = template._family, positive_int(max_groups, "max_groups")
         self._start(template._settings)
 

@@ -38,8 +38,8 @@ def merge(states: Iterable[_State]) -> _State:
         for snapshot in snapshots:
             if not (isinstance(first, Snapshot) and first._is_like(snapshot)):
                 raise TypeError(
-                    f"cannot merge a {type(snapshot).__name__} here: give states of one kind "
-                    "(Accumulator, Grouped, Ledger or Counts)"
+                    f"cannot merge a {type(snapshot).__name__} here: give states of one kind, "
+                    "such as all Accumulators or all Counts"
                 )
         return cast(_State, cast(Any, first)._pool(snapshots))
     return cast(_State, Accumulator())

@@ -132,10 +132,10 @@ def _wrong_shape(name: str, shape: tuple[int, ...]) -> ValueError:
     if not shape:
         return ValueError(f"{name} is one value, not a batch: one sample goes to update")
     return ValueError(
-        f"{name} has shape {shape}, but needs one label for each row. For scores call "
-        "update_scores; for one-hot rows take argmax(axis=1); for masks or sequences pass "
-        "flatten=True, or ravel() both sides; for several labels a row use "
-        "Accumulator(multilabel=True)"
+        f"{name} has shape {shape}, but needs one label for each row. For scores or one-hot "
+        "rows take argmax(axis=1), and for masks ravel(). An Accumulator also takes scores in "
+        "update_scores, masks or sequences with flatten=True, and several labels a row with "
+        "multilabel=True"
     )
 
 

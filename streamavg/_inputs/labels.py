@@ -57,12 +57,12 @@ def unhashable(label: object) -> TypeError:
         return TypeError(
             "a label must be one hashable value, not a dict. For probabilities, give "
             "update or update_many the likeliest label, as river's predict_one does. "
-            "A {label: bool} needs multilabel=True"
+            "A {label: bool} needs a state with multilabel=True"
         )
     return TypeError(
         f"a label must be one hashable value, not a {type(label).__name__}. A batch goes to "
-        "update_many, scores go to update_scores, lists of tokens need flatten=True, and sets of "
-        "labels need multilabel=True"
+        "update_many, with one label for each row. An Accumulator also takes scores in "
+        "update_scores, lists of tokens with flatten=True, and sets of labels with multilabel=True"
     )
 
 

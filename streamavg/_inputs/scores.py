@@ -141,8 +141,8 @@ def _two_axes(values: Any, y_true: Any, settings: Settings) -> Any:
         raise ValueError(f"scores has shape {shape}, but multilabel scores need (n, K)")
     if (matrix_width(y_true) or 0) > 1 and not settings.multilabel:
         raise ValueError(
-            f"y_true has shape {tuple(y_true.shape)} and scores {shape}: the truth comes first, as "
-            "in update_scores(target, logits), with one label for each row"
+            f"y_true has shape {tuple(y_true.shape)} and scores {shape}: the truth comes first, "
+            "with one label for each row, and then the scores"
         )
     return values[:, None]
 

@@ -95,7 +95,8 @@ class Settings:
         if _is_fraction(label):
             raise ValueError(
                 f"the label {label!r} is not whole, so it looks like a score: "
-                "give scores to update_scores, or declare it in classes"
+                "turn scores into labels, as an Accumulator's update_scores does, or declare it "
+                "in classes"
             )
         if self.classes is not None:
             raise self.undeclared(label)
@@ -103,7 +104,7 @@ class Settings:
 
     def undeclared(self, label: Label) -> ValueError:
         hint = '. To count such a prediction as a miss, set unknown="abstain"'
-        takes_hint = type(self) is Settings and self.unknown == "refuse"  # only an Accumulator's
+        takes_hint = self.arguments().get("unknown") == "refuse"  # not every kind of state has it
         return ValueError(
             f"{plain(label)!r} is not one of the declared classes ({brief(self.classes or ())}): "
             "add it to classes or to ignore, or leave classes out" + (hint if takes_hint else "")
