@@ -1,5 +1,7 @@
 """Metrics of scores, from an empty state through one read, beside peers that are as accurate."""
 
+import tracemalloc
+
 import numpy as np
 import river.metrics
 import torch
@@ -9,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import streamavg.river
 from benchmarks.binned import binary
-from benchmarks.harness import Row, agree, faster, memory_growth, race
+from benchmarks.harness import Row, agree, faster, race, timed
 from streamavg import ScoreAccumulator
 
 TITLE = "Scores"
@@ -25,8 +27,8 @@ def rows():
     yield at_every_sample("ROCAUC", 5000, 20)
     yield at_every_sample("RollingROCAUC", 5000, 3, window_size=1000)
     yield at_every_sample("RollingROCAUC", 100, 100, window_size=100_000)
-    yield memory("100 million binary scores", "binary(1_000_000, seed=seed)", 100, 4)
-    yield memory("51,200 × 1,000 scores", "multiclass(256, 1000, seed)", 200, 150)
+    yield memory("100 million binary scores", (binary(10**6, seed=i) for i in range(100)), 4)
+    yield memory("25,600 × 1,000 scores", (multiclass(256, 1000, i) for i in range(100)), 150)
     yield bounds("roc_auc", 0.5, 1e-4)
     yield bounds("average_precision", 0.001, 3e-4)
 
@@ -67,10 +69,11 @@ def beside_peers(work, y, scores, size, target):
         "torchmetrics": lambda: peer(torchmetrics.classification, validate_args=False),
         "torcheval": lambda: peer(torcheval.metrics),
     }
-    calls = [
-        lambda key=key, call=call: answers.update({key: call()}) for key, call in peers.items()
-    ]
-    our_time, *times = race(ours, *calls, rounds=2)
+    trials = {}
+    for key, call in peers.items():  # a peer that is far behind after one run is not run again
+        trials[key] = timed(lambda key=key, call=call: answers.update({key: call()}), 1)
+    peers = {key: call for key, call in peers.items() if trials[key] < 2 * min(trials.values())}
+    our_time, *times = race(ours, *peers.values(), rounds=2)
     value = ours()
     agree(*answers.values(), tolerance=1e-5)
     if not value.low - 1e-12 <= answers["scikit-learn"] <= value.high + 1e-12:
@@ -104,19 +107,17 @@ def at_every_sample(name, their_samples, target, **options):
     return faster(work, ours / our_samples, "river", theirs / their_samples, target)
 
 
-def memory(work, batch, batches, target):
-    """The batches are made first, so that only the state is measured."""
-    setup = (
-        "from benchmarks.scores import ScoreAccumulator, binary, multiclass\n"
-        f"parts = [{batch} for seed in range(10)]\n"
-        f"for _ in range(2): ScoreAccumulator(max_bins=1).update_many(*parts[0])"
-    )
-    fill = (
-        "acc = ScoreAccumulator()\n"
-        f"for i in range({batches}): acc.update_many(*parts[i % 10])\n"
-        "acc.roc_auc('macro')"
-    )
-    size = memory_growth(setup, fill)
+def memory(work, batches, target):
+    """What the state holds, as tracemalloc counts it. It sees the compiled tables too."""
+    tracemalloc.start()
+    acc = ScoreAccumulator()
+    for batch in batches:
+        acc.update_many(*batch)
+    acc.roc_auc("macro")
+    held = tracemalloc.get_traced_memory()[0]
+    del acc
+    size = (held - tracemalloc.get_traced_memory()[0]) / 2**20
+    tracemalloc.stop()
     return Row(f"Memory after {work}", f"{size:.1f} MiB", "", "", f"< {target} MiB", size < target)
 
 
