@@ -14,8 +14,9 @@ from streamavg._confusion.formulas import BinaryCounts, Ratio, averaged
 from streamavg._core import CountStore
 from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.labels import Label, brief, distinct, plain, refuse_twins, sort_order
+from streamavg._state.names import LABEL_AVERAGES
 
-AVERAGES = ("macro", "micro", "weighted", "binary", "samples", None)
+AVERAGES = (*LABEL_AVERAGES, None)
 
 
 class Totals(NamedTuple):

@@ -11,9 +11,10 @@ from streamavg._histogram.decisions import binary_tasks
 from streamavg._histogram.view import Bins, ScoreView, pooled
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label, brief
+from streamavg._state.names import SCORE_AVERAGES
 from streamavg._windows import positive_int
 
-AVERAGES = ("macro", "micro", "weighted", "binary", None)
+AVERAGES = (*SCORE_AVERAGES, None)
 
 
 def _of_bins(view: ScoreView, metric: str, bins: Bins) -> Bounded:

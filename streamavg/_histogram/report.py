@@ -12,8 +12,9 @@ from streamavg._histogram import probabilities, ranking
 from streamavg._histogram.bounded import mean
 from streamavg._histogram.view import ScoreView
 from streamavg._inputs.labels import Label, brief
+from streamavg._state.names import METRICS
 
-COLUMNS = ("roc_auc", "average_precision")
+COLUMNS = tuple(name for name, row in METRICS.items() if row.needs == "scores" and row.averages)
 _SHOWN = 5e-5  # a margin below this cannot change a report's four places by more than one
 
 

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, cast
 
 from streamavg._inputs.labels import Label
 
-_OF_SCORES = ("macro", "micro", "weighted", "binary")
-_OF_LABELS = (*_OF_SCORES, "samples")
+SCORE_AVERAGES = ("macro", "micro", "weighted", "binary")
+LABEL_AVERAGES = (*SCORE_AVERAGES, "samples")
 
 
 class Metric(NamedTuple):
@@ -38,14 +38,14 @@ METRICS = {
         Metric("kappa", "labels", by_default=True, lowest=-1.0),
         Metric("hamming_loss", "labels", higher_is_better=False),
         Metric("f1_of_averages", "labels"),
-        Metric("precision", "labels", _OF_LABELS, by_default=True),
-        Metric("recall", "labels", _OF_LABELS, by_default=True),
-        Metric("f1", "labels", _OF_LABELS, by_default=True),
-        Metric("jaccard", "labels", _OF_LABELS, by_default=True),
-        Metric("specificity", "labels", _OF_LABELS),
-        Metric("ovr_accuracy", "labels", _OF_LABELS),
-        Metric("roc_auc", "scores", _OF_SCORES, by_default=True),
-        Metric("average_precision", "scores", _OF_SCORES, by_default=True),
+        Metric("precision", "labels", LABEL_AVERAGES, by_default=True),
+        Metric("recall", "labels", LABEL_AVERAGES, by_default=True),
+        Metric("f1", "labels", LABEL_AVERAGES, by_default=True),
+        Metric("jaccard", "labels", LABEL_AVERAGES, by_default=True),
+        Metric("specificity", "labels", LABEL_AVERAGES),
+        Metric("ovr_accuracy", "labels", LABEL_AVERAGES),
+        Metric("roc_auc", "scores", SCORE_AVERAGES, by_default=True),
+        Metric("average_precision", "scores", SCORE_AVERAGES, by_default=True),
         Metric("log_loss", "scores", by_default=True, higher_is_better=False, highest=math.inf),
         Metric("brier", "scores", by_default=True, higher_is_better=False, highest=2.0),
         Metric("calibration_error", "scores", higher_is_better=False),

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from streamavg import ScoreCounts
+from streamavg import Counts
 from streamavg._display.text import counted, name
-from streamavg._state.names import METRICS, NAMES, MetricName, read_name
+from streamavg._state.names import LABEL_AVERAGES, NAMES, MetricName, read_name
 from streamavg.cli._messages import InputError, in_option_names, key_text, say
 
 _MOST_NAMED = 20  # groups, for each gate
@@ -50,7 +50,7 @@ def read_gate(side: str, text: str) -> Gate:
         example = "f1_macro=0.8 or accuracy=0.9" if side == "under" else "log_loss=0.3"
         raise ValueError(f"write {text!r} like {example}")
     whole, _, average = match[1].replace(":", "_").rpartition("_")
-    if whole in NAMES and average in METRICS["f1"].averages:
+    if whole in NAMES and average in LABEL_AVERAGES:
         raise ValueError(f"{whole} takes no average: write {whole}={match[2]}")
     known, limit = read_name(match[1].replace(":", "_")), float(match[2])
     lowest, highest = known.metric.lowest, known.metric.highest
@@ -94,7 +94,7 @@ def _pooled_value(gate: Gate, total: Any, pos_label: Any) -> float:
 
 def _why_not(metric: MetricName, total: Any, pos_label: Any) -> str | None:
     """The command's own words for a refusal, where the library's way out is for Python."""
-    if metric.metric.needs == "scores" and not isinstance(total, ScoreCounts):
+    if metric.metric.needs == "scores" and isinstance(total, Counts):
         return "these counts have no scores: make them with --score"
     if metric.average == "binary":
         return _NEEDS["binary"] if pos_label is None else None
