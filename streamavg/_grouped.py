@@ -18,6 +18,8 @@ from streamavg._state.periods import periods
 from streamavg._state.stream import LiveState, Stream
 from streamavg._windows import positive_int
 
+MAX_GROUPS = 1_000_000
+
 
 class Grouped(LiveState, Mapping[Label, Any]):
     """A read-only mapping from a key, such as a country or a fold, to that group's snapshot.
@@ -37,7 +39,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
     _kind = "grouped"
     _state: Groups
 
-    def __init__(self, template: Stream | None = None, *, max_groups: int = 1_000_000) -> None:
+    def __init__(self, template: Stream | None = None, *, max_groups: int = MAX_GROUPS) -> None:
         template = Accumulator() if template is None else template
         if not isinstance(template, Stream):
             raise TypeError(

@@ -14,14 +14,14 @@ Instant: TypeAlias = tuple[int, float]
 Times: TypeAlias = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 MICROSECOND = timedelta(microseconds=1)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-EARLIEST = (datetime(1, 1, 1, tzinfo=UTC) - _EPOCH) // MICROSECOND
-LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - _EPOCH) // MICROSECOND
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EARLIEST = (datetime(1, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
+LATEST = (datetime(2201, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 NEVER = -(2**61)  # before every time, and every bucket's number
 
 
 def as_datetime(micros: int) -> datetime:
-    return _EPOCH + max(micros, EARLIEST) * MICROSECOND
+    return EPOCH + max(micros, EARLIEST) * MICROSECOND
 
 
 def latest(a: Instant | None, b: Instant | None) -> Instant | None:
@@ -55,7 +55,7 @@ def instant(t: Any) -> Instant | float:
         micros, rest = from_datetime64(np.array([t]), rows=False)
         return int(micros[0]), float(rest[0])
     if isinstance(t, datetime) and t == t:
-        since = (t.replace(tzinfo=UTC) if t.utcoffset() is None else t) - _EPOCH
+        since = (t.replace(tzinfo=UTC) if t.utcoffset() is None else t) - EPOCH
         if not EARLIEST <= since // MICROSECOND < LATEST:
             raise _out_of_range(t)
         return since // MICROSECOND, getattr(t, "nanosecond", 0) / 1000

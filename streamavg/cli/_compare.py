@@ -3,25 +3,23 @@
 import json
 import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from streamavg import Comparison, Difference
-from streamavg._errors import reason_of, row_of
 from streamavg._inputs.labels import Label, brief
 from streamavg._paired.difference import read_metric
-from streamavg.cli._messages import InputError, in_option_names, say, write
+from streamavg.cli._messages import InputError, say, write
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs
 from streamavg.cli._progress import Progress
 from streamavg.cli._warnings import warn_about
 from streamavg.cli.cells.column import LabelColumn, for_library
 from streamavg.cli.cells.labels import Labels
-from streamavg.cli.read.chunk import Chunk, Coded
+from streamavg.cli.read.chunk import Chunk, Coded, placing_errors
 from streamavg.cli.read.files import open_chunks
 from streamavg.cli.read.names import Wanted
 
@@ -98,23 +96,15 @@ class _Rows(NamedTuple):
     def size(self) -> int:
         return len(self.columns[0].codes)
 
+    def place_in_file(self, row: int) -> str:
+        return self.chunk.place(self.start + row)
+
     def place(self, row: int) -> str:
-        return f"{self.path}, {self.chunk.place(self.start + row)}"
+        return f"{self.path}, {self.place_in_file(row)}"
 
     def part(self, start: int, stop: int | None = None) -> "_Rows":
         columns = [Coded(values, codes[start:stop]) for values, codes in self.columns]
         return self._replace(columns=columns, start=self.start + start)
-
-
-@contextmanager
-def _placing_errors(rows: _Rows) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:  # Arrow's is an ArrowException too
-        raise
-    except (ValueError, pa.ArrowException) as error:
-        place = rows.path if (row := row_of(error)) is None else rows.place(row)
-        raise InputError(f"{place}: {in_option_names(reason_of(error))}") from None
 
 
 def _count(paths: Sequence[str], options: CompareOptions) -> Comparison:
@@ -127,7 +117,7 @@ def _count(paths: Sequence[str], options: CompareOptions) -> Comparison:
         closing(last_file if len(paths) == 1 else _joined(paths, last_file, options)) as parts,
     ):
         for rows in parts:
-            with _placing_errors(rows):
+            with placing_errors(rows.path, rows.place_in_file):
                 race.update_many(*map(for_library, rows.columns))
             progress.show(race.n)
     return race
@@ -143,7 +133,7 @@ def _read(
     with open_chunks(path, options, advance) as chunks:
         for chunk in chunks:
             rows = _Rows(path, chunk, [])
-            with _placing_errors(rows):
+            with placing_errors(rows.path, rows.place_in_file):
                 rows.columns.extend(readers[one].read(chunk.columns[one]) for one in readers)
             if rows.size:
                 yield rows

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
-
 from streamavg import Accumulator, Grouped
-from streamavg._errors import reason_of, row_of
+from streamavg._grouped import MAX_GROUPS
 from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief, quoted
-from streamavg.cli._messages import InputError, in_option_names, say
+from streamavg.cli._messages import InputError, say
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs
 from streamavg.cli._progress import Progress
@@ -21,11 +19,10 @@ from streamavg.cli.cells.matrices import Matrix, read_flags, read_scores
 from streamavg.cli.cells.nested import tokens
 from streamavg.cli.cells.numbers import Numbers
 from streamavg.cli.cells.periods import periods
-from streamavg.cli.read.chunk import Chunk, enlarged
+from streamavg.cli.read.chunk import Chunk, enlarged, placing_errors
 from streamavg.cli.read.files import open_chunks
 
 _FEWEST_IDS = 100  # rows; fewer say too little
-_MOST_GROUPS = 1_000_000  # as in `Grouped`
 
 
 def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> Any:
@@ -85,17 +82,11 @@ class _Scorer:
         with open_chunks(path, reading, progress.start(path)) as chunks:
             for chunk, ends_file in enlarged(chunks, reading.grouped):
                 self.rows += chunk.size
-                try:
-                    if reading.flatten:
-                        chunk = tokens(chunk)
-                    if chunk.size:
-                        self._count(chunk, is_last and ends_file)
-                except MemoryError:  # Arrow's is an ArrowException too
-                    raise
-                except (ValueError, pa.ArrowException) as error:
-                    place = "" if (row := row_of(error)) is None else f", {chunk.place(row)}"
-                    reason = in_option_names(reason_of(error))
-                    raise InputError(f"{path}{place}: {reason}") from None
+                with placing_errors(path, chunk.place):
+                    samples = tokens(chunk) if reading.flatten else chunk
+                if samples.size:
+                    with placing_errors(path, samples.place):
+                        self._count(samples, is_last and ends_file)
                 progress.show(self.rows)
         self._weights.finish(path)
         self._scores.finish(path)
@@ -151,12 +142,12 @@ class _Scorer:
             *(("by", name, column.seen, set()) for name, column in self._by.items()),
         ):
             found = f"the column {quoted(name)} has {len(own):,} different values in {rows:,} rows"
-            if option == "by" and len(own) > _MOST_GROUPS:
+            if option == "by" and len(own) > MAX_GROUPS:
                 raise ValueError(
-                    f"{found}, and the limit is {_MOST_GROUPS:,}. If these are ids or scores, "
+                    f"{found}, and the limit is {MAX_GROUPS:,}. If these are ids or scores, "
                     f"choose another with --{option}"
                 )
-            if reading.many_classes or rows < (_FEWEST_IDS if at_end else 2 * _MOST_GROUPS):
+            if reading.many_classes or rows < (_FEWEST_IDS if at_end else 2 * MAX_GROUPS):
                 continue
             if len(own) > 0.9 * rows and len(own & other) < len(own) / 4:
                 raise ValueError(

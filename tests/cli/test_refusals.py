@@ -138,7 +138,7 @@ def test_ids_are_judged_on_all_the_rows_in_any_order(run):
 
 
 def test_too_many_groups_and_too_large_an_array(run, monkeypatch):
-    monkeypatch.setattr(_score, "_MOST_GROUPS", 3)
+    monkeypatch.setattr(_score, "MAX_GROUPS", 3)
     monkeypatch.setattr(blocks, "LARGEST_ARRAY", 2000)
     monkeypatch.setattr(blocks, "BLOCK", 100)
     run("score", put("f", as_csv(sample())), "--by", "w").refused("4 different", "limit is 3")

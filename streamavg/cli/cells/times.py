@@ -8,10 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg._inputs.labels import quoted
-from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND
+from streamavg._inputs.times import EARLIEST, EPOCH, LATEST, MICROSECOND
 from streamavg.cli.cells.values import as_text
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UNITS = {None: 1e6, "s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}  # each in microseconds
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")

@@ -3,13 +3,15 @@
 import bisect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from streamavg._errors import in_row
+from streamavg._errors import in_row, reason_of, row_of
 from streamavg._inputs.arrays import Array
+from streamavg.cli._messages import InputError, in_option_names
 from streamavg.cli.read.names import Wanted
 
 _MOST_JOINED, _ENOUGH_CELLS = 32, 2**22
@@ -38,6 +40,18 @@ class Chunk(NamedTuple):
 def numbered(noun: str, before: int, row: int) -> str:
     """A row's place in a format that has no lines."""
     return f"{noun} {before + row + 1}"
+
+
+@contextmanager
+def placing_errors(path: str, place: Callable[[int], str]) -> Iterator[None]:
+    """Turn a refusal into a message that names the file and, if it is about a row, its place."""
+    try:
+        yield
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
+    except (ValueError, pa.ArrowException) as error:
+        where = path if (row := row_of(error)) is None else f"{path}, {place(row)}"
+        raise InputError(f"{where}: {in_option_names(reason_of(error))}") from None
 
 
 def enlarged(chunks: Iterator[Chunk], join: bool) -> Iterator[tuple[Chunk, bool]]:

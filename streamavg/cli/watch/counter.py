@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg._inputs.labels import Label, quoted
-from streamavg._inputs.times import MICROSECOND
+from streamavg._inputs.times import EPOCH, MICROSECOND
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.cells.labels import Labels
-from streamavg.cli.cells.times import EPOCH, read_time
+from streamavg.cli.cells.times import read_time
 from streamavg.cli.cells.values import as_text
 from streamavg.cli.read.fields import ABSENT, Fields
 from streamavg.cli.read.records import TOO_LONG, Records
