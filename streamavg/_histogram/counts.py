@@ -110,7 +110,14 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         return f"Scores share bins, so some from {lowest:.6g} up count as {self._cut}."
 
     def _source(self, name: MetricName) -> Any:
-        return self._decisions if name.metric.needs == "labels" else self
+        if name.metric.needs != "labels":
+            return self
+        if not self._has_decisions:
+            raise ValueError(
+                f"{name.text} needs a threshold, and 0.5 does not suit scores outside [0, 1]: "
+                "for logits, use at(0) or threshold=0, or apply sigmoid before counting"
+            )
+        return self._decisions
 
     def _has_meaning(self, name: MetricName) -> bool:
         if name.metric.needs != "labels":

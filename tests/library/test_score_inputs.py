@@ -93,6 +93,13 @@ def test_a_group_of_only_positives_has_misses_and_no_abstentions(classes):
     assert row["abstained"] == 0
 
 
+def test_logits_get_no_default_threshold():
+    acc = counted([0, 1], [-2.0, 0.25])
+    with pytest.raises(ValueError, match="accuracy needs a threshold"):
+        acc.metrics(["accuracy"])
+    assert acc.at(0).metrics(["accuracy"]) == {"accuracy": 1.0}
+
+
 def test_decisions_before_the_first_negative():
     acc, monitor = ScoreAccumulator(pos_label="fraud"), Monitor()
     acc.update_many(["fraud", "fraud"], [0.9, 0.2])
