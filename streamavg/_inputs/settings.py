@@ -148,6 +148,9 @@ class Settings:
                 "Pool snapshots with a.counts() + b.counts(), or use a window in event time",
             )
 
+    def check_can_have_window(self, call: str) -> None:
+        """Refuse a call that needs a time window, if this kind of state cannot be given one."""
+
     def check_revertible(self) -> None:
         if self.window is not None:
             raise ValueError(

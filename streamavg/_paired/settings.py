@@ -18,6 +18,12 @@ class PairedSettings(Settings):
     def arguments(self) -> dict[str, Any]:
         return {name: value for name, value in super().arguments().items() if name in _ARGUMENTS}
 
+    def check_can_have_window(self, call: str) -> None:
+        raise ValueError(
+            f"{call} needs a time window, which a Comparison cannot have: leave it out, or count "
+            "in Grouped(Comparison()) with the period as the key"
+        )
+
 
 def paired_settings(classes: Any, ignore: Any) -> Settings:
     checked = read_settings(classes, ignore, False, True, None, MAX_CLASSES)

@@ -21,6 +21,7 @@ def periods(
     """Each period's start, and one snapshot of its buckets in all the states. Oldest first."""
     window = settings.window
     if not isinstance(window, Within):
+        settings.check_can_have_window("periods")
         raise ValueError(
             f"periods needs the buckets of a Within window, not window={window!r}: count with, for "
             "example, window=Within(timedelta(days=30), step=timedelta(hours=1))"

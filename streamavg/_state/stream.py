@@ -95,6 +95,7 @@ class LiveState(Mergeable):
         """
         with self._lock.writing():
             if self._guard is None:
+                self._settings.check_can_have_window("advance")
                 raise needless_time()
             now = split_time(t)
             self._guard.reach(now)

@@ -45,6 +45,7 @@ class Job:
                 f"window={self.settings.window!r} needs each row's time: name its column with t="
             )
         if "t" in self.roles and not self.settings.timed:
+            self.settings.check_can_have_window("t")
             raise needless_time()
         # The family refuses a wrong number of columns here, before the engine starts any work.
         self.count(self.start(), {name: [] for name in self.names})

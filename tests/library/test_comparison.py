@@ -267,3 +267,10 @@ def test_a_damaged_document_is_refused(damage):
     document["state"] |= damage
     with pytest.raises(ValueError, match="inconsistent"):
         loads(json.dumps(document))
+
+
+@pytest.mark.parametrize("race", [Comparison(), Grouped(Comparison())])
+def test_no_refusal_asks_for_a_window(race):
+    for call in (race.periods, partial(race.advance, 0)):
+        with pytest.raises(ValueError, match="which a Comparison cannot have"):
+            call()
