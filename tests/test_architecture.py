@@ -97,6 +97,12 @@ def signature(function):
     return str(inspect.Signature(bare))
 
 
+def written_signature(node):
+    for argument in ast.walk(node.args):
+        argument.annotation = None
+    return f"({ast.unparse(node.args).removeprefix('self, ')})"
+
+
 def public_lines():
     for module in (streamavg, streamavg.plot, streamavg.river, streamavg.prometheus):
         for name in sorted(module.__all__):
@@ -113,9 +119,10 @@ def public_lines():
     for path in sorted((PACKAGE / "engines").glob("[a-z]*.py")):  # read, since they may not import
         for node in ast.parse(path.read_text("utf-8")).body:
             if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
-                for argument in ast.walk(node.args):
-                    argument.annotation = None
-                yield f"streamavg.engines.{path.stem}.{node.name}({ast.unparse(node.args)})"
+                yield f"streamavg.engines.{path.stem}.{node.name}{written_signature(node)}"
+    adapter = ast.walk(ast.parse((PACKAGE / "torchmetrics.py").read_text("utf-8")))
+    [init] = (node for node in adapter if getattr(node, "name", None) == "__init__")
+    yield f"streamavg.torchmetrics.Metric{written_signature(init)}"
 
 
 def test_the_public_names_and_signatures():
