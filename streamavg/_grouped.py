@@ -74,7 +74,11 @@ class Grouped(LiveState, Mapping[Label, Any]):
         """
         if type(key) is not str and type(key) is not int:
             key = read_key(key)
-        y_true, y_pred, w, t = self._family.read_sample(*args, **kwargs)
+        if not kwargs and len(args) == 2 and self._family.outputs == 1:  # the usual call
+            y_true, y_pred = args
+            w, t = 1, None
+        else:
+            y_true, y_pred, w, t = self._family.read_sample(*args, **kwargs)
         if self._guard is not None:
             return self._update(key, y_true, y_pred, w, t)
         with self._lock.writing():  # the same, without the cost of a call

@@ -216,8 +216,9 @@ def read_times(t: Any, n: int) -> Times:
         return from_datetime64(times)
     if isinstance(times, np.ndarray) and times.dtype.kind in "iuf":
         seconds = np.require(times, np.float64, ["C", "A"])
-        check_seconds(seconds, times)
-        return split_seconds(seconds)
+        if (split := split_seconds(seconds)) is not None:
+            return split
+        check_seconds(seconds, times)  # which names the row
     result = np.empty(n, np.int64), np.empty(n)
     for row, time in enumerate(times):
         try:

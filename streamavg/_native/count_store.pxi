@@ -336,7 +336,7 @@ cdef class CountStore:
             for i in range(self.slots):
                 self.update_macro_term(wanted, i)
             if not (self.is_faded or factors.tn):  # or else each sample changes every class
-                self.macros = (*self.macros[-7:], wanted)
+                self.macros = self.macros[-7:] + (wanted,)
         return wanted.value(zero_division)
 
     @cython.final

@@ -7,6 +7,15 @@ from streamavg._windows import DEEPEST, HEADROOM, REMEMBERED
 cdef double headroom = HEADROOM, remembered = REMEMBERED, deepest = DEEPEST
 
 
+# Functions, since a list comprehension built by Cython 3.3 frees an item twice if memory runs out.
+cdef object or_none(int64_t time):
+    return None if time == NEVER else time
+
+
+cdef int64_t or_never(time) except? -1:
+    return NEVER if time is None else time
+
+
 cdef class FadingTable(LabelledStore):
     cdef readonly double half_life
     cdef int64_t landmark, newest  # NEVER before the first sample
@@ -20,13 +29,12 @@ cdef class FadingTable(LabelledStore):
     @property
     def clock(self):
         """(landmark, newest sample, now, now's rest), with None for a time that has not come."""
-        times = [None if t == NEVER else t for t in (self.landmark, self.newest, self.now.micros)]
-        return (*times, self.now.rest)
+        return or_none(self.landmark), or_none(self.newest), or_none(self.now.micros), self.now.rest
 
     @clock.setter
     def clock(self, clock):
-        self.landmark, self.newest, self.now.micros = [NEVER if t is None else t for t in clock[:3]]
-        self.now.rest = clock[3]
+        self.landmark, self.newest = or_never(clock[0]), or_never(clock[1])
+        self.now = Instant(or_never(clock[2]), clock[3])
 
     @cython.final
     cdef inline double half_lives(self, Instant at) noexcept:

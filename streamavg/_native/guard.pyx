@@ -63,6 +63,11 @@ cdef class ClockGuard:
         cdef int64_t* micros = <int64_t*>held.data
         cdef int64_t newest = self.newest, run = self.run, span = self.span, limit = self.limit
         cdef Py_ssize_t i
+        # A long run cannot hide between these rows, so most batches need no look at the others.
+        cdef int64_t top = max(newest, times.max()), least = min(times[::LONG_RUN].min(), times[-1])
+        if top <= limit and least >= top - span:
+            self.coming_newest, self.coming_run = top, 0
+            return
         for i in range(held.size):
             if micros[i] > limit:
                 self.check_time(micros[i], i)

@@ -35,15 +35,19 @@ def exact_weights(weights):
 
 
 def split_seconds(seconds):
-    """Checked float64 seconds as whole microseconds, and the part of one that is left over."""
+    """float64 seconds as whole microseconds and the parts left over, or None if one is no time."""
     cdef View given = view(seconds, 8)
     micros, rest = np.empty(given.size, np.int64), np.empty(given.size)
     cdef int64_t* out = <int64_t*>memory(micros)
     cdef double* left = <double*>memory(rest)
+    cdef double* values = <double*>given.data
+    cdef double low = earliest_seconds, high = latest_seconds
     cdef Py_ssize_t i
     cdef Instant at
     for i in range(given.size):
-        at = from_seconds(max(min((<double*>given.data)[i], latest_seconds), earliest_seconds))
+        if not low <= values[i] < high:
+            return None
+        at = from_seconds(values[i])
         out[i], left[i] = at.micros, at.rest
     return micros, rest
 

@@ -21,6 +21,7 @@ from streamavg._state.stream import Stream
 
 class Paired(Family):
     kind = "comparison"
+    outputs = 2
 
     def read_sample(self, y_true: Any, baseline: Any, candidate: Any) -> tuple[Any, Any, Any, Any]:
         return y_true, (baseline, candidate), 1, None

@@ -106,6 +106,7 @@ class Family(Protocol):
 
     kind: str  # its name in stored documents
     predicts_labels: bool = False  # whether y_pred holds labels, in the form that y_true does
+    outputs: int = 1  # how many arguments of `update` hold the models' outputs
     takes_repeats: bool = False  # whether an engine may hand it distinct rows with `Batch.repeats`
 
     def read_sample(self, *args: Any, **kwargs: Any) -> tuple[Any, Any, Any, Any]:
