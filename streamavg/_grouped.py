@@ -221,7 +221,9 @@ class Grouped(LiveState, Mapping[Label, Any]):
         return group_rows(groups, total, names, pos_label, zero_division)
 
     def report(self, *, zero_division: float = 0.0, pos_label: Label = None) -> Any:
-        """Return a `GroupReport`, which prints a row for each group, lowest macro-F1 first.
+        """Return a `GroupReport`, which prints a row for each group, worst first.
+
+        Groups of labels are ranked by macro-F1, and groups of scores by ROC AUC.
 
         Args:
             zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.

@@ -57,8 +57,8 @@ class Ledger(Mergeable):
             raise ValueError("source is missing (None or NaN): name the worker, shard or batch")
         if not isinstance(state, LiveState):
             raise TypeError(
-                f"state must be an Accumulator or a Grouped, not a {type(state).__name__}: "
-                "read a message with loads, and join ledgers with +"
+                "state must be one that counts, such as an Accumulator or a Grouped, not a "
+                f"{type(state).__name__}: read a message with loads, and join ledgers with +"
             )
         if isinstance(seq, bool) or not isinstance(seq, Integral):
             raise TypeError(f"seq must be a whole number that grows with each report, not {seq!r}")

@@ -25,6 +25,10 @@ from sklearn import metrics as sk
 import streamavg
 from streamavg import Fading, Last, Within
 from streamavg import river as ours
+from streamavg.river._label_base import LabelMetric
+
+# test_river_scores.py has the others.
+OF_LABELS = [name for name in ours.__all__ if issubclass(getattr(ours, name), LabelMetric)]
 
 
 def make(module, name, **arguments):
@@ -44,7 +48,7 @@ def pairs(request):
     return predictions(getattr(datasets, request.param)(), 1201)
 
 
-@pytest.mark.parametrize("name", ours.__all__)
+@pytest.mark.parametrize("name", OF_LABELS)
 def test_rivers_value_at_every_hundredth_step(name, pairs):
     mine, theirs = make(ours, name), make(river.metrics, name)
     assert mine.get() == 0.0
@@ -61,7 +65,7 @@ def test_rivers_value_at_every_hundredth_step(name, pairs):
             assert mine.get() == pytest.approx(theirs.get(), abs=1e-12)
 
 
-@pytest.mark.parametrize("name", ours.__all__)
+@pytest.mark.parametrize("name", OF_LABELS)
 def test_clone_copy_and_pickle(name):
     metric = make(ours, name, window=Last(3))
     metric.update_many([True, False, True, True], [False, False, True, False])

@@ -16,7 +16,7 @@ from streamavg._inputs.arrays import (
     sole_column,
 )
 from streamavg._inputs.columns import Vocabulary
-from streamavg._inputs.labels import Label, plain
+from streamavg._inputs.labels import Label, brief, plain
 from streamavg._inputs.multilabel import Indicators, frame_columns, matrix_width, read_sets
 from streamavg._inputs.settings import Settings
 from streamavg._state.document import Style, field
@@ -75,6 +75,11 @@ def each_half(values: Any, name: str, settings: Settings, is_score: bool) -> lis
         assert column.starts is not None
         return [set(map(column.label, range(*ends))) for ends in pairwise(column.starts)]
     names, rows = frame_columns(values), as_array(values).tolist()
+    if names is not None and is_score and settings.classes is None:
+        raise ValueError(
+            f"{name} has the columns {brief(names)}, and no truth is here yet to show that those "
+            "are the classes: name the columns as the classes, and declare them with classes="
+        )
     return list(rows) if names is None else [dict(zip(names, row, strict=True)) for row in rows]
 
 

@@ -211,6 +211,14 @@ def test_scores_stay_with_their_classes(scores):
     assert joiner.state.log_loss() == pytest.approx(-np.log([0.7, 0.9]).mean())
 
 
+@pytest.mark.parametrize("classes", [None, [0, 1]])
+def test_columns_of_scores_that_are_not_the_classes(classes):
+    joiner = LabelJoiner(ScoreAccumulator(classes), WAIT)
+    with pytest.raises(ValueError, match="'p_0'"):
+        joiner.predict_many([1], pd.DataFrame({"p_0": [0.3], "p_1": [0.7]}), t=0)
+    assert joiner.waiting == 0
+
+
 def test_weights_that_round_to_nothing_get_a_warning():
     joiner = LabelJoiner(Accumulator(), WAIT)
     joiner.predict(1, "a", t=0)
