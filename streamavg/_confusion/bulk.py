@@ -81,10 +81,9 @@ def plan_batch(table: LabelledStore, batch: Batch) -> Plan:
             return summary.plan(table)
         except (TypeError, ValueError):
             pass  # the whole batch raises the same, and can name the row
-    if isinstance(batch.true, Indicators):
-        batch = replace(batch, true=batch.true.listed())
-    if isinstance(batch.pred, Indicators):
-        batch = replace(batch, pred=batch.pred.listed())
+    if isinstance(batch.true, Indicators) or isinstance(batch.pred, Indicators):
+        true, pred = (s.listed() if type(s) is Indicators else s for s in (batch.true, batch.pred))
+        batch = replace(batch, true=true, pred=pred)
     return table.plan_columns(batch)
 
 

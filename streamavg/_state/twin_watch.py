@@ -50,11 +50,15 @@ class TwinWatch:
 
     def check_batch(self, batch: Batch, held: Held) -> None:
         sides = [batch.true, batch.pred] if self._predicts_labels else [batch.true]
-        types = chain(*([int] if side.labels is None else map(type, side.labels) for side in sides))
-        if self.is_on and not self.safe_types.issuperset(types):
-            rows = batch.counted(self._settings).nonzero()[0]
-            columns = (side if isinstance(side, Column) else side.listed() for side in sides)
-            self.check(chain(*(column.take(rows).distinct() for column in columns)), held)
+        listed = ([int] if side.labels is None else map(type, side.labels) for side in sides)
+        types = set(chain(*listed)) if self.is_on else set()
+        if types <= self.safe_types:
+            return
+        counted = batch.counted(self._settings).nonzero()[0]
+        columns = [side if isinstance(side, Column) else side.listed() for side in sides]
+        for rows in (counted[:1], counted):  # the first row often shows that the types are safe
+            if not types <= self.safe_types:
+                self.check(chain(*(column.take(rows).distinct() for column in columns)), held)
 
     def check(self, given: Iterable[Label], held: Held) -> None:
         """Warn if one of these labels is the twin of another, or of a class that is `held`."""
