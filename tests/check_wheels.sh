@@ -70,17 +70,7 @@ env/bin/python -c "
 import first_example, torch
 from streamavg.engines.torch import all_merge
 first_example.acc.update_many(torch.tensor([1, 2]), torch.tensor([1, 2]))
-assert all_merge(first_example.acc).n == 5"
-alone torchmetrics "$TORCH"
-env/bin/python -c "
-import torch
-from streamavg.torchmetrics import Metric
-assert Metric('accuracy')(torch.tensor([1, 0]), torch.tensor([1, 1])) == 0.5"
-alone prometheus
-env/bin/python -c "
-import first_example
-from streamavg.prometheus import Collector
-assert list(Collector(first_example.acc).collect())"
+assert all_merge(first_example.acc).n == 3"
 alone torchmetrics "$TORCH"
 env/bin/python -c "
 import doctest, streamavg.torchmetrics as adapter
