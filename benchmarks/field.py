@@ -1,6 +1,8 @@
 """A stream of batches from an empty state through one macro-F1, beside the other libraries.
 
-The cells, and how each library is called, are described in docs/performance.md.
+A row names the fastest library that takes its input. torchmetrics and torcheval get ready tensors,
+both cores and no argument checks. scikit-learn and PyCM have no state, so they score the joined
+batches at the end, and river loops over the rows. numpy's three `bincount`s are shown for scale.
 """
 
 import logging
