@@ -131,6 +131,9 @@ class Grouped(LiveState, Mapping[Label, Any]):
         with self._lock:
             return sum(self._state.state(key).store.n for key in self._state.live())
 
+    def _stores(self) -> Iterable[Any]:
+        return self._state.stores()
+
     def _snapshot(self, key: Label) -> Any:
         return self._family.snapshot(self._state.state(key).store, self._columns)
 

@@ -6,6 +6,7 @@ from typing import Any
 from streamavg._display.report import GroupReport
 from streamavg._histogram.batches import engine_scores, read_batch
 from streamavg._histogram.counts import ScoreCounts
+from streamavg._histogram.forms import ScoreForms
 from streamavg._histogram.report import GroupScores
 from streamavg._histogram.samples import may_be_indicators
 from streamavg._histogram.settings import ScoreSettings, load_score_settings, write_score_settings
@@ -61,6 +62,9 @@ class Scores(Family):
 
     def total_weight(self, store: ScoreStore) -> float:
         return store.sums()[0]
+
+    def new_form_check(self, settings: ScoreSettings) -> ScoreForms | None:
+        return None if settings.multilabel else ScoreForms(settings)
 
     def check_truth(self, store: ScoreStore, y_true: Any, w: Any) -> None:
         needs_row = store.settings.multilabel and may_be_indicators(y_true)

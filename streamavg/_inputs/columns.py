@@ -57,7 +57,8 @@ class Column(NamedTuple):
 
     def distinct(self) -> set[Label]:
         """The plain labels that occur. A missing one is not among them."""
-        codes = np.unique(self.values).tolist()
+        ends = [int(self.values.min()), int(self.values.max())] if len(self.values) else []
+        codes = ends if ends and ends[1] - ends[0] < 2 else np.unique(self.values).tolist()
         if self.labels is None:
             return set(codes)
         return {plain(self.labels[code]) for code in codes if code >= 0} - {None}

@@ -105,12 +105,12 @@ def refuse_twins(labels: Collection[Label], others: Collection[Label]) -> None:
             raise ValueError(two_classes(label, plain(number)))
 
 
-def two_classes(a: Label, b: Label, where: str = "") -> str:
+def two_classes(a: Label, b: Label, what: str = "classes") -> str:
     """The message for one label in two types."""
     names = {str: "text", int: "number", float: "number", bool: "number"}
     text_first = sorted((a, b), key=lambda label: type(label) is not str)
     both = (f"the {names.get(type(x), type(x).__name__)} {x!r}" for x in text_first)
-    return f"{' and '.join(both)} would be two classes{where}: convert the labels to one type"
+    return f"{' and '.join(both)} would be two {what}: convert them to one type"
 
 
 def _sort_key(label: Label) -> tuple[Any, ...]:

@@ -89,9 +89,9 @@ def object_to_twins(a: Label, b: Label, were_accepted: bool = False) -> None:
         warn_of_twins(a, b)
 
 
-def warn_of_twins(a: Label, b: Label, where: str = "") -> None:
+def warn_of_twins(a: Label, b: Label, what: str = "classes") -> None:
     if _recounting.get() is not False:
-        warn(two_classes(a, b, where))
+        warn(two_classes(a, b, what))
 
 
 class Spellings:

@@ -15,6 +15,7 @@ from streamavg._native.commit import Plan, commit
 from streamavg._native.guard import ClockGuard
 from streamavg._state.document import Document, Style, field, optional, require
 from streamavg._state.mergeable import Stored, load_part, write_part
+from streamavg._state.protocols import FormCheck
 from streamavg._state.stream import LiveState, Stream
 from streamavg._windows import Within, positive_int, read_duration, read_max_ahead
 
@@ -75,8 +76,11 @@ class LabelJoiner(Pairing, Stored):
             self._guard = ClockGuard(Within(wait, max_ahead=ahead), None)
         # Halves are tried on these, and never counted in them.
         self._trials = [self._family.new_store(s._settings.unwindowed) for s in self._states]
+        self._forms: list[tuple[LiveState, FormCheck]] = []
         self._has_default = default is not None
         self._default = self._read_truth(default, 1)[0] if self._has_default else None
+        checks = ((s, self._family.new_form_check(s._settings)) for s in self._states)
+        self._forms = [(state, check) for state, check in checks if check]
 
     @property
     def state(self) -> Any:
@@ -159,14 +163,25 @@ class LabelJoiner(Pairing, Stored):
             self._family.check_prediction(store, value)
             if self._has_default:
                 store.plan_one(self._default, value, 1)
+        if self._forms:
+            self._check_forms(None, value)
         return value, None if key is None else read_key(key)
 
     def _read_truth(self, y_true: Any, w: Any) -> tuple[Any, Any]:
         value = frozen(y_true)
         for store in self._trials:
             self._family.check_truth(store, value, w)
+        if self._forms:
+            self._check_forms(value, None)
         weight = 1 if w is None else plain(w)
         return value, weight if type(weight) is int else float(weight)
+
+    def _check_forms(self, y_true: Any, y_pred: Any) -> None:
+        """Refuse a half that could not be counted beside what the states hold."""
+        for state, check in self._forms:
+            if not check.is_safe(y_true, y_pred):
+                with state._lock:
+                    check.check_sample(y_true, y_pred, state._stores)
 
     def _refuse_twin(self, id: Label, known: Container[Label]) -> None:
         twin = str(id) if type(id) is int else spelled_number(id) if type(id) is str else None
@@ -261,11 +276,13 @@ class LabelJoiner(Pairing, Stored):
         ids = style.labels({"ids": [row[0] for row in rows if type(row) is list and row]}, "ids")
         require(len(ids) == len(rows) <= self._max_ids, "the ids are damaged or too many")
         readers = {"prediction": self._read_prediction, "label": self._read_truth}
+        forms, self._forms = self._forms, []  # a half that waits may have stopped fitting
         for id, (_, status, time, *half) in zip(ids, rows, strict=True):
             require(type(time) is int and EARLIEST <= time <= self._now, "a time is out of range")
             require(status in readers or (status == "pair" and not half), "an id has no status")
             read: Any = readers.get(status, lambda: (None, None))
             self._restore(id, status, time, *read(*load_value(half, style)))
+        self._forms = forms
 
 
 def _read_states(state: Any) -> list[LiveState]:

@@ -19,6 +19,7 @@ from streamavg._state.protocols import Family, State
 from streamavg._state.small_weights import SMALL_WEIGHT, check_weight, check_weights
 from streamavg._state.twin_watch import TwinWatch
 
+_ANY_LABEL = Settings()
 _RESPELLED = frozenset({bool, tuple})  # keys that an equal key can change, as 1 changes True
 
 
@@ -42,7 +43,9 @@ class Groups:
         self._due: list[tuple[int, int, Group]] = []
         self._unsure: list[Group] = []  # new, or taken off the heap: `live` looks at them again
         self._serial = itertools.count()
-        self._twins = TwinWatch(settings, family.predicts_labels)
+        self._twins = TwinWatch(settings, family.predicts_labels, "classes in the groups' total")
+        self._key_twins = TwinWatch(_ANY_LABEL, False, "groups")
+        self._forms = family.new_form_check(settings)
         self.now: Instant | None = None
         self.late = 0
 
@@ -80,10 +83,12 @@ class Groups:
     def advance(self, now: Instant) -> None:
         self.now = latest(self.now, now)
 
-    def _classes(self) -> Iterator[Label]:
+    def stores(self) -> Iterator[Any]:
         """Not through `live`, which would stop watching the groups that a plan is to empty."""
-        for key in self._groups:
-            yield from self._family.classes(self.state(key).store)
+        return (self.state(key).store for key in self._groups)
+
+    def _classes(self) -> Iterator[Label]:
+        return itertools.chain.from_iterable(map(self._family.classes, self.stores()))
 
     def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         group, safe = self._groups.get(key), self._twins.safe_types
@@ -97,6 +102,7 @@ class Groups:
                 (type(y_true) in safe and type(y_pred) in safe)
                 or self._twins.is_safe(y_true, y_pred)
             )
+            and (self._forms is None or self._forms.is_safe(y_true, y_pred))
         ):
             group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
         else:
@@ -110,6 +116,8 @@ class Groups:
         state = self.state(key)
         if type(w) is not int:
             check_weight(self._family, settings, state, y_true, w)
+        if self._forms:
+            self._forms.check_sample(y_true, y_pred, self.stores)
         plan = state.plan_one(y_true, y_pred, w, t)
         self._twins.check_sample(y_true, y_pred, self._classes)
         if group is None and not settings.ignores(y_true):
@@ -132,6 +140,8 @@ class Groups:
             state = self.state(key := keys.name(number))
             check_weights(self._family, self._settings, state, part)
             changes.append((key, state, state.plan(part)))
+        if self._forms and changes:
+            self._forms.check_batch(batch, self.stores)
         self._twins.check_batch(batch, self._classes)
         return Together(room, self._with_groups(changes, now, late))
 
@@ -144,6 +154,8 @@ class Groups:
         for key in coming:
             state = self.state(key)
             changes.append((key, state, state.plan_merge(other.state(key))))
+        if self._forms:
+            self._forms.check_merge(other.stores, self.stores)
         self._twins.check(other._classes(), self._classes)
         return Together(room, self._with_groups(changes, other.now, other.late))
 
@@ -155,6 +167,8 @@ class Groups:
         for key, state, plan in changes:
             plans.append(plan)
             if (group := self._groups.get(key)) is None:
+                if type(key) not in self._key_twins.safe_types:
+                    self._key_twins.check([key], self._groups.keys)
                 self.add(key, state)
             elif group.key is not key and type(group.key) in _RESPELLED:
                 plans.append(Assign(group, "key", spelling(group.key, key)))

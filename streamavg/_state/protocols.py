@@ -1,6 +1,6 @@
 """The seam between a family of metrics and all that is shared.
 
-Windows, groups, the ledger, storage and the engines know a family only through the three classes
+Windows, groups, the ledger, storage and the engines know a family only through the classes
 here. docs/architecture.md shows how to add one.
 
 A method named `plan...` checks its input and reserves memory, and changes nothing that a reader can
@@ -8,7 +8,7 @@ see. It returns a `Plan` for `commit`, which cannot fail. A store in plain Pytho
 its new numbers aside, and returning an `Assign` that swaps them in.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, Self
 
 from streamavg._inputs.arrays import Floats
@@ -19,6 +19,8 @@ from streamavg._inputs.times import Instant
 from streamavg._native.commit import Plan
 from streamavg._state.document import Document, Style, load_settings, write_settings
 from streamavg._state.mergeable import Snapshot
+
+Stores = Callable[[], Iterable[Any]]  # gives the stores of all the groups
 
 
 class Store(Protocol):
@@ -98,6 +100,22 @@ class State(Protocol):
     def load(self, document: Document, style: Style) -> None: ...
 
 
+class FormCheck(Protocol):
+    """Refuses what one store would take, but after which it could not be pooled with the others.
+
+    It may pass what a store refuses. For half a sample, the other half is None.
+    """
+
+    def is_safe(self, y_true: Any, y_pred: Any) -> bool:
+        """Whether it is clear that a sample, which may be a bad one, needs no check."""
+
+    def check_sample(self, y_true: Any, y_pred: Any, held: Stores) -> None: ...
+
+    def check_batch(self, batch: Batch, held: Stores) -> None: ...
+
+    def check_merge(self, coming: Stores, held: Stores) -> None: ...
+
+
 class Family(Protocol):
     """A kind of metrics: how its input is read, and what counts it.
 
@@ -145,6 +163,10 @@ class Family(Protocol):
         """The weight that a store holds. A family that has a quicker way overrides this."""
         snapshot: Any = self.snapshot(store, frozenset())
         return float(snapshot.total_weight)
+
+    def new_form_check(self, settings: Any) -> FormCheck | None:
+        """None if any two stores with these settings can be pooled."""
+        return None
 
     def write_settings(self, settings: Any, style: Style) -> Document:
         return write_settings(settings, style)

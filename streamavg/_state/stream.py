@@ -1,5 +1,6 @@
 """What the public classes that count samples share, whatever their family."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, Self
 
@@ -61,6 +62,10 @@ class LiveState(Mergeable):
         raise NotImplementedError
 
     def _samples(self) -> int:
+        raise NotImplementedError
+
+    def _stores(self) -> Iterable[Any]:
+        """The live store, or every group's, for a caller that holds the lock."""
         raise NotImplementedError
 
     def _update(self, *sample: Any) -> None:
@@ -203,6 +208,9 @@ class Stream(LiveState):
 
     def _samples(self) -> int:
         return self.n
+
+    def _stores(self) -> Iterable[Any]:
+        return [self._store]
 
     def counts(self) -> Any:
         """Return an immutable snapshot, which has the same metrics."""

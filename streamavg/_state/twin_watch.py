@@ -1,6 +1,7 @@
 """The warning for one label that comes in two types in different groups, such as "1" and 1.
 
-Each group's store checks its own classes only, so nothing else would object before `total`.
+Each group's store checks its own classes only, so nothing else would object before `total`. The
+groups' keys are watched in the same way.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,13 +14,14 @@ from streamavg._inputs.labels import Label, label_set, plain
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.twins import Spellings, kind_of_type, warn_of_twins
 
-Held = Callable[[], Iterable[Label]]  # gives the classes of all the groups
+Held = Callable[[], Iterable[Label]]  # gives the classes, or the keys, of all the groups
 
 
 class TwinWatch:
     """While all labels are of one kind, such as text, it keeps and compares only their types."""
 
-    def __init__(self, settings: Settings, predicts_labels: bool) -> None:
+    def __init__(self, settings: Settings, predicts_labels: bool, what: str) -> None:
+        self._what = what  # what the twins would be two of, for the warning
         self._settings, self._predicts_labels = settings, predicts_labels
         self.is_on = settings.classes is None  # it warns once, and declared classes have no twins
         self.safe_types: set[type] = set()  # of labels that need no check
@@ -80,7 +82,7 @@ class TwinWatch:
         self._seen = Spellings(held())  # afresh, as the twin may have expired or been refused
         self._most_seen = 2 * (len(self._seen) + len(labels)) + 1024
         if (twins := _first_twins(self._seen, labels)) is not None:
-            warn_of_twins(*twins, " in the groups' total")
+            warn_of_twins(*twins, self._what)
             self.is_on = False
 
 

@@ -357,8 +357,8 @@ def test_no_line_keeps_groups_of_scores_from_being_pooled(watch):
     rows = [("typo", 0.1, "de"), ("ok", [0.1, 0.9], "us"), ("fraud", 0.9, "de")]
     result = watch(as_json_lines(rows, KEYS), *options)
     assert result.out.startswith("n=2 roc_auc=1.0000")
-    assert "which is 'ok', not 'typo'" in result.err
-    assert "line 2: earlier lines have one score" in result.err
+    assert "the truths hold 'ok', 'typo': check --positive" in result.err
+    assert "line 2: cannot add a score for each class" in result.err
 
 
 # The terminal

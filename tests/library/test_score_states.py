@@ -23,6 +23,7 @@ from streamavg import (
     loads,
     merge,
 )
+from tests.library.reference import at, refused
 from tests.library.score_cases import (
     FORMS,
     SHAPES,
@@ -277,6 +278,70 @@ def test_groups_and_ledgers():
     for key in (0, 1, 2, 1):
         ledger.put(key, parts[key], 1)
     assert loads(dumps(ledger)).total() == counted(y, scores, max_bins=200)
+
+
+MISFITS = [
+    ({"pos_label": "fraud"}, ("ok", 0.1), ("typo", 0.2), "one other class"),
+    ({"pos_label": "fraud"}, ("ok", 0.1), ("typo", np.float32(0.2)), "one other class"),
+    ({}, (0, 0.1), (-1, 0.2), "0 and 1, or -1 and 1"),
+    ({}, (0, 0.1), (0, [0.2, 0.8]), "in one form"),
+    ({}, (0, [0.1]), (0, {0: 0.2, 1: 0.8}), "in one form"),
+    ({}, (0, {0: 0.2, 1: 0.8}), (1, 1), "in one form"),
+]
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize(("settings", "first", "misfit", "message"), MISFITS)
+def test_no_group_takes_what_its_total_could_not(settings, first, misfit, message, window):
+    groups, other = (Grouped(ScoreAccumulator(window=window, **settings)) for _ in range(2))
+    when = at(window, 0)
+    groups.update("a", *first, **when)
+    groups.update("b", settings.get("pos_label", 1), first[1], **when)
+    other.update("c", *misfit, **when)
+    for state in (groups, loads(dumps(groups))):
+        for key in "bc":
+            with refused(state, message):
+                state.update(key, *misfit, **when)
+            with refused(state, message):
+                state.update_many(key, *([part] for part in misfit), **when)
+        if window is None:
+            with refused(state, message):
+                state += other
+        state.update("c", *first, **when)
+        assert state.total().n == 3
+
+
+def test_one_batch_cannot_give_groups_different_negatives():
+    groups = Grouped(ScoreAccumulator(pos_label=2, ignore=9))
+    with refused(groups, "one other class"):
+        groups.update_many([*"ab"], [0, 1], [0.1, 0.2])
+    groups.update_many([*"abc"], [1, 9, 2], [0.1, 0.2, 0.3])
+    assert groups.total().roc_auc("binary") == 1
+
+
+@pytest.mark.parametrize(("settings", "first", "misfit", "message"), MISFITS)
+def test_groups_take_another_form_once_the_old_has_expired(settings, first, misfit, message):
+    groups = Grouped(ScoreAccumulator(window=WINDOWS["within"], **settings))
+    groups.update("a", *first, t=0)
+    groups.advance(100)
+    groups.update("b", *misfit, t=100)
+    with refused(groups, message):
+        groups.update("a", *first, t=100)
+
+
+@pytest.mark.parametrize("key", [None, "de"])
+def test_a_joiner_refuses_a_half_that_does_not_fit_when_it_is_given(key):
+    state = ScoreAccumulator(pos_label="fraud")
+    joiner = LabelJoiner(Grouped(state) if key else state, wait=SECOND)
+    joiner.label("early", "typo", t=0)  # nothing shows yet that it is wrong
+    joiner.predict(1, 0.2, t=0, key=key)
+    joiner.label(1, "ok", t=0)
+    for each in (joiner, loads(dumps(joiner))):
+        with pytest.raises(ValueError, match="one other class"):
+            each.label(2, "okay", t=0)
+        with pytest.raises(ValueError, match="in one form"):
+            each.predict(2, {"ok": 0.2, "fraud": 0.8}, t=0, key=key)
+        assert each.waiting == 1
 
 
 def test_a_report_of_groups():

@@ -1,5 +1,6 @@
 """One label in two types."""
 
+import pickle
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -95,9 +96,29 @@ def test_across_groups_of_any_template_and_in_one_batch():
         sets.update_many("y", np.eye(2), np.eye(2))
 
 
+@pytest.mark.parametrize("pair", NUMERALS + BOOLS + DOUBTFUL[:5], ids=str)
+def test_a_key_in_two_types_gets_one_warning_before_the_commit(pair):
+    for a, b in (pair, pair[::-1]):
+        grouped, other = Grouped(), Grouped()
+        grouped.update(a, 1, 1)
+        other.update(b, 1, 1)
+        for state in (grouped, grouped.copy()):
+            with refused(state, "two groups", UserWarning):
+                state.update(b, 1, 1)
+            with refused(state, "two groups", UserWarning):
+                state.update_many(["x", b], [1, 1], [1, 1])
+            with refused(state, "two groups", UserWarning):
+                state += other
+        with pytest.warns(UserWarning, match="two groups"):
+            grouped.update(b, 1, 0)
+        assert [grouped[key].accuracy() for key in (a, b)] == [1, 0]
+        assert pickle.loads(pickle.dumps(grouped)) == grouped
+
+
 @pytest.mark.parametrize("pair", APART, ids=str)
 def test_labels_that_are_no_twins(pair):
     grouped = Grouped()
+    grouped.update_many(pair, [pair[0]] * 2, [pair[0]] * 2)
     grouped.update_many(["x", "y"], pair, pair)
     grouped.update("x", *pair)
     assert len(grouped.total().classes) == 2

@@ -14,7 +14,7 @@ from streamavg.cli.cells.times import read_time
 from streamavg.cli.cells.values import as_text
 from streamavg.cli.read.fields import ABSENT, Fields
 from streamavg.cli.read.records import TOO_LONG, Records
-from streamavg.cli.watch.scores import OneForm, Scores
+from streamavg.cli.watch.scores import Scores
 from streamavg.cli.watch.shown import Status
 from streamavg.cli.watch.tally import Tally
 
@@ -34,8 +34,6 @@ class Counter:
         is_simple = not (optional or reading.score or any(one.is_pattern for one in wanted))
         self._records = Records(wanted) if is_simple else Fields(wanted, optional)
         self._scores = Scores(reading, labels) if reading.score else None
-        has_forms = reading.score and reading.by and not reading.multilabel
-        self._form = OneForm(tally.state) if has_forms else None
         self._true, self._pred = _remembered(labels.true), _remembered(labels.pred)
         self._key = _remembered(labels.key)
         self._is_plain = is_simple and len(wanted) == 2 and tally.monitor is None
@@ -109,9 +107,7 @@ class Counter:
         t = None if reading.time is None else self._time(cells[-1])
         true, pred = self._truth(cells[0]), self._prediction(cells[1])
         if reading.by:
-            key = self._group(cells)
-            self._check_form(true, pred)
-            tally.state.update(key, true, pred, t=t)
+            tally.state.update(self._group(cells), true, pred, t=t)
         else:
             tally.state.update(true, pred, t=t)
         if tally.history is not None:
@@ -132,18 +128,10 @@ class Counter:
         true = self._truth(cells[0]) if has_truth else None
         pred = self._prediction(cells[1]) if has_prediction else None
         key = self._group(cells) if has_prediction and reading.by else None
-        self._check_form(true, pred)
         if has_prediction:
             joiner.predict(id, pred, t=t, key=key)
         if has_truth:
             joiner.label(id, true, t=t)
-
-    def _check_form(self, true: Any, scores: Any) -> None:
-        if self._form is not None:
-            if scores is not None:
-                self._form.check_scores(scores)
-            if true is not None:
-                self._form.check_truth(true)
 
     def _truth(self, cell: Any) -> Any:
         return self._true(cell) if type(cell) is str else self._labels.true(cell)

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-from streamavg import Grouped
 from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
@@ -53,38 +52,3 @@ class Scores:
         if isinstance(cell, dict):
             what += f". For the numbers inside it, write '{given[0]}.*'"
         raise ValueError(f"the score ({', '.join(map(quoted, given))}) {what}")
-
-
-class OneForm:
-    """Refuses a half that its group would take, but after which the groups could not be pooled.
-
-    Each group checks only its own samples: that they have one score or several, and that one score
-    has only two truths.
-    """
-
-    def __init__(self, groups: Grouped) -> None:
-        total = groups.total()
-        self._settings: Any = groups._settings
-        self._positive = total._positive()
-        self._is_single: bool | None = total._view().one_column if total.n else None
-        self._negative = next((x for x in total.classes if x != self._positive), None)
-
-    def check_scores(self, scores: Any) -> None:
-        is_single = type(scores) is float or (type(scores) is list and len(scores) == 1)
-        if self._is_single not in (None, is_single):
-            first = "one score" if self._is_single else "a score for each class"
-            raise ValueError(f"earlier lines have {first}: give every sample in one form")
-        self._is_single = is_single
-
-    def check_truth(self, label: Label) -> None:
-        settings = self._settings
-        if not self._is_single or label == self._positive or settings.ignores(label):
-            return
-        if self._negative is None:
-            allowed = settings.classes or ((0, -1) if settings.pos_label is None else [label])
-            self._negative = label if label in allowed else None  # the group refuses the others
-        elif label != self._negative:
-            raise ValueError(
-                f"one score tells {self._positive!r} from one other class, which is "
-                f"{self._negative!r}, not {label!r}: check --positive, or name both in --classes"
-            )
