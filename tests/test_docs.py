@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import streamavg
+from streamavg._state.names import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,3 +51,15 @@ def test_the_api_page_names_everything_public():
     for kind in (streamavg.Accumulator, streamavg.Counts, streamavg.Grouped, streamavg.Ledger):
         names.update(name for name in dir(kind) if not name.startswith("_"))
     assert sorted(name for name in names if not re.search(rf"[`.]{name}\b", page)) == []
+
+
+def test_the_manual_lists_the_table_of_metrics():
+    page = (ROOT / "docs" / "metrics-by-name.md").read_text("utf-8")
+    listed = [
+        [cell.strip(" `") for cell in row.split("|")] for row in re.findall(r"\n\| (`.*)\|", page)
+    ]
+    better = {True: "higher", False: "lower", None: ""}
+    assert listed == [
+        [m.method, ", ".join(m.averages), m.needs, better[m.higher_is_better], "yes" * m.by_default]
+        for m in METRICS.values()
+    ]

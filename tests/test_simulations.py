@@ -1,9 +1,9 @@
-"""Short runs of the simulations behind docs/comparing-models.md and docs/monitoring.md."""
+"""Short runs of the simulations behind the manual's claims of verdicts, alarms and intervals."""
 
 import numpy as np
 import pytest
 
-from benchmarks import alarms, verdicts
+from benchmarks import alarms, coverage, verdicts
 
 SETTINGS = [
     ("10 balanced classes", "accuracy"),
@@ -43,3 +43,15 @@ def test_a_relapse_is_found(name):
 def test_the_fall_of_a_rare_class_is_found():
     delays = [alarms.delays(alarms.rare_fall(name), 7, 2000, (), True) for name in POPULATIONS]
     assert np.isfinite(delays).mean() >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("sizes", "error_rate", "samples"),
+    [(np.ones(5), 0.022, 1000), (1 / np.arange(1, 21), 0.1, 4000)],
+    ids=["few errors", "long-tailed"],
+)
+def test_reliable_intervals_cover(sizes, error_rate, samples):
+    cases = coverage.simulate(coverage.population(sizes, error_rate), samples, runs=500)
+    for read, case in cases.items():
+        assert case.reliable.mean() > 0.9, read
+        assert case.held[case.reliable].mean() >= 0.92, read

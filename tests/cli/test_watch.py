@@ -184,14 +184,14 @@ def test_a_terminal_gets_a_table():
     assert shown.count("\x1b[?25l") == shown.count("\x1b[?25h") == 1  # the cursor is back
 
 
-@pytest.mark.parametrize("no_color", ["", "1"])
+@pytest.mark.parametrize("no_color", [{}, {"NO_COLOR": "1"}])
 def test_progress_in_a_terminal(no_color):
     def feed(stdin):
         stdin.write(LINES * 2000)  # more than a pipe holds, so the command has started
         time.sleep(_progress.DELAY)
         stdin.write(LINES)
 
-    shown = in_a_terminal("score", "-", feed=feed, streams=["stderr"], NO_COLOR=no_color)
+    shown = in_a_terminal("score", "-", feed=feed, streams=["stderr"], **no_color)
     assert "100,050 rows" in shown
     assert bool(re.search(r"\x1b\[[0-9;]*[39][0-9](;[0-9]+)*m", shown)) != bool(no_color)
 

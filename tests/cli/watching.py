@@ -32,7 +32,8 @@ def in_a_terminal(
 ):
     """All that the command writes to a terminal."""
     screen, terminal = pty.openpty()
-    env = os.environ | {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", **variables}
+    env = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    env |= {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", **variables}
     with started(*arguments, env=env, stdin=stdin, **dict.fromkeys(streams, terminal)) as process:
         os.close(terminal)
         if feed:

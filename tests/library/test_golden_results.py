@@ -13,6 +13,7 @@ def unpickled(name):
 
 @pytest.mark.parametrize("name", ["report", "report-labels", "report-multilabel"])
 def test_a_report(name):
+    pytest.importorskip("numpy", "1.26.1")  # the first that opens the arrays of numpy 2
     loaded, original = unpickled(name), results()[name]
     assert type(loaded) is type(original)
     assert loaded.to_dict() == original.to_dict()

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks import coverage
 from streamavg import Accumulator, Counts, Fading, Last
 
 READS = [(m, a) for m in ("precision", "recall", "f1") for a in ("macro", "micro")]
@@ -199,19 +198,6 @@ def test_few_errors_still_widen_a_reliable_macro_interval(matrix, ends):
     result = Counts.from_matrix(matrix).interval("f1", "macro")
     assert result.reliable
     assert (result.low, result.high) == pytest.approx(ends, abs=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("sizes", "error_rate", "samples"),
-    [(np.ones(5), 0.022, 1000), (1 / np.arange(1, 21), 0.1, 4000)],
-    ids=["few errors", "long-tailed"],
-)
-def test_reliable_intervals_cover(sizes, error_rate, samples):
-    """A quick version of `python -m benchmarks.coverage`."""
-    cases = coverage.simulate(coverage.population(sizes, error_rate), samples, runs=500)
-    for read, case in cases.items():
-        assert case.reliable.mean() > 0.9, read
-        assert case.held[case.reliable].mean() >= 0.92, read
 
 
 @given(

@@ -1,15 +1,13 @@
 """Metrics by name: the table, `metrics()` and `rows()`."""
 
 import math
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn import metrics as sk
 
 from streamavg import Accumulator, Counts, Grouped, ScoreAccumulator
-from streamavg._state.names import METRICS, NAMES, read_name
+from streamavg._state.names import NAMES, read_name
 from tests.library.reference import batch
 
 RNG = np.random.default_rng(0)
@@ -109,18 +107,6 @@ def test_a_name_is_text_and_top_k_takes_any_k():
     assert read_name("top_12_accuracy").k == 12
     with pytest.raises(TypeError, match="name is text"):
         Accumulator().metrics(Accumulator.f1)
-
-
-def test_the_manual_lists_the_table():
-    page = (Path(__file__).parents[2] / "docs" / "metrics-by-name.md").read_text("utf-8")
-    listed = [
-        [cell.strip(" `") for cell in row.split("|")] for row in re.findall(r"\n\| (`.*)\|", page)
-    ]
-    better = {True: "higher", False: "lower", None: ""}
-    assert listed == [
-        [m.method, ", ".join(m.averages), m.needs, better[m.higher_is_better], "yes" * m.by_default]
-        for m in METRICS.values()
-    ]
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
