@@ -10,6 +10,7 @@ FLAGS = [
     "-O3",
     "-g1",
     "-Wno-unused-function",  # a module need not use all of a file that it includes
+    "-Wno-array-bounds",  # false alarms in Cython's own code, once it is inlined
     "-ffp-contract=off",  # a fused multiply-add rounds unlike numpy; reads must agree to the bit
     "-fno-tree-slp-vectorize",  # loading a count's two words as one stalls after storing them apart
 ]

@@ -79,12 +79,11 @@ class Batch:
         )
 
     def section(self, start: int, stop: int) -> "Batch":
-        """`take` of consecutive rows. Columns of single labels are not copied."""
-        rows = np.arange(start, stop)
+        """Consecutive rows of an accepted batch, numbered from 0. Single labels are not copied."""
         true, pred = (
             Column(side.values[start:stop], side.labels)
             if isinstance(side, Column) and side.starts is None
-            else side.take(rows)
+            else side.take(np.arange(start, stop))
             for side in (self.true, self.pred)
         )
         return Batch(
@@ -92,8 +91,6 @@ class Batch:
             pred,
             None if self.weights is None else self.weights[start:stop],
             None if self.times is None else (self.times[0][start:stop], self.times[1][start:stop]),
-            rows=rows if self.rows is None else self.rows[start:stop],
-            given_weights=self.given_weights,
         )
 
     def split(self, groups: Ints) -> Iterator[tuple[int, "Batch"]]:

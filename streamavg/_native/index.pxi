@@ -25,7 +25,16 @@ ctypedef struct Memo:
 cdef extern from *:
     """
     #define stored_hash(text) (((PyASCIIObject*)(text))->hash)
+    #if PY_VERSION_HEX < 0x030C0000
+    #define is_compact(number) ((size_t)(Py_SIZE(number) + 1) < 3)
+    #define compact_value(number) (Py_SIZE(number) * ((PyLongObject*)(number))->ob_digit[0])
+    #else
+    #define is_compact(number) PyUnstable_Long_IsCompact((PyLongObject*)(number))
+    #define compact_value(number) PyUnstable_Long_CompactValue((PyLongObject*)(number))
+    #endif
     """
+    bint is_compact(object number)  # an int below 2**30 in size, whose value takes no call
+    Py_ssize_t compact_value(object number)
     Py_hash_t stored_hash(object text)  # -1 until the first call of hash()
 
 
@@ -173,6 +182,8 @@ cdef class LabelIndex:
         return code
 
     cdef int memorize(self, int64_t value, int32_t code) except -1:
+        if self.memo_size <= value < 32 * (len(self.labels) - 1024):
+            self.expect(value + 1)  # many classes that are numbered densely then never collide
         cdef Memo* memo = self.missed(value)
         if memo.code and 0 <= memo.value < SMALL:
             self.codes[memo.value] = memo.code
@@ -222,6 +233,8 @@ cdef class LabelIndex:
         if type(label) is str:
             return self.text(label)
         if type(label) is int:
+            if is_compact(label):
+                return self.integer(compact_value(label))
             value = PyLong_AsLongLongAndOverflow(label, &overflow)
             if not overflow:
                 return self.integer(value)

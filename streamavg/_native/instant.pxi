@@ -8,6 +8,14 @@ from streamavg._inputs.times import EARLIEST, LATEST, instant
 
 import_datetime()
 
+cdef extern from *:
+    """
+    #define ROUNDER 6755399441055744.0
+    #define ROUNDER_BITS 0x4338000000000000ULL
+    """
+    const double ROUNDER  # 1.5 * 2**52: adding it rounds a double to a whole number
+    const uint64_t ROUNDER_BITS
+
 ctypedef struct Instant:
     int64_t micros
     double rest  # the part of a microsecond that is left over
@@ -25,11 +33,24 @@ cdef inline int64_t total_micros(timedelta span) noexcept:
     return (<int64_t>span.day * 86_400 + span.second) * 1_000_000 + span.microsecond
 
 
+cdef inline double floor_of(double x) noexcept nogil:
+    """For |x| < 2**51. Unlike the C library's it can be vectorized on any processor."""
+    cdef double nearest = (x + ROUNDER) - ROUNDER
+    return nearest + (-1.0 if nearest > x else 0.0)
+
+
+cdef inline uint64_t as_integer(double whole) noexcept nogil:
+    """A whole number below 2**51 in size. Unlike a cast, this too can be vectorized."""
+    cdef double shifted = whole + ROUNDER
+    cdef uint64_t bits
+    memcpy(&bits, &shifted, 8)
+    return bits - ROUNDER_BITS
+
+
 cdef inline Instant from_seconds(double seconds) noexcept nogil:
-    cdef int64_t whole = <int64_t>seconds - (seconds < <int64_t>seconds)
-    cdef double part = (seconds - whole) * 1e6
-    cdef int64_t micros = <int64_t>(part + 0.5)
-    return Instant(whole * 1_000_000 + micros, part - micros)
+    cdef double whole = floor_of(seconds), part = (seconds - whole) * 1e6
+    cdef double micros = floor_of(part + 0.5)
+    return Instant(as_integer(whole) * 1_000_000 + as_integer(micros), part - micros)
 
 
 cdef int read_instant(t, Instant* at) except -1:

@@ -41,15 +41,16 @@ def split_seconds(seconds):
     cdef int64_t* out = <int64_t*>memory(micros)
     cdef double* left = <double*>memory(rest)
     cdef double* values = <double*>given.data
-    cdef double low = earliest_seconds, high = latest_seconds
-    cdef Py_ssize_t i
+    cdef double low = earliest_seconds, high = latest_seconds, value, bad = 0
+    cdef Py_ssize_t i, n = given.size
     cdef Instant at
-    for i in range(given.size):
-        if not low <= values[i] < high:
-            return None
-        at = from_seconds(values[i])
+    for i in range(n):  # with no early exit, this is vectorized
+        value = values[i]
+        bad = bad if low <= value else 1.0
+        bad = bad if value < high else 1.0
+        at = from_seconds(value)
         out[i], left[i] = at.micros, at.rest
-    return micros, rest
+    return None if bad else (micros, rest)
 
 
 def split_time(t):

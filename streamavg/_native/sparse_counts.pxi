@@ -147,18 +147,24 @@ cdef class SparseCounts:
     cdef void add_each(self, const uint64_t* keys, Py_ssize_t n, const int32_t* codes) noexcept:
         """Add 1 to each of these pairs, whose halves are positions in `codes`."""
         cdef uint32_t* grid = self.grid
-        cdef uint32_t* cell
-        cdef Py_ssize_t i, side = self.side, new = 0
+        cdef uint32_t* cells[64]
+        cdef uint64_t key
+        cdef Py_ssize_t i, block, size, side = self.side, new = 0
         if grid == NULL:
             for i in range(n):
                 if i + AHEAD < n:
                     self.prefetch_entry(looked_up(keys[i + AHEAD], codes))
                 self.add(looked_up(keys[i], codes), exact(1, 0), False)
             return
-        for i in range(n):
-            cell = grid + (codes[keys[i] >> 32] >> 1) * side + (codes[<uint32_t>keys[i]] >> 1)
-            new += cell[0] == 0
-            cell[0] += 1
+        for block in range((n + 63) // 64):  # each block's cells are fetched together
+            size = min(n - 64 * block, 64)
+            for i in range(size):
+                key = keys[64 * block + i]
+                cells[i] = grid + (codes[key >> 32] >> 1) * side + (codes[<uint32_t>key] >> 1)
+                prefetch(cells[i])
+            for i in range(size):
+                new += cells[i][0] == 0
+                cells[i][0] += 1
         self.size += new
 
     cdef void add_grid(self, SparseCounts source, int32_t* codes, Py_ssize_t slots, int sign) noexcept:

@@ -73,14 +73,13 @@ cdef inline Py_ssize_t count_rows(
         size = min(n - block * BLOCK, <Py_ssize_t>BLOCK)
         for column in range(3):
             values[column] = widened(columns[column], block * BLOCK, size, copies[column])
-        if grid:  # in two loops, since the compiler can vectorise the first
-            seen = 0
-            for i in range(size):
-                t, b, c = values[0][i] - low, values[1][i] - low, values[2][i] - low
-                seen |= t | b | c
-                cells[i] = (t << bits | b) << bits | c
-            if seen >> bits:
-                return -1
+        seen = 0
+        for i in range(size):  # in two loops, since the compiler can vectorise the first
+            t, b, c = values[0][i] - low, values[1][i] - low, values[2][i] - low
+            seen |= t | b | c
+            cells[i] = (t << bits | b) << bits | c if grid else packed(t, b, c)
+        if seen >> bits:
+            return -1
         for i in range(size):
             if i % LINE == 0:
                 for column in range(3):
@@ -88,12 +87,10 @@ cdef inline Py_ssize_t count_rows(
             if grid:
                 counter[cells[i] * LANES + (i & (LANES - 1))] += 1
                 continue
-            t, b, c = values[0][i] - low, values[1][i] - low, values[2][i] - low
-            if (t | b | c) >> bits:
-                return -1
-            same = (t ^ b) | (t ^ c) == 0  # no branch on hit or miss, which cannot be predicted
+            t = cells[i] >> 2 * BITS
+            same = cells[i] == t * packed(1, 1, 1)  # no branch on this, which cannot be predicted
             counter[t] += same
-            key[left] = packed(t, b, c)
+            key[left] = cells[i]
             left += 1 - same
     return left
 
