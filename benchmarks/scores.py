@@ -27,6 +27,9 @@ def rows():
     yield at_every_sample("ROCAUC", 5000, 20)
     yield at_every_sample("RollingROCAUC", 5000, 3, window_size=1000)
     yield at_every_sample("RollingROCAUC", 100, 100, window_size=100_000)
+    yield at_every_sample("RollingPRAUC", 5000, 3, window_size=1000)
+    yield at_every_sample("LogLoss", 50_000, 3)
+    yield at_every_sample("CrossEntropy", 50_000, 3)
     yield memory("100 million binary scores", (binary(10**6, seed=i) for i in range(100)), 4)
     yield memory("25,600 × 1,000 scores", (multiclass(256, 1000, i) for i in range(100)), 150)
     yield bounds("roc_auc", 0.5, 1e-4)
@@ -86,7 +89,8 @@ def at_every_sample(name, their_samples, target, **options):
     """Both metrics are full before the timing, and each round brings samples that are new."""
     rounds, filled, our_samples = 5, max(options.get("window_size", 0), 20_000), 50_000
     y, scores = binary(filled + (rounds + 1) * our_samples)
-    pairs = list(zip(y.astype(bool).tolist(), scores.tolist(), strict=True))
+    dicts = [{False: 1 - p, True: p} for p in scores.tolist()]  # as river's models give them
+    pairs = list(zip(y.astype(bool).tolist(), dicts, strict=True))
 
     def timed_call(library, n):
         metric = getattr(library, name)(**options)

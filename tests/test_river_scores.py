@@ -119,3 +119,39 @@ def test_refusals():
     metric.update(True, 3.0)
     with pytest.raises(ValueError, match="sigmoid"):
         metric.get()
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame], ids=["dicts", "frame"])
+@pytest.mark.parametrize("name", ["ROCAUC", "LogLoss", "CrossEntropy", "MacroROCAUC"])
+def test_rolling_stays_right_after_a_batch_and_a_refusal(name, form):
+    kind, (y, scores) = getattr(ours, name), binary(60)
+    y, dicts = y.astype(bool), [{False: 1 - p, True: p} for p in scores.tolist()]
+    rolling, last = utils.Rolling(kind, 20), kind(window=Last(20))
+    for metric in (rolling, last):
+        metric.update_many(y[:50], form(dicts[:50]))
+        with pytest.raises(ValueError, match="NaN"):
+            metric.update_many(y[:2], form([dicts[0], {False: 0.5, True: np.nan}]))
+        for i in range(50, 60):
+            with pytest.raises(ValueError, match="missing"):
+                metric.update(None, dicts[i])
+            metric.update(y[i], dicts[i])
+    assert (rolling.get(), rolling.accumulator.n) == (last.get(), 20)
+
+
+@pytest.mark.parametrize("shape", ["ordinary", "ties", "zeros", "huge", "spike"])
+def test_rolling_average_precision_at_every_sample_equals_a_snapshots(shape):
+    metric, (y, scores) = ours.RollingPRAUC(40), binary(900, shape)
+    for i in range(900):
+        metric.update(y[i], scores[i], 2 if i == 700 else 1)
+        expected = metric.accumulator.counts().average_precision("binary")
+        assert metric.get() == np.nan_to_num(expected)
+
+
+def test_rolling_average_precision_keeps_its_bins_in_order(monkeypatch):
+    metric, (y, scores) = ours.RollingPRAUC(100), binary(240)
+    for i in range(240):
+        if i == 120:
+            monkeypatch.setattr("streamavg._histogram.native.np", None)  # which sorting needs
+        metric.update(y[i], scores[i])
+        value = metric.get()
+    assert value == pytest.approx(exact.average_precision_score(y[140:], scores[140:]), abs=1e-15)

@@ -91,6 +91,8 @@ cdef inline void add_slot(Bins* bins, const int64_t* source, bint wide, bint is_
 
 
 cdef inline void drop_ranking(Bins* bins) noexcept:
+    if bins.ranking:
+        PyMem_Free(bins.ranking.order.keys)
     PyMem_Free(bins.ranking)
     bins.ranking = NULL
 

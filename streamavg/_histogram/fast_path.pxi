@@ -112,15 +112,26 @@ cdef class ScoreFastPath:
 
     def _running_roc_auc(self):
         """The ROC AUC of one column of scores as a plain float, or NaN."""
+        return self.running_area(True)
+
+    def _running_average_precision(self):
+        """The same for average precision. It is NaN too wherever there is no quick way."""
+        return self.running_area(False)
+
+    @cython.final
+    cdef inline double running_area(self, bint is_roc) except? -1:
         cdef ScoreTable table
+        cdef Py_ssize_t row
         acquire(self._lock, False)
         try:
             table = self.store()
             if not (table.is_column and table.live):
                 return NAN
             if table.layout is not None and table.layout.form == COLUMN:
-                return table.roc_area(table.layout.rows[0]).value
-            return table.roc_area(table.index[table.settings.positive]).value
+                row = table.layout.rows[0]
+            else:
+                row = table.index[table.settings.positive]
+            return table.roc_area(row).value if is_roc else table.running_precision(row)
         finally:
             release(self._lock)
 

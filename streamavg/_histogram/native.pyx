@@ -20,6 +20,7 @@ from streamavg._state.small_weights import SMALL_WEIGHT
 include "../_native/memory.pxi"
 include "../_native/count.pxi"
 include "keys.pxi"
+include "order.pxi"
 include "ranking.pxi"
 include "bins.pxi"
 include "areas.pxi"

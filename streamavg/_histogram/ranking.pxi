@@ -18,6 +18,7 @@ cdef struct Ranking:
     int64_t ordered  # 2 for each pair whose positive is in a higher bin, and 1 for each tie
     int64_t unsure  # the pairs within a shared bin
     Node* nodes
+    Order order
 
 
 cdef Ranking* new_ranking(Py_ssize_t room) except NULL:
@@ -55,6 +56,8 @@ cdef void rank(Ranking* ranking, int64_t key, int level, int side, int64_t weigh
     cdef int64_t beaten = below if side else ranking.total[other] - below - tied
     ranking.ordered += weight * (2 * beaten + tied)
     ranking.total[side] += weight
+    if ranking.order.keys:
+        reorder(&ranking.order, key, side, weight)
     if key < 0:
         ranking.below_zero[side] += weight
     if is_shared(key, level):

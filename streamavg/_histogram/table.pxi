@@ -371,16 +371,37 @@ cdef class ScoreTable:
         return as_tuple(self.roc_area(row))
 
     @cython.final
-    cdef Area roc_area(self, Py_ssize_t row) except *:
-        cdef Row* found = self.row_at(row)
+    cdef inline Ranking* ranking_to_read(self, Row* found) except? NULL:
+        """A row's cache, which is built once reads follow each other closely. Else NULL."""
         cdef Bins* bins = &found.bins
-        cdef Count weight = self.totals[WEIGHT]
-        if self.is_faded or is_wide(bins) or not is_narrow(weight) or found.support.frac:
+        if self.is_faded or is_wide(bins) or not is_narrow(self.totals[WEIGHT]) or found.support.frac:
             drop_ranking(bins)
         elif not bins.ranking and 0 < bins.unread <= 32:
             build_ranking(bins)
         bins.unread = 0
-        cdef Ranking* ranking = bins.ranking
+        return bins.ranking
+
+    @cython.final
+    cdef double running_precision(self, Py_ssize_t row) except? -1:
+        """A class's average precision from its cache, or NaN if it has none or no value."""
+        cdef Row* found = self.row_at(row)
+        cdef Ranking* ranking = NULL if self.samples[WEIGHTED] else self.ranking_to_read(found)
+        cdef int side
+        if not ranking:
+            return NAN
+        cdef Order* order = &ranking.order
+        if not order.keys:
+            keys, words = listed(&found.bins, NULL)
+            start_order(order, ranking.room, keys, as_floats(words, False))
+        for side in range(2):
+            set_zeros(order, side, self.at_zero(found, side).whole)
+        return precision_of(order.keys, order.weights, order.size, found.bins.level, 1, 1).value
+
+    @cython.final
+    cdef Area roc_area(self, Py_ssize_t row) except *:
+        cdef Row* found = self.row_at(row)
+        cdef Count weight = self.totals[WEIGHT]
+        cdef Ranking* ranking = self.ranking_to_read(found)
         cdef Area result
         if not ranking:
             keys, words, level = self.bins(row)
@@ -395,7 +416,7 @@ cdef class ScoreTable:
             zero_positives * ranking.below_zero[0]
             + zero_negatives * (ranking.total[1] - ranking.below_zero[1])
         )
-        return roc_area(ordered, ranking.unsure, positives * negatives, bins.level)
+        return roc_area(ordered, ranking.unsure, positives * negatives, found.bins.level)
 
     def restore(self, labels, one_column, samples, totals, mentions, supports, ranks, bins, pairs):
         """Fill a new table with what the methods above give. Returns whether it all adds up.

@@ -9,7 +9,7 @@ from streamavg._core import FastMetric, Read, factors_of
 from streamavg._errors import needs_extra
 from streamavg._inputs.labels import Label
 from streamavg._windows import Fading, Last
-from streamavg.river._rolling import respects_rolling, undo_rolling_revert
+from streamavg.river._rolling import each_label, respects_rolling, undo_rolling_revert
 
 with needs_extra("river"):
     from river.metrics import base
@@ -67,6 +67,9 @@ class LabelMetric(FastMetric, base.ClassificationMetric):
         self.accumulator.revert(y_true, y_pred, w)
 
     _after_refusal = undo_rolling_revert
+
+    def _each_prediction(self, y_pred: Any) -> list[Label]:
+        return each_label(y_pred, "y_pred")
 
     def _from_snapshot(self) -> float:
         """The value in the cases that the compiled read leaves open."""

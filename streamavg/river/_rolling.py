@@ -4,6 +4,7 @@ A wrapper remembers only what went through its own `update`, and a metric is not
 been wrapped. So the two calls that can go wrong look at who is calling them.
 """
 
+import copy
 import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
@@ -22,8 +23,10 @@ _Method = TypeVar("_Method", bound=Callable[..., None])
 
 
 def _calling_wrapper(metric: Any) -> Any:
-    """The wrapper of `metric` whose method called this function's caller, or None."""
-    frame = sys._getframe(1).f_back
+    """The wrapper of `metric` whose method called into this package, or None."""
+    frame = sys._getframe().f_back
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("streamavg."):
+        frame = frame.f_back
     if frame is None or frame.f_globals.get("__name__") != Rolling.__module__:
         return None
     wrapper = frame.f_locals.get("self")
@@ -62,16 +65,18 @@ def _update_each(wrapper: Any, y_true: Any, y_pred: Any, w: Any = None) -> None:
     if isinstance(wrapper, TimeRolling):
         raise TypeError(
             "TimeRolling needs each sample's time, so it cannot take update_many: call its update "
-            "with t=, or use an Accumulator with window=Within(period)"
+            "with t=, or use an accumulator with window=Within(period)"
         )
-    true, pred = _listed(y_true, "y_true"), _listed(y_pred, "y_pred")
+    trial = copy.copy(wrapper.obj)
+    trial.accumulator = trial.accumulator.copy()
+    trial.update_many(y_true, y_pred, w)  # for its refusals
+    true, pred = each_label(y_true, "y_true"), trial._each_prediction(y_pred)
     weights = [1 if w is None else w] * len(true) if is_scalar(w) else as_array(w).ravel().tolist()
-    wrapper.obj.accumulator.copy().update_many(true, pred, weights)  # for its refusals
     for row in zip(true, pred, weights, strict=True):
         wrapper.update(*row)
 
 
-def _listed(values: Any, name: str) -> list[Any]:
+def each_label(values: Any, name: str) -> list[Any]:
     codes, labels, _ = read_column(values, name, Vocabulary())
     listed: list[Any] = np.asarray(codes).tolist()
     return listed if labels is None else [None if code < 0 else labels[code] for code in listed]

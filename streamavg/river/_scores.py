@@ -9,9 +9,12 @@ from streamavg._errors import needs_extra
 from streamavg._histogram.accumulator import ScoreAccumulator
 from streamavg._histogram.batches import holds_dicts, truths_of
 from streamavg._histogram.samples import missing_truth
+from streamavg._inputs.arrays import as_array
 from streamavg._inputs.columns import Vocabulary, read_column
 from streamavg._inputs.labels import Label, plain
+from streamavg._inputs.multilabel import frame_columns
 from streamavg._windows import Fading, Last
+from streamavg.river._rolling import respects_rolling, undo_rolling_revert
 
 with needs_extra("river"):
     from river.base import AnomalyDetector, AnomalyFilter
@@ -36,8 +39,13 @@ class _ScoreMetric(base.ClassificationMetric):
 
     def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
         """Count one sample, whose prediction is a `{label: probability}` dict."""
-        self.accumulator.update(y_true, y_pred, w)
+        try:
+            self.accumulator.update(y_true, y_pred, w)
+        except Exception:
+            undo_rolling_revert(self)
+            raise
 
+    @respects_rolling
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Count a batch, such as the frame that `predict_proba_many` gives."""
         self.accumulator.update_many(y_true, y_pred, w)
@@ -45,6 +53,13 @@ class _ScoreMetric(base.ClassificationMetric):
     def revert(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
         """Undo an update."""
         self.accumulator.revert(y_true, y_pred, w)
+
+    def _each_prediction(self, y_pred: Any) -> list[Any]:
+        """A batch's scores, each as `update` takes it."""
+        if holds_dicts(y_pred):
+            return list(y_pred)
+        names, rows = frame_columns(y_pred), as_array(y_pred).tolist()
+        return list(rows) if names is None else [dict(zip(names, row, strict=True)) for row in rows]
 
 
 class _Binary(_ScoreMetric, base.BinaryMetric):
@@ -54,13 +69,19 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
 
     def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
         """Count one sample, whose prediction is a score or a `{label: probability}` dict."""
-        kind = type(y_true)
-        self.accumulator.update(
-            y_true == self.pos_val if kind is bool or kind is int else self._is_positive(y_true),
-            y_pred if type(y_pred) is float else self._score(y_pred),
-            w,
-        )
+        try:  # the usual types take no further call
+            is_flag = type(y_true) is bool or (type(y_true) is int and 0 <= y_true <= 1)
+            if type(y_pred) is dict:
+                y_pred = y_pred.get(self.pos_val, 0.0)
+            elif type(y_pred) is not float:
+                y_pred = self._score(y_pred)
+            is_positive = y_true == self.pos_val if is_flag else self._is_positive(y_true)
+            self.accumulator.update(is_positive, y_pred, w)
+        except Exception:
+            undo_rolling_revert(self)
+            raise
 
+    @respects_rolling
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Count a batch of scores, of dicts, or in the frame that `predict_proba_many` gives."""
         true = read_column(y_true, "y_true", Vocabulary())
@@ -84,8 +105,7 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
         return bool(label == self.pos_val)
 
     def _score(self, y_pred: Any) -> Any:
-        is_dict = type(y_pred) is dict or isinstance(y_pred, Mapping)
-        return y_pred.get(self.pos_val, 0.0) if is_dict else y_pred
+        return y_pred.get(self.pos_val, 0.0) if isinstance(y_pred, Mapping) else y_pred
 
 
 class _Ranking(_Binary):
@@ -156,7 +176,8 @@ class RollingPRAUC(_Rolling):
     """
 
     def get(self) -> float:
-        return _or_zero(self.accumulator.average_precision("binary"))
+        value = self.accumulator._running_average_precision()
+        return value if value == value else _or_zero(self.accumulator.average_precision("binary"))
 
 
 class MacroROCAUC(_ScoreMetric, base.MultiClassMetric):
@@ -175,11 +196,6 @@ class LogLoss(_Loss, _Binary):
                 f"LogLoss needs the truths True and False, not {y_true!r}: use CrossEntropy"
             )
         return bool(y_true == 1)
-
-    def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
-        """Count one sample, whose prediction is a probability or a dict of them."""
-        is_positive = y_true if type(y_true) is bool else self._is_positive(y_true)
-        self.accumulator.update(is_positive, self._score(y_pred), w)
 
 
 class CrossEntropy(_Loss, base.MultiClassMetric):
