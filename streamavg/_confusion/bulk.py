@@ -1,6 +1,5 @@
 """Quick ways through a large batch. Each gives the same counts as the plain way."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +62,7 @@ def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _C
     if batch.repeats is not None or settings.window_type not in (None, "fading"):
         return None
     if not settings.multilabel:
-        return _condense(batch, settings) if BULK_ROWS <= len(batch) < 2**32 else None
+        return _condense(batch, settings) if BULK_ROWS <= true.size < 2**32 else None
     if batch.weights is not None or settings.window is not None:
         return None
     store = None
@@ -83,7 +82,9 @@ def plan_batch(table: LabelledStore, batch: Batch) -> Plan:
             pass  # the whole batch raises the same, and can name the row
     if isinstance(batch.true, Indicators) or isinstance(batch.pred, Indicators):
         true, pred = (s.listed() if type(s) is Indicators else s for s in (batch.true, batch.pred))
-        batch = replace(batch, true=true, pred=pred)
+        batch = Batch(
+            true, pred, batch.weights, batch.times, rows=batch.rows, repeats=batch.repeats
+        )
     return table.plan_columns(batch)
 
 

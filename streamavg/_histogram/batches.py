@@ -9,7 +9,7 @@ import numpy as np
 from streamavg._errors import in_row
 from streamavg._histogram.samples import missing_truth
 from streamavg._histogram.settings import ScoreSettings
-from streamavg._inputs.arrays import Array, Ints, as_array, check_length, is_scalar
+from streamavg._inputs.arrays import Array, Ints, as_array, check_length, contiguous, is_scalar
 from streamavg._inputs.batch import Batch, line_up
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.labels import Label, plain, spelled_number
@@ -55,7 +55,7 @@ def read_batch(
     matrix = read_score_matrix(settings, y_true, scores, classes, axis)
     values, names = matrix.as_rows(as_array(matrix.values)), matrix.names
     kind = np.float32 if values.dtype in (np.float16, np.float32) else np.float64
-    pred = Matrix(np.require(values, kind, ["C", "A"]), None if names is None else tuple(names))
+    pred = Matrix(contiguous(values, kind), None if names is None else tuple(names))
     true = _read_truths(settings, matrix.truth, names)
     if settings.multilabel:
         check_length("scores", pred.size, true.size)

@@ -7,7 +7,7 @@ import numpy as np
 from streamavg._histogram import codec
 from streamavg._histogram.batches import Samples, truths_of
 from streamavg._histogram.native import LastScoreTable, ScoreTable
-from streamavg._inputs.arrays import Floats
+from streamavg._inputs.arrays import Floats, contiguous
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.multilabel import Indicators
 from streamavg._inputs.times import Instant, needless_time
@@ -29,7 +29,7 @@ class ScoreStore(ScoreTable):
         if isinstance(true, Indicators):
             truths, labels = true.matrix, None
         else:
-            truths, labels = np.require(true.values, np.int64, ["C", "A"]), true.labels
+            truths, labels = contiguous(true.values, np.int64), true.labels
         scores, names = pred
         return self.plan_matrix(truths, labels, scores, names, weights, factors, batch.rows)
 

@@ -81,6 +81,12 @@ def as_array(values: Any) -> Array:
     return array.astype(np.float32) if is_extension and np.can_cast(array.dtype, "f4") else array
 
 
+def contiguous(array: Array, dtype: Any) -> Array:
+    """The array as compiled loops read it. `np.require` does the same, more slowly."""
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.aligned else array.copy()
+
+
 def _on_host(values: Any) -> Any:
     """The values in a form that `np.asarray` reads rightly."""
     source = library(values)
@@ -191,9 +197,9 @@ def _given_weights(w: Any, n: int) -> Array | list[Any]:
         boxed = weights and hasattr(weights[0], "as_py")
         return list(map(_unboxed, weights)) if boxed else weights
     if weights.dtype.kind == "f":
-        return np.require(weights, np.float64, ["C", "A"])
+        return contiguous(weights, np.float64)
     if np.can_cast(weights.dtype, np.int64):
-        return np.require(weights, np.int64, ["C", "A"])
+        return contiguous(weights, np.int64)
     return list(weights.tolist())
 
 
@@ -215,7 +221,7 @@ def read_times(t: Any, n: int) -> Times:
     if isinstance(times, np.ndarray) and times.dtype.kind == "M":
         return from_datetime64(times)
     if isinstance(times, np.ndarray) and times.dtype.kind in "iuf":
-        seconds = np.require(times, np.float64, ["C", "A"])
+        seconds = contiguous(times, np.float64)
         if (split := split_seconds(seconds)) is not None:
             return split
         check_seconds(seconds, times)  # which names the row

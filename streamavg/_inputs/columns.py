@@ -211,7 +211,7 @@ def _listed_pandas(categories: Any) -> list[Label]:
 
 def is_short_arrow(values: Any) -> bool:
     """Whether this is an Arrow column that is quicker to read as a list."""
-    return hasattr(values, "null_count") and hasattr(values, "to_pylist") and len(values) < 256
+    return library(values) == "pyarrow" and hasattr(values, "null_count") and len(values) < 256
 
 
 def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamavg._inputs.arrays import Array, as_array, is_array, is_scalar, library
+from streamavg._inputs.arrays import Array, as_array, contiguous, is_array, is_scalar, library
 from streamavg._inputs.batch import Batch, line_up, read_multilabel
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.labels import brief, plain
@@ -137,12 +137,12 @@ def _first_maxima(scores: Any, axis: int) -> tuple[Array, bool]:
     block = as_array(scores)
     if block.dtype.kind != "f" or block.itemsize > 8:
         return _first_in_rows(np.moveaxis(block, axis, -1).reshape(-1, width))
-    return _first_maxima(np.require(block, "f8" if block.itemsize == 8 else "f4", ["C", "A"]), axis)
+    return _first_maxima(contiguous(block, "f8" if block.itemsize == 8 else "f4"), axis)
 
 
 def _first_in_rows(rows: Array) -> tuple[Array, bool]:
     if rows.shape[1] <= 32 and rows.dtype in _FLOATS:
-        return first_maxima(np.require(rows, None, ["C", "A"]))
+        return first_maxima(contiguous(rows, rows.dtype))
     best = rows.argmax(1)  # which takes a NaN for the maximum
     return best, bool(np.isnan(rows[np.arange(len(best)), best]).any())
 

@@ -41,7 +41,7 @@ class Indicators(NamedTuple):
 
     def listed(self) -> Column:
         n, width = self.matrix.shape
-        flat = np.flatnonzero(self.matrix)
+        flat = self.matrix.ravel().nonzero()[0]
         starts = flat.searchsorted(np.arange(n + 1) * width)
         return Column(flat % max(width, 1), self.labels, starts)
 

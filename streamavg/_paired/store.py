@@ -66,7 +66,7 @@ class PairedStore:
         return self._plan_keys(triples.keys())
 
     def _plan_keys(self, keys: Keys) -> Plan:
-        numbers = list(map(np.flatnonzero, occurring(keys.keys, keys.span)))
+        numbers = [found.nonzero()[0] for found in occurring(keys.keys, keys.span)]
         labels = [keys.labels_of(column, numbers[column]) for column in range(3)]
         if self.settings.ignore and any(ignored := list(map(self.settings.ignores, labels[0]))):
             return self._plan_keys(keys.without_truths(numbers[0][ignored]))

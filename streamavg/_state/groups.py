@@ -109,7 +109,7 @@ class Groups:
             commit(self.plan_one(key, y_true, y_pred, w, t))
 
     def plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
-        group, settings = self.live().get(key), self._settings
+        groups, settings = self.live(), self._settings
         now = split_time(t) if settings.timed else None
         if now and self.now and now[0] < settings.time_window._horizon(self.now[0]):
             return self._with_groups([], now, count_late(self._family, settings, y_true, y_pred, w))
@@ -120,7 +120,7 @@ class Groups:
             self._forms.check_sample(y_true, y_pred, self.stores)
         plan = state.plan_one(y_true, y_pred, w, t)
         self._twins.check_sample(y_true, y_pred, self._classes)
-        if group is None and not settings.ignores(y_true):
+        if len(groups) >= self.limit and key not in groups and not settings.ignores(y_true):
             plan = Together(plan, self._make_room([key], now))
         return self._with_groups([(key, state, plan)], now, 0)
 
@@ -132,7 +132,7 @@ class Groups:
             if kept is not None:
                 batch, keys = batch.take(kept), keys.take(kept)
         room = Plan()
-        if len(groups) + keys.at_most() > self.limit:
+        if len(batch) > (spare := self.limit - len(groups)) and keys.at_most() > spare:
             counted = keys.take(batch.counted(self._settings).nonzero()[0])
             room = self._make_room(counted.distinct(), now)
         changes = []

@@ -10,7 +10,7 @@ from streamavg._inputs.labels import Label
 from streamavg._inputs.layout import naming_rows
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, as_datetime, latest, needless_time
-from streamavg._native.commit import Assign, Lock, Plan, commit
+from streamavg._native.commit import Assign, Lock, Plan, Together, commit
 from streamavg._native.guard import ClockGuard
 from streamavg._native.loops import split_time
 from streamavg._state.document import Document, Style, field, require
@@ -79,13 +79,13 @@ class LiveState(Mergeable):
                 guard.accept()
 
     def _count(self, batch: Batch, keys: Any = None) -> None:
-        if len(batch):
+        if batch.true.size:
             with self._lock.writing():
                 guard = self._guard
                 if guard is not None and batch.times is not None:
                     guard.check_many(batch.times[0])
                 plan = naming_rows(batch.layout, self._plan, batch, keys)
-                commit(plan, self._plan_columns(batch.columns))
+                commit(Together(plan, self._plan_columns(batch.columns)) if batch.columns else plan)
                 if guard is not None:
                     guard.accept()
 

@@ -31,6 +31,8 @@ class TwinWatch:
 
     def check_sample(self, y_true: Any, y_pred: Any, held: Held) -> None:
         """After its group has accepted the sample, and before the commit."""
+        if type(y_true) in self.safe_types and type(y_pred) in self.safe_types:
+            return
         if not self.is_safe(y_true, y_pred) and not self._settings.ignores(y_true):
             self.check(self._labels_of(y_true, y_pred), held)
 

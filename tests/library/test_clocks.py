@@ -7,6 +7,7 @@ import time
 import tracemalloc
 import warnings
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamavg import Accumulator, Fading, Grouped, Last, Ledger, Within, dumps, loads, merge
+from streamavg._native.loops import split_seconds, split_time
 from tests.library.reference import WINDOWS, assert_close_reads, batch, one_by_one, refused
 from tests.library.strategies import streams
 
@@ -234,3 +236,17 @@ def test_a_ledger_takes_the_same_faded_rows_again_in_another_order(grouped):
     assert ledger.total() == first
     with pytest.raises(ValueError, match="a different state"):
         ledger.put("batch", counted([rows], w * 1.0001))
+
+
+def test_seconds_are_split_to_the_nearest_microsecond_alone_and_in_a_column():
+    rng = np.random.default_rng(0)
+    halves = (rng.integers(-(10**7), 10**7, 300) + 0.5) / 1e6
+    seconds = np.concatenate([rng.uniform(-6e10, 7e9, 700), halves, [0, -1, 0.5, -1e-300, 1.5]])
+    micros, rest = split_seconds(seconds)
+    for second, whole, part in zip(seconds.tolist(), micros.tolist(), rest.tolist(), strict=True):
+        assert split_time(second) == (whole, part)
+        assert abs(part) <= 0.5 + 1e-9
+        assert abs(Fraction(second) * 10**6 - whole - Fraction(part)) < 1e-9
+    for row in range(5):
+        for bad in (np.nan, np.inf, -1e11, 1e10):
+            assert split_seconds(np.where(np.arange(5) == row, bad, 1.0)) is None

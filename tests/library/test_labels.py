@@ -200,3 +200,24 @@ def test_max_classes(window):
 def test_bad_settings(settings, error, message):
     with pytest.raises(error, match=message):
         Accumulator(**settings)
+
+
+def test_integers_on_both_sides_of_each_size_that_is_read_differently():
+    labels = [0, *(s * (2**bits + d) for bits in (15, 30, 62) for d in (-1, 0, 1) for s in (1, -1))]
+    one_by_one, batched = Accumulator(), Accumulator()
+    for label in labels:
+        one_by_one.update(label, label)
+    batched.update_many(np.array(labels), np.array(labels))
+    assert one_by_one.classes == sorted(labels)
+    assert one_by_one == batched
+
+
+@pytest.mark.parametrize("spread", [1, 20, 40, 1000])
+def test_many_integer_classes_keep_their_counts_as_the_index_grows(spread):
+    y_true, y_pred = np.random.default_rng(0).integers(0, 6000, (2, 20_000)) * spread
+    acc = Accumulator()
+    for rows in np.split(np.arange(20_000), 20):
+        acc.update_many(y_true[rows], y_pred[rows])
+    classes, counts = np.union1d(y_true, y_pred), acc.counts()
+    assert counts.classes == classes.tolist()
+    np.testing.assert_array_equal(counts.support, np.bincount(y_true, minlength=10**7)[classes])
