@@ -5,9 +5,9 @@ They stay plain `ValueError`s and `TypeError`s, which is what users catch and se
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 _Error = TypeVar("_Error", bound=Exception)
@@ -71,12 +71,10 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, level)
 
 
-@contextmanager
-def collecting_warnings() -> Iterator[list[Warning]]:
-    """Keep this thread's calls of `warn` in a list. `catch_warnings` is not thread-safe."""
+def collect_warnings(work: Callable[[], None]) -> list[Warning]:
+    """Run `work`, and keep its calls of `warn` in a list. `catch_warnings` is not thread-safe."""
     collected: list[Warning] = []
-    token = _collected.set(collected)
-    try:
-        yield collected
-    finally:
-        _collected.reset(token)
+    context = copy_context()
+    context.run(_collected.set, collected)
+    context.run(work)
+    return collected

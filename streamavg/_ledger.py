@@ -68,8 +68,7 @@ class Ledger(Mergeable):
     def total(self) -> Any:
         """Return a new state, the sum of those held. Of none, an empty `Accumulator`."""
         entries = self._held()
-        with recounting():
-            return merge(entries[source].state for source in in_order(entries))
+        return recounting().run(merge, (entries[source].state for source in in_order(entries)))
 
     def _held(self) -> dict[Label, _Entry]:
         with self._lock:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from streamavg._state.checkpoint import load_checkpoint, write_checkpoint
-from streamavg._state.document import JSON, checking, frame, kind_of
+from streamavg._state.document import JSON, checked, frame, kind_of
 from streamavg._state.files import write_atomically
 from streamavg._state.mergeable import Stored, load_part
 
@@ -46,8 +46,7 @@ def loads(text: str | bytes) -> Any:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"this state is cut short or is not JSON: {error}") from None
     load_kind = load_checkpoint if kind_of(document) == "checkpoint" else load_part
-    with checking():
-        return load_kind(document, JSON)
+    return checked(load_kind, document, JSON)
 
 
 def save(x: Stored | dict[str, Any], path: str | os.PathLike[str]) -> None:

@@ -24,7 +24,7 @@ class Collector(registry.Collector):
 
     The gauge of "f1_macro" is `streamavg_f1_macro`. A `Grouped` gives a series for each group, with
     its key as the label `group`. A metric that the data cannot give at the moment, such as the
-    recall of a class that has not occurred, reads NaN and warns, so that the scrape succeeds.
+    log loss of logits, reads NaN and warns, so that the scrape succeeds.
 
     Args:
         state: An `Accumulator`, a `ScoreAccumulator`, or a `Grouped` of either. Other threads may

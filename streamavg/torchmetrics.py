@@ -152,9 +152,10 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         """Return the value since the last reset, over all ranks: a scalar tensor, or a dict."""
         if self._updates != self._update_count:
             raise ValueError(
-                "this metric missed updates, since it is listed in a MetricCollection's "
-                "compute_groups, which cannot share its counts: leave it out of that list. For "
-                "several metrics from one count, give one Metric a list of names"
+                "this metric missed updates, since a MetricCollection's compute_groups, or a "
+                "wrapper such as Running, cannot share its counts. For several metrics from one "
+                "count, give one Metric a list of names. For the recent samples, give it "
+                "template=Accumulator(window=Last(n))"
             )
         return self._values(self.accumulator)
 
@@ -259,7 +260,9 @@ def _decisions(counts: Any, threshold: Any) -> Any:
 def _negative_and_positive(state: Accumulator, pos_label: Label) -> list[Label] | None:
     """The classes of one column of scores. None stands for (0, 1), and refuses other truths."""
     positive = 1 if pos_label is None else pos_label
-    both = state._settings.classes or (0, 1)
+    if positive == 1 and state._settings.classes is None:
+        return None
+    both = state._settings.classes or (positive, int(positive == 0))
     others = [label for label in both if label != positive]
     return [*others, positive] if len(both) == 2 and len(others) == 1 else None
 

@@ -155,3 +155,23 @@ def test_rolling_average_precision_keeps_its_bins_in_order(monkeypatch):
         metric.update(y[i], scores[i])
         value = metric.get()
     assert value == pytest.approx(exact.average_precision_score(y[140:], scores[140:]), abs=1e-15)
+
+
+@pytest.mark.parametrize("names", [[False, True], ["False", "True"], [0, 1], ["0", "1"]])
+@pytest.mark.parametrize("wrap", [lambda kind: kind(), lambda kind: utils.Rolling(kind, 9)])
+def test_the_positive_column_is_found_however_river_names_it(names, wrap):
+    frame = pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], columns=names)
+    for scores in (frame, frame.to_dict("records")):
+        metric = wrap(ours.ROCAUC)
+        metric.update_many([False, True], scores)
+        assert metric.get() == 1
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame({"p": [0.1, 0.9]}), pd.DataFrame([0.1, 0.9])])
+def test_a_frame_of_one_column_is_not_read_as_scores_of_zero(frame):
+    for kind in (ours.ROCAUC, ours.LogLoss):
+        with pytest.raises(ValueError, match="none for True"):
+            kind().update_many([0, 1], frame)
+    rolling = utils.Rolling(ours.MacroROCAUC, 9)
+    rolling.update_many([0, 1], frame)
+    assert rolling.get() == 1

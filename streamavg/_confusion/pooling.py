@@ -33,18 +33,18 @@ def pool_views(views: list[CountsView]) -> CountsView:
             columns = columns.union(*(store.settings.classes or () for store in stores))
         settings = _admitting_all(settings, stores)
     result = LabelledStore(settings, any(store.is_faded for store in stores))
-    with recounting(warns=True):
-        for store in stores:
-            commit(result.plan_merge(store))
+    for store in stores:
+        commit(recounting(warns=True).run(result.plan_merge, store))
     total = CountsView(result.snapshot(), columns)
-    for view in views:
-        if view.stand_in is not None and view.stand_in in total.position:
+    for label in {view.stand_in for view in views} - {None}:
+        is_real = any(view.stand_in != label and label in view.position for view in views)
+        if label in total.position and not is_real:
             if len(total.position) > 2:
                 raise ValueError(
-                    f"one side has seen no negative, and calls that class {view.stand_in!r}: "
+                    f"one side has seen no negative, and calls that class {label!r}: "
                     "add the scores before calling at(), or declare both classes"
                 )
-            total.stand_in = view.stand_in
+            total.stand_in = label
     return total
 
 

@@ -61,7 +61,7 @@ class CountsView:
         self,
         source: CountStore | BinaryCounts,
         columns: frozenset[Label] = frozenset(),
-        stand_in: str | None = None,
+        stand_in: Label = None,
     ) -> None:
         self.columns, self.stand_in = columns, stand_in
         self.store = source if isinstance(source, CountStore) else None

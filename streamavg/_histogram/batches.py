@@ -9,7 +9,15 @@ import numpy as np
 from streamavg._errors import in_row
 from streamavg._histogram.samples import missing_truth
 from streamavg._histogram.settings import ScoreSettings
-from streamavg._inputs.arrays import Array, Ints, as_array, check_length, contiguous, is_scalar
+from streamavg._inputs.arrays import (
+    Array,
+    Ints,
+    as_array,
+    as_dicts,
+    check_length,
+    contiguous,
+    is_scalar,
+)
 from streamavg._inputs.batch import Batch, line_up
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.labels import Label, plain, spelled_number
@@ -47,7 +55,7 @@ class Samples(NamedTuple):
 def read_batch(
     settings: ScoreSettings, y_true: Any, scores: Any, w: Any, classes: Any, axis: Any, t: Any
 ) -> Batch:
-    if holds_dicts(scores):
+    if holds_dicts(scores := as_dicts(scores) or scores):
         if classes is not None or axis is not None:
             raise ValueError("dicts of scores name their own classes: leave classes and axis out")
         true = _read_truths(settings, y_true, settings.classes)

@@ -41,6 +41,8 @@ cdef class Block:
     cdef void* scores
     cdef int32_t* truths
     cdef Count* weights  # NULL where all are 1
+    cdef double* factors  # under fading, what each sample's weight was multiplied by
+    cdef double factor  # the same, for a block of one sample
     cdef uint8_t* marks  # in multilabel, whether each column is among the sample's truths
     cdef object borrowed  # views of the arrays that it points into
     cdef void* owned

@@ -50,7 +50,7 @@ def write_table(table: ScoreTable, style: Style) -> Document:
     *sides, words = table.top_pairs()
     true, pred = (np.array([place.get(row, -1) for row in side.tolist()], int) for side in sides)
     order = np.lexsort((pred, true))
-    return {
+    return ({"recency": list(map(table.recency, rows))} if faded else {}) | {
         **dict(zip(_SAMPLES, table.sample_counts, strict=True)),
         **dict(zip(_TOTALS, write_numbers(totals, faded), strict=True)),
         "one_column": table.one_column,
@@ -96,6 +96,10 @@ def load_table(table: ScoreTable, document: Document, style: Style) -> None:
         (truths, load_ints(pairs, "pred", -1, len(labels) - 1), weights),
     )
     require(adds_up, "the counts do not add up")
+    if faded:
+        for row, recency in zip(range(len(labels)), field(document, "recency", list), strict=True):
+            require(type(recency) is float and 0 <= recency < math.inf, "a recency is out of range")
+            table.restore_recency(row, recency)
 
 
 def write_last(table: LastScoreTable, style: Style) -> Document:

@@ -95,6 +95,8 @@ cdef inline bint count_rows(
             terms = multilabel_terms(block, i, eps) if block.marks else row_terms(block, i, eps)
             samples[ABSTAINED] += terms.best < 0 or table.rows[block.layout.rows[terms.best]].is_ignored
             found &= count_top(table, block, i, &terms, mode, spare)
+            if is_faded:
+                renew_classes(table, block, i, terms.best)
         if not block.marks:
             table.mention(row, sign)
             put(&table.rows[row].support, weight, mode, is_faded)
@@ -109,6 +111,23 @@ cdef inline bint count_rows(
         table.mention(block.layout.rows[i], sign * with_weight)
     put_totals(table, samples, totals, mode)
     return found
+
+
+cdef void renew_classes(ScoreTable table, Block block, Py_ssize_t i, Py_ssize_t best) noexcept:
+    """Under fading, note that a sample's true classes, and the one in column `best`, have come."""
+    cdef double factor = block.factors[i] if block.factors else block.factor
+    cdef Py_ssize_t j, width = block.layout.width
+    if best >= 0:
+        renew(table.rows + block.layout.rows[best], factor)
+    if not block.marks:
+        renew(table.rows + (block.truths[i] >> 1), factor)
+    for j in range(width if block.marks else 0):
+        if block.marks[i * width + j]:
+            renew(table.rows + block.layout.rows[j], factor)
+
+
+cdef inline void renew(Row* row, double recency) noexcept:
+    row.recency = max(row.recency, recency)
 
 
 cdef inline void put_totals(

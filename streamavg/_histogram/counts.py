@@ -117,6 +117,11 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
                 f"{name.text} needs a threshold, and 0.5 does not suit scores outside [0, 1]: "
                 "for logits, use at(0) or threshold=0, or apply sigmoid before counting"
             )
+        if not self._decisions._has_meaning(name) and self._decisions._view().store is None:
+            raise ValueError(
+                f"{name.text} needs each sample's decisions together, but at a threshold these "
+                "scores give each class's apart: count them in an Accumulator, with update_scores"
+            )
         return self._decisions
 
     def _has_meaning(self, name: MetricName) -> bool:

@@ -16,6 +16,7 @@ from streamavg._histogram.view import ScoreView
 from streamavg._inputs.arrays import Floats, Ints, Words, is_scalar
 from streamavg._inputs.labels import Label, brief, distinct, plain
 from streamavg._inputs.settings import Settings
+from streamavg._inputs.times import NEVER
 
 _OF_BOTH_CLASSES = ("accuracy", "balanced_accuracy", "mcc", "kappa")
 
@@ -35,8 +36,11 @@ def at(view: ScoreView, threshold: Any) -> Counts:
         return Counts(thresholds, *binary_tasks(view, thresholds).T)
     ((positive, cut),) = thresholds.items()
     negative = _negative(view, positive)
-    stand_in = f"not {positive}" if negative is None else None
-    labels = {1: positive, 0: stand_in or negative}
+    stand_in = None
+    if negative is None:
+        is_one = positive == 1 and len(view.settings.classes or ()) < 2
+        negative = stand_in = type(positive)(0) if is_one else f"not {positive}"
+    labels = {1: positive, 0: negative}
     true, predicted = np.array([[1, 0, 1, 0], [1, 1, 0, 0]])
     return _of_pairs(view, true, predicted, _task(view, positive, cut), labels, stand_in)
 
@@ -45,9 +49,7 @@ def _negative(view: ScoreView, positive: Label) -> Label:
     """The other class of one column, or None while nothing tells its label."""
     others = [label for label in view.classes if label != positive]
     declared = [label for label in view.settings.classes or () if label != positive]
-    if others or len(declared) == 1:
-        return (others or declared)[0]
-    return type(positive)(0) if positive == 1 and not declared else None
+    return (others or declared)[0] if others or len(declared) == 1 else None
 
 
 def _read_thresholds(view: ScoreView, threshold: Any) -> dict[Label, float]:
@@ -91,7 +93,7 @@ def _of_pairs(
     predicted: Ints,
     words: Words,
     labels: Mapping[int, Label],
-    stand_in: str | None = None,
+    stand_in: Label = None,
 ) -> Counts:
     """The counts of distinct pairs of codes. A code with no label, or an ignored one, abstains."""
     settings, faded = view.settings, view.table.is_faded
@@ -120,13 +122,13 @@ def _of_pairs(
         declared = (*declared, stand_in)
     store = CountStore(Settings(declared, settings.ignore), faded)
     store.restore(
-        [labels[code] for code in codes.tolist()],
+        classes := [labels[code] for code in codes.tolist()],
         (n, abstained, weighted),
         totals,
         np.stack([sums(groups, size) for groups in tp_fp_fn], axis=1),
         np.stack([cells // (size + 1), cells % (size + 1) - 1]),
         mistakes,
-        np.zeros(size, np.int64) if faded else None,
+        np.array([NEVER * (x in view.faded) for x in classes], np.int64) if faded else None,
     )
     return Counts._of(CountsView(store, stand_in=stand_in))
 

@@ -63,12 +63,12 @@ class Scores(Family):
     def total_weight(self, store: ScoreStore) -> float:
         return store.sums()[0]
 
-    def new_form_check(self, settings: ScoreSettings) -> ScoreForms | None:
-        return None if settings.multilabel else ScoreForms(settings)
+    def new_form_check(self, settings: ScoreSettings, truth: Label = None) -> ScoreForms | None:
+        return None if settings.multilabel else ScoreForms(settings, truth)
 
     def check_truth(self, store: ScoreStore, y_true: Any, w: Any) -> None:
         needs_row = store.settings.multilabel and may_be_indicators(y_true)
-        store.plan_one(set() if needs_row else y_true, {}, w)
+        store.plan_one(set() if needs_row else y_true, 0.5 if store.one_column else {}, w)
 
     def check_prediction(self, store: ScoreStore, y_pred: Any) -> None:
         store.check_scores(y_pred)

@@ -19,8 +19,8 @@ from streamavg._state.protocols import FormCheck, Stores
 class ScoreForms(FormCheck):
     """Remembers what passed last, so that it looks at the tables only when something new comes."""
 
-    def __init__(self, settings: ScoreSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: ScoreSettings, truth: Label) -> None:
+        self._settings, self._sure = settings, {truth} - settings.ignore - {None}
         self._is_column: bool | None = None  # None before the first scores
         self._truths: frozenset[Label] = frozenset()  # of one column
 
@@ -50,7 +50,7 @@ class ScoreForms(FormCheck):
             self._compare(is_column, truths, held())
 
     def _compare(self, is_column: bool | None, truths: frozenset[Label], tables: Any) -> None:
-        found, classes = None, set(truths)
+        found, classes = None, {*truths, *self._sure}
         for table in tables:
             if own := table.classes():
                 if found not in (None, table.one_column):

@@ -42,6 +42,8 @@ cdef class Merging(Change):
 
     cdef void merge_row(self, Row* row, const Row* source, Py_ssize_t limit) noexcept:
         put(&row.support, self.converted(source.support), self.mode, self.table.is_faded)
+        if self.table.is_faded:
+            renew(row, source.recency if self.source.is_faded else 1)
         self.merge_bins(&row.bins, &source.bins, limit, False)
 
     cdef void merge_bins(self, Bins* bins, const Bins* source, Py_ssize_t limit, bint pairs) noexcept:

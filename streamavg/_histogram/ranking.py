@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from streamavg._errors import warn
 from streamavg._histogram import native
 from streamavg._histogram.bounded import NO_VALUE, Bounded, mean
 from streamavg._histogram.decisions import binary_tasks
@@ -33,6 +34,22 @@ def of_class(view: ScoreView, metric: str, label: Label) -> Bounded:
     return _of_bins(view, metric, view.bins(label))
 
 
+def _warn_if_unscored(view: ScoreView) -> None:
+    """A dict may lack a class. If all lack every true class, their keys are misnamed."""
+    truths = []
+    for label, row in view.rows.items():
+        if view.table.support(row):
+            if sum(view.table.zeros(row)) < view.weight * (1 - 1e-12):
+                return
+            truths.append(label)
+    others = [label for label in view.classes if not view.support(label)]
+    if len(truths) > 1 and others and not view.one_column:
+        warn(
+            f"no true class ({brief(truths, 3)}) has ever had a score, and the scores are for "
+            f"{brief(others, 3)}: if they are the same classes, name them alike"
+        )
+
+
 def averaged(view: ScoreView, metric: str, average: Any, labels: Any, pos_label: Label) -> Any:
     if not isinstance(average, str | None) or average not in AVERAGES:
         raise ValueError(f"average must be one of {brief(AVERAGES)}, not {average!r}")
@@ -41,6 +58,7 @@ def averaged(view: ScoreView, metric: str, average: Any, labels: Any, pos_label:
         if average == "binary":
             return of_class(view, metric, positive)
     chosen = view.select(labels)
+    _warn_if_unscored(view)
     if average == "micro":
         parts = [view.bins(label) for label in (view.columns if labels is None else chosen)]
         return _of_bins(view, metric, pooled(parts))

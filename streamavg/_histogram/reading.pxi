@@ -98,7 +98,7 @@ cdef inline Block scores_block(ScoreTable table, y_true, score):
 cdef Block sample_block(ScoreTable table, y_true, score, Count weight, double factor):
     cdef Block block = scores_block(table, y_true, score)
     block.truths[0] = 0 if table.multilabel else truth_of(table, block.layout, y_true)
-    block.weights[0] = in_units(table, weight, factor)
+    block.weights[0], block.factor = in_units(table, weight, factor), factor
     if block.truths[0] >= 0 and is_zero(block.weights[0]):
         block.truths[0] = WEIGHTLESS
     return block
@@ -163,14 +163,15 @@ cdef Block matrix_block(ScoreTable table, truths, labels, scores, names, weights
         block.weights = <Count*>given.data
     if table.is_faded:
         factor = view(np.ones(n) if factors is None else factors, 8, n)
+        block.factors = <double*>factor.data
         for i in range(n):
-            (<Count*>block.owned)[i] = in_units(table, block.weight(i), (<double*>factor.data)[i])
+            (<Count*>block.owned)[i] = in_units(table, block.weight(i), block.factors[i])
         block.weights = <Count*>block.owned
     if block.weights:
         for i in range(n):
             if is_zero(block.weights[i]) and block.truths[i] >= 0:
                 block.truths[i] = WEIGHTLESS
-    block.borrowed = values, true, given
+    block.borrowed = values, true, given, factor
     return block
 
 

@@ -233,5 +233,5 @@ def _rows(view: ScoreView) -> list[dict[str, Any]]:
     return [
         {"class": label, "support": (float if view.is_weighted else int)(view.support(label))}
         | {metric: float(ranking.of_class(view, metric, label)) for metric in report.COLUMNS}
-        for label in view.scored
+        for label in view.select(None)
     ]

@@ -5,12 +5,12 @@ from typing import Any
 
 from streamavg._histogram.settings import ScoreSettings
 from streamavg._inputs.arrays import as_array, is_scalar, library
-from streamavg._inputs.label_lists import refuse_indicator_lists
+from streamavg._inputs.label_lists import check_indicator_rows, refuse_indicator_lists
 from streamavg._inputs.labels import Label, in_order, label_set, plain
 
 
 def nan_score() -> ValueError:
-    return ValueError("a score is NaN, which has no rank: drop that sample")
+    return ValueError("a score is NaN or missing, and so has no rank: drop that sample")
 
 
 def missing_truth() -> ValueError:
@@ -19,6 +19,8 @@ def missing_truth() -> ValueError:
 
 def read_number(score: Any) -> float:
     value = score.as_py() if hasattr(score, "as_py") else score
+    if value is None:
+        raise nan_score()
     if not is_scalar(value) or not hasattr(value, "__float__") or isinstance(value, str | bytes):
         raise TypeError(
             f"a score must be a number, not {score!r}. A batch goes to update_many, "
@@ -53,12 +55,14 @@ def multilabel_sample(
         )
     if isinstance(score, dict):
         scores = {plain(label): value for label, value in score.items()}
-        truths = _truths(y_true, None)
+        if library(y_true) == "pandas" and may_be_indicators(y_true):  # a row of a frame
+            y_true = dict(y_true.items()) if set(y_true.index) <= scores.keys() else y_true
+        truths = _truths(settings, y_true, None)
     else:
         row = score[1]
         named = range(len(row)) if settings.ignore and not settings.classes else None
         columns = list(named or settings.unnamed_columns(len(row), known()))
-        scores, truths = dict(zip(columns, row, strict=True)), _truths(y_true, columns)
+        scores, truths = dict(zip(columns, row, strict=True)), _truths(settings, y_true, columns)
         for label in truths.difference(scores, settings.ignore):
             settings.check_unscored(label, columns)
     scores |= dict.fromkeys(in_order(truths.difference(scores)), 0.0)
@@ -72,8 +76,10 @@ def may_be_indicators(y_true: Any) -> bool:
     return is_row and len(y_true) > 1 and all(plain(mark) in (0, 1) for mark in label_set(y_true))
 
 
-def _truths(y_true: Any, columns: list[Label] | None) -> set[Label]:
+def _truths(settings: ScoreSettings, y_true: Any, columns: list[Label] | None) -> set[Label]:
     marks = label_set(y_true)
+    if settings.ignore and not settings.ignore.isdisjoint(map(plain, marks)):
+        check_indicator_rows([y_true], "this sample", settings, "none")
     if may_be_indicators(y_true):
         if len(marks) > len(set(marks)) or type(plain(marks[0])) is bool:  # so no list of labels
             if columns is None or len(marks) != len(columns):

@@ -97,7 +97,8 @@ class ScoreSettings(Settings):
         if len(others) > 1:
             raise ValueError(
                 f"one column of scores tells {self.positive!r} from one other class, but the "
-                f"truths hold {brief(others)}: check pos_label, or give a column for each class"
+                f"truths hold {brief(others)}: check pos_label, or give a column for each class. "
+                "If one is a typo, start again with both true classes declared in classes="
             )
 
     def mixed_forms(self, had_one_column: bool) -> ValueError:

@@ -26,6 +26,7 @@ cdef struct Row:
     int64_t mentions  # how often samples with weight named the class, as a truth or a column
     bint is_ignored
     Count support
+    double recency  # under fading, the largest factor of a sample in which it was true or highest
     Bins bins
 
 
@@ -271,6 +272,7 @@ cdef class ScoreTable:
             self.row_at(row).mentions = source.row_at(row).mentions
             self.row_at(row).is_ignored = source.row_at(row).is_ignored
             self.row_at(row).support = source.row_at(row).support
+            self.row_at(row).recency = source.row_at(row).recency
         for row in range(size):
             self.ranks[row] = source.ranks[row]
         copy_bins(&self.pairs, &source.pairs)
@@ -287,6 +289,7 @@ cdef class ScoreTable:
             self.totals[i] = scaled(self.totals[i], factor)
         for i in range(TOP, len(self.labels)):
             self.row_at(i).support = scaled(self.row_at(i).support, factor)
+            self.row_at(i).recency *= factor
             scale_bins(&self.row_at(i).bins, factor)
         for i in range(len(self.labels)):
             self.ranks[i] = scaled(self.ranks[i], factor)
@@ -331,6 +334,12 @@ cdef class ScoreTable:
 
     def support(self, Py_ssize_t row):
         return to_double(self.row_at(row).support, self.is_faded)
+
+    def recency(self, Py_ssize_t row):
+        return self.row_at(row).recency
+
+    def restore_recency(self, Py_ssize_t row, double recency):
+        self.row_at(row).recency = recency
 
     def zeros(self, Py_ssize_t row):
         """The weight of a class's negatives, and of its positives, that have the score 0."""

@@ -11,6 +11,7 @@ from streamavg._histogram.native import TOP_ROW, ScoreTable
 from streamavg._histogram.settings import ScoreSettings
 from streamavg._inputs.arrays import Floats, Ints, Words
 from streamavg._inputs.labels import Label, brief, distinct, in_order, plain, refuse_twins
+from streamavg._windows import REMEMBERED
 
 
 class Bins(NamedTuple):
@@ -83,6 +84,15 @@ class ScoreView:
             return self.scored
         return [label for label in self.settings.classes if label not in self.settings.ignore]
 
+    @cached_property
+    def faded(self) -> set[Label]:
+        """Under `Fading`, the classes that have long been neither true nor the highest."""
+        if self.one_column or not self.table.is_faded:
+            return set()
+        recency = {label: self.table.recency(row) for label, row in self.rows.items()}
+        least = max(recency.values(), default=0) * 2**-REMEMBERED * (1 - 1e-12)
+        return {label for label, value in recency.items() if value < least}
+
     def positive(self, pos_label: Label) -> Label:
         """The class that a `pos_label` argument stands for, as results spell it."""
         own = self.settings.positive
@@ -103,9 +113,9 @@ class ScoreView:
         return label
 
     def select(self, labels: Any) -> list[Label]:
-        """The `labels` argument, checked. None stands for the classes with scores."""
+        """The `labels` argument, checked. None stands for the classes with scores, unless faded."""
         if labels is None:
-            return self.scored
+            return [x for x in self.scored if not (x in self.faded and self.support(x))]
         wanted = distinct(labels, "labels")
         if not wanted:
             raise ValueError("labels is empty: leave it out to use the classes that occur")

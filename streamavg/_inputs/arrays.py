@@ -150,6 +150,25 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
     return None
 
 
+def as_dicts(values: Any) -> list[Any] | None:
+    """An Arrow column of structs or maps as a dict for each row. None for any other container."""
+    if library(values) != "pyarrow" or not hasattr(values, "type"):
+        return None
+    if not (hasattr(values.type, "key_field") or field_names(values)):
+        return None
+    return [None if row is None else dict(row) for row in values.to_pylist()]
+
+
+def field_names(values: Any) -> list[str] | None:
+    """The names in a polars or Arrow column of structs. None for any other container."""
+    source = library(values)
+    if source == "polars" and hasattr(getattr(values, "dtype", None), "fields"):
+        return [field.name for field in values.dtype.fields]
+    if source == "pyarrow" and str(getattr(values, "type", "")).startswith("struct<"):
+        return [field.name for field in values.type]
+    return None
+
+
 def as_unsigned(integers: Array) -> Array:
     """The same bits with no sign, so that one maximum tells whether all lie from 0 to a bound."""
     return integers.view(_UNSIGNED[integers.itemsize])

@@ -65,6 +65,9 @@ def check_truths(
 ) -> None:
     """Object to truths that the columns of scores, or one column's two classes, cannot predict."""
     strays = unmatched(true, names, max(width, 2), settings, weights)
+    if not strays and width == 1 and names is not None:  # two classes leave no room for a third
+        counted = true if weights is None else true.take(np.flatnonzero(weights.any(axis=1)))
+        strays = in_order(counted.distinct() - settings.ignore - set(names))
     if not strays:
         return
     if width == 1 and names is None:

@@ -13,6 +13,7 @@ from streamavg._inputs.arrays import (
     Array,
     as_array,
     as_sequence,
+    field_names,
     is_array,
     is_scalar,
     library,
@@ -108,13 +109,15 @@ def read_score_matrix(
         if names is None and settings.multilabel:
             names = frame_columns(y_true)
     found = settings.classes if names is None else names
+    if classes is None and (fields := field_names(scores)) and set(fields) == set(found or ()):
+        found = fields  # any other struct is read by position
     matrix.names = column_labels(found, matrix.width, "scores")
     return matrix
 
 
 def _check_order(names: list[Label], scores: Any) -> None:
     """Warn where `classes=` would give a frame's columns each other's names."""
-    own = [plain(name) for name in column_names(scores) or ()]
+    own = [plain(name) for name in column_names(scores) or field_names(scores) or ()]
     if own != names and set(own) == set(names) and own != list(range(len(own))):
         warn(
             f"classes renames the columns of scores by position, from {brief(own, 3)} to "
@@ -201,6 +204,8 @@ def _stacked(scores: Any) -> Array:
             raise ValueError(f"row 0 has {lengths[0]} and row {row} has {lengths[row]}")
         inner = _stacked(flat)
         return inner.reshape(len(lengths), lengths[0], *inner.shape[1:])
+    if library(scores) == "pyarrow" and field_names(scores):
+        return np.column_stack(list(map(as_array, scores.flatten())))
     if not isinstance(scores, list | tuple):
         array = as_array(scores)
         if array.dtype != object or array.ndim != 1:

@@ -6,9 +6,9 @@ be meant as two classes, and get a warning.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Iterable
+from contextlib import suppress
+from contextvars import Context, ContextVar, copy_context
 from datetime import date, datetime
 from numbers import Number
 
@@ -26,14 +26,14 @@ _BOOLS = {
 _recounting: ContextVar[bool | None] = ContextVar("recounting", default=None)
 
 
-@contextmanager
-def recounting(warns: bool = False) -> Iterator[None]:
-    """Put around loading, or adding up, counts that were accepted before."""
-    token = _recounting.set(warns)
-    try:
-        yield
-    finally:
-        _recounting.reset(token)
+def recounting(warns: bool = False) -> Context:
+    """The context in which to `run` the loading, or adding up, of counts that were accepted before.
+
+    It is a copy, so that Ctrl-C cannot leave the checks switched off.
+    """
+    context = copy_context()
+    context.run(_recounting.set, warns)
+    return context
 
 
 def meaning(label: Label) -> Label:

@@ -9,6 +9,7 @@ import numpy as np
 
 from streamavg._inputs.arrays import (
     as_array,
+    as_dicts,
     as_sequence,
     is_array,
     is_scalar,
@@ -18,6 +19,7 @@ from streamavg._inputs.arrays import (
 from streamavg._inputs.columns import Vocabulary
 from streamavg._inputs.labels import Label, brief, plain
 from streamavg._inputs.multilabel import Indicators, frame_columns, matrix_width, read_sets
+from streamavg._inputs.rounding import EXACT_IN_FLOATS, check_large_floats
 from streamavg._inputs.settings import Settings
 from streamavg._state.document import Style, field
 
@@ -46,7 +48,16 @@ def frozen(value: Any, is_score: bool = False) -> Any:
         return list(map(plain, value))
     if is_array(value) and not is_scalar(value):
         return list(map(plain, as_array(value).tolist()))
+    if not is_score and isinstance(value, float) and EXACT_IN_FLOATS <= abs(value) < math.inf:
+        check_large_floats([value])
     return plain(value)
+
+
+def indicator_columns(values: Any, settings: Settings) -> frozenset[Label]:
+    """The classes that a multilabel matrix names, where none are declared."""
+    if not settings.multilabel or settings.classes is not None:
+        return frozenset()
+    return frozenset(frame_columns(values) or range(matrix_width(values) or 0))
 
 
 def each_row(values: Any, name: str, n: int | None = None) -> list[Any]:
@@ -66,7 +77,7 @@ def each_row(values: Any, name: str, n: int | None = None) -> list[Any]:
 
 def each_half(values: Any, name: str, settings: Settings, is_score: bool) -> list[Any]:
     """A column of truths or predictions, with each row as the state's `update` takes it."""
-    width = matrix_width(values)
+    width = matrix_width(values := as_dicts(values) or values)
     if width is None or (width == 1 and not settings.multilabel):
         return each_row(values, name)
     if settings.multilabel and not is_score:

@@ -9,13 +9,20 @@ from streamavg._errors import in_row, warn
 from streamavg._inputs.keys import read_key
 from streamavg._inputs.labels import Label, plain, spelled_number
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, NEVER, as_datetime
-from streamavg._live.halves import each_half, each_row, frozen, load_value, write_value
+from streamavg._live.halves import (
+    each_half,
+    each_row,
+    frozen,
+    indicator_columns,
+    load_value,
+    write_value,
+)
 from streamavg._live.pairing import Pairing
+from streamavg._live.trial import Trial
 from streamavg._native.commit import Plan, commit
 from streamavg._native.guard import ClockGuard
 from streamavg._state.document import Document, Style, field, optional, require
 from streamavg._state.mergeable import Stored, load_part, write_part
-from streamavg._state.protocols import FormCheck
 from streamavg._state.stream import LiveState, Stream
 from streamavg._windows import Within, positive_int, read_duration, read_max_ahead
 
@@ -69,18 +76,14 @@ class LabelJoiner(Pairing, Stored):
         self._takes_scores = not self._family.predicts_labels
         self._timed = any(state._settings.timed for state in self._states)
         self._grouped = not all(isinstance(state, Stream) for state in self._states)
-        if not (self._timed or self._grouped or self._states[1:]):
-            self._only, self._only_lock = self._states[0], self._states[0]._lock
         limits = [self._max_ahead, *(state._settings.max_ahead for state in self._states)]
         if (ahead := min((x for x in limits if x is not None), default=None)) is not None:
             self._guard = ClockGuard(Within(wait, max_ahead=ahead), None)
-        # Halves are tried on these, and never counted in them.
-        self._trials = [self._family.new_store(s._settings.unwindowed) for s in self._states]
-        self._forms: list[tuple[LiveState, FormCheck]] = []
-        self._has_default = default is not None
-        self._default = self._read_truth(default, 1)[0] if self._has_default else None
-        checks = ((s, self._family.new_form_check(s._settings)) for s in self._states)
-        self._forms = [(state, check) for state, check in checks if check]
+        self._has_default, self._default = default is not None, frozen(default)
+        self._trials = [Trial(state, self._default) for state in self._states]
+        checks_pairs = self._takes_scores and self._has_default
+        if not (self._timed or self._grouped or self._states[1:] or checks_pairs):
+            self._only, self._only_lock = self._states[0], self._states[0]._lock
 
     @property
     def state(self) -> Any:
@@ -115,7 +118,6 @@ class LabelJoiner(Pairing, Stored):
             ids, y_pred: One for each row.
             t, keys: One for all the rows, or one for each.
         """
-        y_pred = each_half(y_pred, "y_pred", self._states[0]._settings, self._takes_scores)
         self._take_many(False, self._read_prediction, ids, y_pred=y_pred, keys=keys, t=t)
 
     def label_many(self, ids: Any, y_true: Any, w: Any = None, *, t: Any) -> None:
@@ -125,11 +127,15 @@ class LabelJoiner(Pairing, Stored):
             ids, y_true: One for each row.
             w, t: One for all the rows, or one for each.
         """
-        y_true = each_half(y_true, "y_true", self._states[0]._settings, False)
         self._take_many(True, self._read_truth, ids, y_true=y_true, w=1 if w is None else w, t=t)
 
     def _take_many(self, is_label: bool, read: Callable[..., Any], ids: Any, **given: Any) -> None:
-        """Every row is checked before any is taken."""
+        """Every row is checked before any is taken. The half comes first in `given`."""
+        settings, (name, values) = self._states[0]._settings, next(iter(given.items()))
+        given[name] = each_half(values, name, settings, self._takes_scores and not is_label)
+        names = frozenset() if self._takes_scores else indicator_columns(values, settings)
+        for trial in self._trials:
+            trial.check_columns(name, names)
         columns = [each_row(ids, "ids")]
         for name, values in given.items():
             columns.append(each_row(values, name, len(columns[0]) if columns[1:] else None))
@@ -148,6 +154,8 @@ class LabelJoiner(Pairing, Stored):
                     self._take(is_label, *half)
             except (TypeError, ValueError) as error:
                 raise in_row(row, error) from None
+            for trial in self._trials if rows and names else ():
+                trial.note_columns(names)
 
     # What `Pairing` calls
 
@@ -159,29 +167,16 @@ class LabelJoiner(Pairing, Stored):
                 else "a key was given, but the state has no groups: leave it out, or use Grouped"
             )
         value = frozen(y_pred, self._takes_scores)
-        for store in self._trials:
-            self._family.check_prediction(store, value)
-            if self._has_default:
-                store.plan_one(self._default, value, 1)
-        if self._forms:
-            self._check_forms(None, value)
+        for trial in self._trials:
+            trial.check_prediction(value)
         return value, None if key is None else read_key(key)
 
     def _read_truth(self, y_true: Any, w: Any) -> tuple[Any, Any]:
         value = frozen(y_true)
-        for store in self._trials:
-            self._family.check_truth(store, value, w)
-        if self._forms:
-            self._check_forms(value, None)
+        for trial in self._trials:
+            trial.check_truth(value, w)
         weight = 1 if w is None else plain(w)
         return value, weight if type(weight) is int else float(weight)
-
-    def _check_forms(self, y_true: Any, y_pred: Any) -> None:
-        """Refuse a half that could not be counted beside what the states hold."""
-        for state, check in self._forms:
-            if not check.is_safe(y_true, y_pred):
-                with state._lock:
-                    check.check_sample(y_true, y_pred, state._stores)
 
     def _refuse_twin(self, id: Label, known: Container[Label]) -> None:
         twin = str(id) if type(id) is int else spelled_number(id) if type(id) is str else None
@@ -201,6 +196,8 @@ class LabelJoiner(Pairing, Stored):
     ) -> None:
         """Count a pair in every state, and close its id, in one commit. Or, with None, check it."""
         t = as_datetime(time) if self._timed else None
+        for trial in self._trials if self._has_default else ():
+            trial.check_form(y_true, y_pred)  # or another truth could take the default's place
 
         def count(states: list[LiveState], *plans: Plan) -> None:
             """Each call takes one more lock. An `ExitStack` could lose one to Ctrl-C."""
@@ -276,13 +273,15 @@ class LabelJoiner(Pairing, Stored):
         ids = style.labels({"ids": [row[0] for row in rows if type(row) is list and row]}, "ids")
         require(len(ids) == len(rows) <= self._max_ids, "the ids are damaged or too many")
         readers = {"prediction": self._read_prediction, "label": self._read_truth}
-        forms, self._forms = self._forms, []  # a half that waits may have stopped fitting
+        for trial in self._trials:
+            trial.is_alone = True  # a half that waits may have stopped fitting
         for id, (_, status, time, *half) in zip(ids, rows, strict=True):
             require(type(time) is int and EARLIEST <= time <= self._now, "a time is out of range")
             require(status in readers or (status == "pair" and not half), "an id has no status")
             read: Any = readers.get(status, lambda: (None, None))
             self._restore(id, status, time, *read(*load_value(half, style)))
-        self._forms = forms
+        for trial in self._trials:
+            trial.is_alone = False
 
 
 def _read_states(state: Any) -> list[LiveState]:

@@ -67,9 +67,8 @@ class Buckets:
 
     def _added(self, stores: Iterable[Store]) -> Store:
         total = self._new_store()
-        with recounting():
-            for store in stores:
-                commit(total.plan_merge(store))
+        for store in stores:
+            commit(recounting().run(total.plan_merge, store))
         return total
 
     def _bucket(self, number: int) -> Store:

@@ -1,8 +1,7 @@
 """The stored document's frame and plain values: version, labels, numbers and settings."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
 from typing import Any, TypeAlias, TypeVar
 
@@ -107,9 +106,7 @@ def kind_of(document: Any) -> str:
     """Check a document's frame."""
     if type(document) is not dict or document.get("format") != FORMAT:
         raise ValueError('this is not a streamavg state: it lacks "format": "streamavg"')
-    with checking():
-        version, kind = field(document, "version", int), field(document, "kind", str)
-        require(version >= 1, "the version is below 1")
+    version, kind = checked(_load_frame, document, PICKLE)
     if version > VERSION:
         raise ValueError(
             f"this state has format version {version}, newer than the {VERSION} that this "
@@ -118,12 +115,16 @@ def kind_of(document: Any) -> str:
     return kind
 
 
-@contextmanager
-def checking() -> Iterator[None]:
-    """Whatever goes wrong in reading a document means that the document is inconsistent."""
+def _load_frame(document: Document, style: Style) -> tuple[int, str]:
+    version, kind = field(document, "version", int), field(document, "kind", str)
+    require(version >= 1, "the version is below 1")
+    return version, kind
+
+
+def checked(load: Callable[[Document, Style], _T], document: Document, style: Style) -> _T:
+    """Load a document. Whatever goes wrong in that means that the document is inconsistent."""
     try:
-        with recounting():
-            yield
+        return recounting().run(load, document, style)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"this state is inconsistent: {error}") from None
 

@@ -9,7 +9,7 @@ from streamavg._state.document import (
     PICKLE,
     Document,
     Style,
-    checking,
+    checked,
     comparing,
     field,
     frame,
@@ -61,8 +61,7 @@ class Stored:
 
     def __setstate__(self, document: Document) -> None:
         kind_of(document)
-        with checking():
-            self._load(document, PICKLE)
+        checked(self._load, document, PICKLE)
 
 
 def write_part(state: Stored, style: Style) -> Document:
@@ -149,5 +148,4 @@ class DocumentSnapshot(Snapshot):
 
     def __setstate__(self, document: Document) -> None:
         kind_of(document)
-        with checking():
-            self._load(document, PICKLE)
+        checked(self._load, document, PICKLE)

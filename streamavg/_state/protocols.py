@@ -164,8 +164,8 @@ class Family(Protocol):
         snapshot: Any = self.snapshot(store, frozenset())
         return float(snapshot.total_weight)
 
-    def new_form_check(self, settings: Any) -> FormCheck | None:
-        """None if any two stores with these settings can be pooled."""
+    def new_form_check(self, settings: Any, truth: Label = None) -> FormCheck | None:
+        """None if any two stores with these settings can be pooled. `truth` is sure to come."""
         return None
 
     def write_settings(self, settings: Any, style: Style) -> Document:

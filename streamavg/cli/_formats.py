@@ -48,6 +48,8 @@ def _table(results: Results) -> str:
 def way_out_for(labels: Results) -> str:
     """What to do about classes that were only ever predicted."""
     view = labels.total._view()
+    if labels.from_scores and not view.multilabel and view.store is not None:
+        return "The scores name a class that no truth has."
     if view.store is None or view.multilabel or view.declared:
         return "To leave such a class out, use --ignore."
     return (

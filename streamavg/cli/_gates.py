@@ -98,6 +98,7 @@ def _why_not(metric: MetricName, total: Any, pos_label: Any) -> str | None:
         return "these counts have no scores: make them with --score"
     if metric.average == "binary":
         return _NEEDS["binary"] if pos_label is None else None
-    if metric.metric.needs == "labels" and total._source(metric)._view().store is None:
+    labels = total if isinstance(total, Counts) else total._decisions
+    if metric.metric.needs == "labels" and labels._view().store is None:
         return _NEEDS["whole samples"]
     return _NEEDS.get(metric.average or "")

@@ -1,6 +1,7 @@
 """What `score` and `report` do with a finished state. Nothing is written until all is ready."""
 
 import io
+import math
 import os
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from streamavg.cli._states import save_state
 from streamavg.cli._warnings import warn_about
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
+_MOST_CURVES = 10  # as many as there are colours
 _NO_THRESHOLD = (
     "some scores lie outside [0, 1], so precision, recall and F1 need --threshold, "
     "such as 0 for logits"
@@ -100,6 +102,15 @@ def _plotting() -> Any:
     return plot
 
 
+def _curves(results: Results) -> list[Label]:
+    """The classes whose ROC curves are drawn: the positive one, or else the lowest."""
+    if results.positive is not None:
+        return [results.positive]
+    areas = results.total.roc_auc(None)
+    defined = [label for label, area in areas.items() if not math.isnan(area)]
+    return sorted(defined, key=areas.get)[:_MOST_CURVES] or list(areas)[:1] or [None]
+
+
 def _picture(results: Results, form: str) -> bytes:
     from matplotlib.figure import Figure
 
@@ -109,7 +120,8 @@ def _picture(results: Results, form: str) -> bytes:
     if groups and all(isinstance(key, datetime) for key in groups):
         plot.curve(groups, "roc_auc_macro" if results.has_scores else "f1", ax=ax)
     elif results.has_scores:
-        plot.roc(results.total, ax=ax)
+        for label in _curves(results):
+            plot.roc(results.total, pos_label=label, ax=ax)
     else:
         plot.classes(results.total, ax=ax)
     figure.savefig(content, format=form, dpi=150)

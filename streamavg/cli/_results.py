@@ -20,6 +20,7 @@ class Results(NamedTuple):
     total: Any
     groups: dict[Label, Any] | None
     positive: Label  # of --positive, or None
+    from_scores: bool = False  # whether these labels are the decisions of scores
 
     @property
     def by_period(self) -> bool:
@@ -46,7 +47,7 @@ class Results(NamedTuple):
         if positive is None and self.total._view().one_column:
             positive = self.total._positive()
         groups = self.groups and {key: group._decisions for key, group in self.groups.items()}
-        return Results(Accumulator._family, self.total._decisions, groups, positive)
+        return Results(Accumulator._family, self.total._decisions, groups, positive, True)
 
 
 def snapshots_of(state: Any, positive: Label = None) -> Results:

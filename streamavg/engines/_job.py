@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from streamavg._accumulator import Accumulator
-from streamavg._errors import collecting_warnings, reason_of, row_of
+from streamavg._errors import collect_warnings, reason_of, row_of
 from streamavg._grouped import Grouped
 from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief
@@ -65,13 +65,17 @@ class Job:
             role: {each: columns[each] for each in name} if type(name) is list else columns[name]
             for role, name in self.roles.items()
         }
-        keys = by_role.pop("by", None)
-        with self.quoting(columns), collecting_warnings() as warnings:
+
+        def count_batch() -> None:
+            keys = by_role.pop("by", None)
             batch = self.family.read_columns(self.settings, by_role)
             batch.repeats = repeats
             if isinstance(keys, dict):
                 keys = combined_keys(list(keys.values()), len(batch))
             parcel.state._count(batch, keys)
+
+        with self.quoting(columns):
+            warnings = collect_warnings(count_batch)
         # The other kind says that rows come far behind the clock, but a frame's have no order.
         parcel.note(str(each) for each in warnings if isinstance(each, UserWarning))
 

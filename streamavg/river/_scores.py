@@ -9,10 +9,11 @@ from streamavg._errors import needs_extra
 from streamavg._histogram.accumulator import ScoreAccumulator
 from streamavg._histogram.batches import holds_dicts, truths_of
 from streamavg._histogram.samples import missing_truth
-from streamavg._inputs.arrays import as_array
+from streamavg._inputs.arrays import Array, as_array
 from streamavg._inputs.columns import Vocabulary, read_column
-from streamavg._inputs.labels import Label, plain
+from streamavg._inputs.labels import Label, brief, plain
 from streamavg._inputs.multilabel import frame_columns
+from streamavg._inputs.twins import meaning
 from streamavg._windows import Fading, Last
 from streamavg.river._rolling import respects_rolling, undo_rolling_revert
 
@@ -59,7 +60,9 @@ class _ScoreMetric(base.ClassificationMetric):
         if holds_dicts(y_pred):
             return list(y_pred)
         names, rows = frame_columns(y_pred), as_array(y_pred).tolist()
-        return list(rows) if names is None else [dict(zip(names, row, strict=True)) for row in rows]
+        if names is None or (len(names) == 1 and not isinstance(self, base.BinaryMetric)):
+            return list(rows)
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 class _Binary(_ScoreMetric, base.BinaryMetric):
@@ -71,8 +74,8 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
         """Count one sample, whose prediction is a score or a `{label: probability}` dict."""
         try:  # the usual types take no further call
             is_flag = type(y_true) is bool or (type(y_true) is int and 0 <= y_true <= 1)
-            if type(y_pred) is dict:
-                y_pred = y_pred.get(self.pos_val, 0.0)
+            if type(y_pred) is dict and self.pos_val in y_pred:
+                y_pred = y_pred[self.pos_val]
             elif type(y_pred) is not float:
                 y_pred = self._score(y_pred)
             is_positive = y_true == self.pos_val if is_flag else self._is_positive(y_true)
@@ -84,15 +87,31 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
     @respects_rolling
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Count a batch of scores, of dicts, or in the frame that `predict_proba_many` gives."""
-        true = read_column(y_true, "y_true", Vocabulary())
+        truths = truths_of(read_column(y_true, "y_true", Vocabulary()))
         if holds_dicts(y_pred):
             y_pred = list(map(self._score, y_pred))
-        elif hasattr(y_pred, "columns"):  # river names a column True, which pandas takes for a mask
-            own = [self._is_positive(name) for name in y_pred.columns]
-            y_pred = np.asarray(y_pred)[:, own].sum(axis=1)
+        elif (names := frame_columns(y_pred)) is not None:
+            y_pred = self._own_column(as_array(y_pred), names, set(map(plain, truths)))
         elif np.ndim(y_pred) > 1 and np.shape(y_pred)[1] > 1:
             raise ValueError(f"y_pred has several columns: give that of {self.pos_val!r} alone")
-        self.accumulator.update_many(list(map(self._is_positive, truths_of(true))), y_pred, w)
+        self.accumulator.update_many(list(map(self._is_positive, truths)), y_pred, w)
+
+    def _own_column(self, scores: Array, names: list[Label], truths: set[Label]) -> Array:
+        """A model that has not met `pos_val` yet has no column for it, and scores it 0."""
+        for column, name in enumerate(names):
+            if self._names_positive(name):
+                return scores[:, column]
+        is_unnamed = len(names) == 1 and type(names[0]) is int
+        if len(scores) and (is_unnamed or not any({x, meaning(x)} & truths for x in names)):
+            raise ValueError(
+                f"y_pred has the columns {brief(names)}, and none for {self.pos_val!r}: name them "
+                "as the classes, or give that class's scores alone, as in frame[name]"
+            )
+        return np.zeros(len(scores))
+
+    def _names_positive(self, name: Label) -> bool:
+        """For polars, river writes the classes as text, such as "True"."""
+        return self.pos_val in (name, meaning(name))
 
     def revert(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
         """Undo an update."""
@@ -105,7 +124,11 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
         return bool(label == self.pos_val)
 
     def _score(self, y_pred: Any) -> Any:
-        return y_pred.get(self.pos_val, 0.0) if isinstance(y_pred, Mapping) else y_pred
+        if not isinstance(y_pred, Mapping):
+            return y_pred
+        if self.pos_val in y_pred:
+            return y_pred[self.pos_val]
+        return next((score for name, score in y_pred.items() if self._names_positive(name)), 0.0)
 
 
 class _Ranking(_Binary):

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn import metrics
 
@@ -214,3 +217,40 @@ def test_real_probabilities(run, data):
     report = run("score", write(frame, "parquet"), "--score", "p_*", "--json").report()
     wanted = metrics.roc_auc_score(pd.get_dummies(truth), scores)
     assert report["macro avg"]["roc_auc"] == pytest.approx(wanted, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("options", "drawn"), [([], "abc"), (["--positive", "b"], "b")], ids=["all", "positive"]
+)
+def test_a_curve_is_drawn_for_each_class_or_for_the_positive_one(run, options, drawn):
+    assert run("score", write(WIDE, "csv"), "--score", "p_*", "--save", "s").status == 0
+    assert run("report", "s", *options, "--plot", "p.svg").status == 0
+    picture = Path("p.svg").read_text()
+    assert "".join(c for c in "abc" if f"class '{c}'" in picture) == drawn
+
+
+@pytest.mark.parametrize("columns", [("Fraud", "OK"), ("p_fraud", "p_ok"), ("p.fraud", "p.ok")])
+def test_columns_whose_names_contradict_their_order_are_refused(run, columns):
+    put("f", f"y_true,{','.join(columns)}\nok,.1,.9\nfraud,.8,.2\n")
+    options = ["--score", columns[0], "--score", columns[1], "--json", "--classes"]
+    run("score", "f", *options, "ok,fraud").refused("in the same order")
+    assert run("score", "f", *options, "fraud,ok").report()["accuracy"] == 1
+
+
+@pytest.mark.parametrize("scale", [2, 6, 11])
+def test_a_decimal_score_reaches_its_own_threshold(run, scale):
+    for score in ("0.9", "0.5", "0.07"):
+        p = pa.array([Decimal(score), Decimal("0.01")], pa.decimal128(20, scale))
+        pq.write_table(pa.table({"y_true": [1, 0], "p": p}), "f")
+        report = run("score", "f", "--score", "p", "--threshold", score, "--json").report()
+        assert report["accuracy"] == 1
+
+
+def test_scores_in_a_form_that_is_not_read_get_a_way_out(run):
+    put("f", "y_true;p\n0;[0,9, 0,1]\n1;[0,2, 0,8]\n")
+    run("score", "f", "--score", "p").refused("line 2", "decimal point")
+    put("f", 'y_true;p\ncat;{"cat": 0.9, "dog": 0.1}\n')
+    run("score", "f", "--score", "p").refused("line 2", "JSON Lines")
+    p = pa.array([{"a": 1.0}], pa.map_(pa.string(), pa.float64()))
+    pq.write_table(pa.table({"y_true": ["a"], "p": p}), "f")
+    run("score", "f", "--score", "p").refused("Parquet map", "struct")

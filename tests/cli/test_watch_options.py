@@ -351,6 +351,12 @@ def test_bad_scores_are_passed_over(watch):
         assert words in line
 
 
+@pytest.mark.parametrize("scores", [("0,1", "0,9"), ("[0.9, 0.1]", "[0.1 0.9]")])
+def test_scores_as_text_are_read_as_score_reads_them(watch, scores):
+    result = watch(as_json_lines(enumerate(scores)), "--score", "y_pred")
+    assert result.out.startswith("n=2 roc_auc=1.0000 average_precision=1.0000 log_loss=0.1054")
+
+
 def test_no_line_keeps_groups_of_scores_from_being_pooled(watch):
     options = ["--score", "y_pred", "--positive", "fraud", "--by", "country", "--save", "s"]
     watch(as_json_lines([("ok", 0.1, "fr")], KEYS), *options)

@@ -205,3 +205,17 @@ def test_a_refused_batch_changes_nothing(name, preds, target, words):
     with pytest.raises((TypeError, ValueError), match=words):
         metric(preds, target)
     assert metric.accumulator.n == 0
+
+
+@pytest.mark.parametrize("truths", [[-1, 1], [1, 2], [0, 255]])
+def test_one_column_is_not_scored_against_other_truths_than_its_classes(truths):
+    preds, target = torch.tensor([0.1, 0.9]), torch.tensor(truths)
+    with pytest.raises(ValueError, match="one column of scores predicts"):
+        Metric("accuracy", threshold=0.5)(preds, target)
+    named = Metric("accuracy", Accumulator(truths), threshold=0.5, pos_label=truths[1])
+    assert named(preds, target) == 1
+
+
+def test_multilabel_accuracy_of_scores_is_refused_at_once():
+    with pytest.raises(ValueError, match="in an Accumulator"):
+        Metric(["accuracy", "roc_auc_macro"], ScoreAccumulator(multilabel=True))

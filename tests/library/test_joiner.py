@@ -326,3 +326,51 @@ def test_a_damaged_file_is_refused(old, new):
     assert old in dumps(stored())
     with pytest.raises(ValueError, match="inconsistent"):
         loads(dumps(stored()).replace(old, new))
+
+
+@pytest.mark.parametrize("key", [None, "de"])
+def test_a_stray_truth_cannot_take_the_defaults_place(key):
+    state = ScoreAccumulator(pos_label="fraud")
+    joiner = LabelJoiner(Grouped(state) if key else state, timedelta(hours=1), default="ok")
+    joiner.label(0, "Fraud", t=0)  # until a score comes, it could be one of several classes
+    with pytest.raises(ValueError, match="one other class"):
+        joiner.predict(0, 0.9, t=0, key=key)
+    joiner.predict_many([1, 2], [0.1, 0.2], t=1, keys=key)
+    with pytest.raises(ValueError, match="one other class"):
+        joiner.label(1, "okay", t=2)
+    joiner.advance(10**4)
+    assert (joiner.state.total() if key else joiner.state).n == 2
+
+
+@pytest.mark.parametrize(
+    ("state", "good", "bad", "message"),
+    [
+        (ScoreAccumulator, [0.1, 0.9], [0.1, 0.2, 0.7], "3 columns"),
+        (ScoreAccumulator, 0.9, float("nan"), "NaN"),
+        (Accumulator, 1, "1", "two classes"),
+    ],
+)
+def test_a_half_that_does_not_fit_the_state_leaves_its_id_free(state, good, bad, message):
+    joiner = LabelJoiner(state(), timedelta(hours=1))
+    for id in (0, 1):
+        joiner.predict(id, good, t=0)
+        joiner.label(id, 1, t=0)
+        with pytest.raises(ValueError, match=message):
+            joiner.predict(id + 1, bad, t=0)
+    assert (joiner.state.n, joiner.repeated) == (2, 0)
+
+
+def test_matrices_of_indicators_keep_their_columns():
+    y_true, y_pred = np.array([[1, 0, 0], [0, 1, 0]]), np.array([[1, 0, 0], [0, 0, 0]])
+    joiner = LabelJoiner(Accumulator(multilabel=True), timedelta(hours=1))
+    joiner.predict_many([1, 2], y_pred, t=0)
+    with pytest.raises(ValueError, match="name them alike"):
+        joiner.label_many([1, 2], pd.DataFrame(y_true, columns=[*"abc"]), t=0)
+    joiner.label_many([1, 2], y_true, t=0)
+    assert joiner.state.hamming_loss() == 1 / 6
+
+
+def test_a_label_that_pandas_may_have_rounded_gets_a_warning():
+    joiner = LabelJoiner(Accumulator(), timedelta(hours=1))
+    with pytest.warns(UserWarning, match="float too large"):
+        joiner.predict_many([1, 2], pd.Series([2**53 + 1, None]), t=0)

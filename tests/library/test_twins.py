@@ -9,6 +9,7 @@ import pytest
 
 from streamavg import Accumulator, Comparison, Grouped, Within, dumps, loads
 from tests.library.reference import SECOND, WINDOWS, at, refused
+from tests.library.test_whole_commits import interrupted  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -130,3 +131,15 @@ def test_a_twin_that_has_expired_or_is_ignored_gets_no_warning():
     grouped.advance(100)
     grouped.update("y", 1, 1, t=100)
     assert grouped.total().classes == [1]
+
+
+def test_an_interrupted_load_leaves_the_checks_on(interrupted):  # noqa: F811
+    acc = Accumulator()
+    acc.update("True", "True")
+    text, delays, interrupts = dumps(acc), np.random.default_rng(0), 0
+    while interrupts < 1000:
+        interrupts += interrupted(
+            lambda: [loads(text) for _ in range(50)], delays.uniform(1e-6, 1e-4)
+        )
+    with refused(acc, "two classes"):
+        acc.update(True, True)

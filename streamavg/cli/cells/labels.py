@@ -1,5 +1,6 @@
 """Cells as truths, predictions and groups, under the options that concern labels."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
@@ -7,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from streamavg import Accumulator, ScoreAccumulator
-from streamavg._inputs.labels import Label, quoted
+from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli._messages import InputError, in_option_names
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.cells.lists import SetSplitter
@@ -49,6 +50,7 @@ class Labels:
         classes = self.named("score", names)
         by_name = any("*" in name for name in self._reading.score)
         if self.classes and not by_name and set(classes).isdisjoint(self.classes):
+            _refuse_swapped(classes, self.classes)
             return list(self.classes)
         return classes
 
@@ -138,3 +140,18 @@ class Labels:
                 "List the labels that apply, once each, not a 0 or 1 for every class"
             )
         return labels
+
+
+def _refuse_swapped(names: list[Label], classes: list[Label]) -> None:
+    """Refuse columns such as p_cat and p_dog, if their positions would make them dog and cat."""
+
+    def mentions(name: Label, label: Label) -> bool:
+        return bool(re.search(rf"(?<![^\W_]){re.escape(loosely(label))}(?![^\W_])", loosely(name)))
+
+    if len(names) != len(classes) or all(map(mentions, names, classes)):
+        return
+    if all(any(mentions(name, label) for label in classes) for name in names):
+        raise InputError(
+            f"the columns {brief(names)} would be, in order, the classes {brief(classes)}: "
+            "list --score and --classes in the same order"
+        )

@@ -13,6 +13,7 @@ from streamavg.cli.read.records import NUMBERS_AS_TEXT
 
 _ITEM = re.compile(r"""\s*(?:np\.\w+\()?("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\)?\s*,?""", re.S)
 _NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
+_DECIMAL_COMMAS = re.compile(r"[\[(]\s*-?\d+,\d+(?:[,;]?\s+-?\d+,\d+)+\s*[\])]")
 _JSON = json.JSONDecoder(**NUMBERS_AS_TEXT)
 
 
@@ -46,6 +47,8 @@ def as_sequence(cell: Any) -> list[Any]:
         raise ValueError("holds an object, not a list. For a key inside it, write outer.inner")
     if not (text := as_text(cell)):
         raise ValueError("is empty, and should hold a list")
+    if _DECIMAL_COMMAS.fullmatch(text):
+        raise ValueError(f"is {quoted(text)}: inside a list, write numbers with a decimal point")
     return list(_in_brackets(text, _words)) if text[0] + text[-1] in ("[]", "()") else text.split()
 
 

@@ -68,6 +68,11 @@ def read_scores(chunk: Chunk, numbers: Numbers, labels: Labels, multilabel: bool
 
 
 def _from_lists(chunk: Chunk, column: Wanted, numbers: Numbers) -> Array:
+    if hasattr(getattr(chunk.columns[column], "type", None), "key_field"):
+        raise ValueError(
+            f"the column {column.title} is a Parquet map: write the scores as a struct, as a "
+            "list, or as a column for each class"
+        )
     items, lengths = opened(chunk, column)
     for row in np.flatnonzero((lengths != lengths[0]) | (lengths == 0))[:1]:
         error = ValueError(

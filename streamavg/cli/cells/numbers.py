@@ -15,7 +15,8 @@ from streamavg.cli._messages import InputError
 from streamavg.cli.read.chunk import Chunk, coded, decoded
 from streamavg.cli.read.names import Wanted
 
-_GROUPED = r"^[+-]?[1-9][0-9]{0,2},[0-9]{3}$"  # 1,250 is a thousand in some countries
+GROUPED = r"^[+-]?[1-9][0-9]{0,2},[0-9]{3}$"  # 1,250 is a thousand in some countries
+_OBJECT_AS_TEXT = "this cell is the text of an object: give each number a column, or use JSON Lines"
 
 
 class Numbers:
@@ -35,6 +36,8 @@ class Numbers:
                     return np.asarray(column.to_numpy())
                 if column.type in (pa.string(), pa.large_string()):
                     return np.asarray(self._parsed(column, chunk).to_numpy())
+                if pa.types.is_decimal(column.type):  # a direct cast is not to the nearest float
+                    column = column.cast(pa.string())
                 return np.asarray(column.cast(pa.float64()).to_numpy())
         except (pa.ArrowException, UnicodeError):
             pass
@@ -53,6 +56,8 @@ class Numbers:
                 self._marks.add(mark)
             if found.true_count and len(self._marks) > 1:
                 row = pc.index(found, True).as_py()
+                if texts[row].as_py().startswith("{"):
+                    raise in_row(row, ValueError(_OBJECT_AS_TEXT))
                 error = ValueError(
                     f"the {self._noun}s have both points and commas, as in "
                     f"{quoted(texts[row].as_py())}: use one decimal mark, "
@@ -62,7 +67,7 @@ class Numbers:
         if not found.true_count:
             return texts
         if not self._comma_is_decimal:
-            unsure = pc.match_substring_regex(texts, _GROUPED).true_count
+            unsure = pc.match_substring_regex(texts, GROUPED).true_count
             self._comma_is_decimal = chunk.decimal_comma or unsure < found.true_count
             if not (self._comma_is_decimal or self._doubt):
                 row = pc.index(found, True).as_py()

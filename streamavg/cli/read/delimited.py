@@ -124,7 +124,7 @@ class _Parser:
             return (
                 "If each row starts with its name, as from R's write.table, write the file with "
                 "row.names=FALSE, or add a name to the header. Else quote a cell that holds the "
-                "separator"
+                "separator, such as a number with a decimal comma"
             )
         if not self._quotes.mark:
             return "Complete the row, or leave out --no-quotes if a quoted cell holds the separator"

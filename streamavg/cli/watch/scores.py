@@ -1,5 +1,6 @@
 """The scores of one line: a number, a list, or a number for each class."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -7,6 +8,9 @@ from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.cells.labels import Labels
+from streamavg.cli.cells.lists import as_sequence
+from streamavg.cli.cells.nested import holds_lists
+from streamavg.cli.cells.numbers import GROUPED
 
 
 class Scores:
@@ -17,6 +21,8 @@ class Scores:
         self._classes = lru_cache(maxsize=64)(self._classes_of)
 
     def read(self, cell: Any) -> Any:
+        if type(cell) is str and holds_lists([cell]):
+            cell = as_sequence(cell)
         if type(cell) is list:
             return list(map(self._number, cell))
         if type(cell) is not dict:
@@ -44,7 +50,8 @@ class Scores:
     def _number(self, cell: Any) -> float:
         if type(cell) in (str, float):
             try:
-                return float(cell)
+                has_comma = type(cell) is str and "," in cell and not re.match(GROUPED, cell)
+                return float(cell.replace(",", ".") if has_comma else cell)
             except ValueError:
                 pass
         given = self._reading.score
