@@ -103,7 +103,12 @@ def test_rows_of_frames_as_a_multilabel_sample(names):
     assert acc == whole
 
 
-@pytest.mark.parametrize("column", [pl.Series, pa.array, lambda x: pa.chunked_array([x])])
+def structs(dicts):
+    """With the dicts' order of fields. Left to infer the type, an older pyarrow sorts them."""
+    return pa.array(dicts, pa.struct(dict.fromkeys(dicts[0], pa.float64())))
+
+
+@pytest.mark.parametrize("column", [pl.Series, structs, lambda x: pa.chunked_array([structs(x)])])
 def test_a_column_of_structs_is_read_by_name(column):
     labels, scores = Accumulator(["a", "b"]), ScoreAccumulator()
     labels.update_scores(["a", "b"], column(DICTS))
