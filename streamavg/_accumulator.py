@@ -121,14 +121,14 @@ class Accumulator(FastPath, Reads, Stream):
     @property
     def total_weight(self) -> float:
         """The sum of the samples' weights."""
-        with self._lock:
+        with self._lock.reading():
             weight: float = self._store.total_weight()
             return weight
 
     @property
     def abstained(self) -> int:
         """The number of samples with no prediction."""
-        with self._lock:
+        with self._lock.reading():
             return int(self._store.abstained)
 
     def counts(self) -> Counts:
@@ -140,14 +140,14 @@ class Accumulator(FastPath, Reads, Stream):
         return Counts._of(self._view(cells=self._settings.multilabel))
 
     def _view(self, cells: bool = False) -> CountsView:
-        with self._lock:
+        with self._lock.reading():
             store, columns = self._store.snapshot(cells), self._columns
         return CountsView(store, columns)
 
     def _totals(self, read: str, multilabel: bool = True) -> Totals:
         if self._settings.multilabel and not multilabel:
             return super()._totals(read, multilabel)
-        with self._lock:
+        with self._lock.reading():
             return Totals(*self._store.totals())
 
     def __repr__(self) -> str:

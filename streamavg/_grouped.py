@@ -128,7 +128,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
     # Reading
 
     def _samples(self) -> int:
-        with self._lock:
+        with self._lock.reading():
             return sum(self._state.state(key).store.n for key in self._state.live())
 
     def _stores(self) -> Iterable[Any]:
@@ -138,25 +138,25 @@ class Grouped(LiveState, Mapping[Label, Any]):
         return self._family.snapshot(self._state.state(key).store, self._columns)
 
     def _snapshots(self) -> dict[Label, Any]:
-        with self._lock:
+        with self._lock.reading():
             return {key: self._snapshot(key) for key in self}
 
     def __getitem__(self, key: Label) -> Any:
-        with self._lock:
+        with self._lock.reading():
             if key not in self:
                 raise KeyError(key)
             return self._snapshot(plain(key))
 
     def __contains__(self, key: object) -> bool:
-        with self._lock:
+        with self._lock.reading():
             return plain(key) in self._state.live()
 
     def __iter__(self) -> Iterator[Label]:
-        with self._lock:
+        with self._lock.reading():
             return iter(in_order([group.key for group in self._state.live().values()]))
 
     def __len__(self) -> int:
-        with self._lock:
+        with self._lock.reading():
             return len(self._state.live())
 
     def items(self) -> ItemsView[Label, Any]:
@@ -174,7 +174,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
     def _total_of(self, snapshots: dict[Label, Any] | None) -> Any:
         """`total`, for a caller that may have every group's snapshot already."""
         if self._settings.window_type == "fading" and self._settings.timed:
-            with self._lock:  # what has faded depends on the newest sample of any group
+            with self._lock.reading():  # what has faded depends on the newest sample of any group
                 return self._family.snapshot(self._state.merged().store, self._columns)
         return self._pooled(list((snapshots or self).values()))
 
@@ -185,7 +185,7 @@ class Grouped(LiveState, Mapping[Label, Any]):
             key: The group. By default, all the groups together.
             every: As in the template's `periods`.
         """
-        with self._lock:
+        with self._lock.reading():
             if key is not None and key not in self:
                 raise KeyError(key)
             states = map(self._state.state, self if key is None else [plain(key)])

@@ -71,7 +71,7 @@ class Ledger(Mergeable):
         return recounting().run(merge, (entries[source].state for source in in_order(entries)))
 
     def _held(self) -> dict[Label, _Entry]:
-        with self._lock:
+        with self._lock.reading():
             return self._entries.copy()
 
     def _take(self, offered: dict[Label, _Entry]) -> None:
@@ -116,7 +116,7 @@ class Ledger(Mergeable):
     def copy(self) -> Self:
         """Return an independent ledger with the same states."""
         result = type(self)()
-        with self._lock:
+        with self._lock.reading():
             result._entries = self._held()
             result._trial = None if self._trial is None else self._trial.copy()
             result._replaced = self._replaced

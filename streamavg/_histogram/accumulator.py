@@ -86,12 +86,12 @@ class ScoreAccumulator(ScoreFastPath, ScoreReads, Stream):
                 )
 
     def _read(self, read: Callable[..., _T], *args: Any) -> _T:
-        with self._lock:
+        with self._lock.reading():
             return read(ScoreView(self._store), *args)
 
     def counts(self) -> ScoreCounts:
         """Return an immutable `ScoreCounts` snapshot, which has the same metrics."""
-        with self._lock:
+        with self._lock.reading():
             return ScoreCounts._copy_of(self._store)
 
     def __repr__(self) -> str:

@@ -232,7 +232,7 @@ class LabelJoiner(Pairing, Stored):
             self._restore(*entry)
 
     def _write(self, style: Style) -> Document:
-        with self._lock:
+        with self._lock.reading():
             ids = [
                 [style.write(id), status, time]
                 + ([] if status == "pair" else [write_value(part, style) for part in half])

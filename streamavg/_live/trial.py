@@ -37,7 +37,7 @@ class Trial:
 
     def check_form(self, y_true: Any, y_pred: Any) -> None:
         if self._forms and not (self.is_alone or self._forms.is_safe(y_true, y_pred)):
-            with self._state._lock:
+            with self._state._lock.reading():
                 self._forms.check_sample(y_true, y_pred, self._state._stores)
 
     def _store(self) -> Any:

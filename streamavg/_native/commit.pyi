@@ -1,4 +1,4 @@
-from types import TracebackType
+from contextlib import AbstractContextManager
 from typing import Self, final
 
 from typing_extensions import disjoint_base
@@ -18,11 +18,5 @@ def commit(*plans: Plan) -> None: ...
 
 @final
 class Lock:
-    def writing(self) -> Self: ...
-    def __enter__(self) -> None: ...
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None: ...
+    def reading(self) -> AbstractContextManager[None, None]: ...
+    def writing(self) -> AbstractContextManager[None, None]: ...

@@ -18,7 +18,7 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork
 
 @cython.final
 cdef class Lock:
-    """`with lock:` is for reading and may nest. `with lock.writing():` may not."""
+    """`with lock.reading():` may nest. `with lock.writing():` may not."""
 
     cdef int wait(self, bint writing) except -1:
         cdef unsigned long me = PyThread_get_thread_ident()
@@ -36,16 +36,43 @@ cdef class Lock:
                 self.next = 0
         return 0
 
+    def reading(self):
+        return new_hold(self, False)
+
     def writing(self):
-        if self.depth and is_mine(self):
-            raise called_back()
-        return self
+        return new_hold(self, True)
+
+
+@cython.final
+@cython.internal
+@cython.no_gc
+@cython.freelist(4)
+cdef class Hold:
+    """One `with` statement's hold on a lock. It also lets go when it is dropped.
+
+    Python 3.14 skips `__exit__` if Ctrl-C comes just after `__enter__`, but it does drop the hold.
+    """
+
+    cdef Lock lock
+    cdef bint writing, is_held
 
     def __enter__(self):
-        acquire(self, False)
+        acquire(self.lock, self.writing)
+        self.is_held = True
 
     def __exit__(self, kind, error, traceback):
-        release(self)
+        self.is_held = False
+        release(self.lock)
+
+    def __dealloc__(self):
+        if self.is_held and is_mine(self.lock):
+            release(self.lock)
+
+
+cdef inline Hold new_hold(Lock lock, bint writing):
+    cdef Hold hold = Hold.__new__(Hold)
+    hold.lock, hold.writing = lock, writing
+    return hold
 
 
 cdef bint is_mine(Lock lock) noexcept:

@@ -115,6 +115,6 @@ class Comparison(Stream, PairedReads):
         return counts
 
     def __repr__(self) -> str:
-        with self._lock:
+        with self._lock.reading():
             size = f"{counted(self.n, 'sample')}, {counted(len(self._store.classes()), 'class')}"
         return f"<Comparison({', '.join(self._settings.changed())}): {size}>"

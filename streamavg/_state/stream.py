@@ -121,7 +121,7 @@ class LiveState(Mergeable):
 
         Under `Within` it is the start of the newest bucket.
         """
-        with self._lock:
+        with self._lock.reading():
             now = self._state.now
         return None if now is None else as_datetime(self._settings.time_window._rounded(now)[0])
 
@@ -132,7 +132,7 @@ class LiveState(Mergeable):
 
     def copy(self) -> Self:
         """Return an independent object with the same settings and counts."""
-        with self._lock:
+        with self._lock.reading():
             return self._twin(self._state.copy(), self._columns)
 
     def _check_like(self, other: Self) -> None:
@@ -191,7 +191,7 @@ class Stream(LiveState):
     def _update(self, *sample: Any) -> None:
         y_true, _, w, _ = sample
         if type(w) is not int:
-            with self._lock:
+            with self._lock.reading():
                 check_weight(self._family, self._settings, self._state, y_true, w)
         super()._update(*sample)
 
@@ -203,7 +203,7 @@ class Stream(LiveState):
     @property
     def n(self) -> int:
         """The number of samples counted, whatever their weight."""
-        with self._lock:
+        with self._lock.reading():
             return int(self._store.n)
 
     def _samples(self) -> int:
@@ -214,7 +214,7 @@ class Stream(LiveState):
 
     def counts(self) -> Any:
         """Return an immutable snapshot, which has the same metrics."""
-        with self._lock:
+        with self._lock.reading():
             return self._family.snapshot(self._store, self._columns)
 
     def periods(self, *, every: timedelta | None = None) -> dict[datetime, Any]:
@@ -233,7 +233,7 @@ class Stream(LiveState):
         >>> {start.hour: counts.accuracy() for start, counts in acc.periods().items()}
         {0: 1.0, 1: 0.5}
         """
-        with self._lock:
+        with self._lock.reading():
             return periods(self._family, self._settings, [self._state], self._columns, every)
 
     def _stored_columns(self) -> frozenset[Label]:

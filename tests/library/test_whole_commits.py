@@ -118,6 +118,19 @@ def test_interrupts(window, kind, way, interrupted):
     assert interrupts == 60
 
 
+@pytest.mark.parametrize("way", ["reading", "writing"])
+def test_a_with_statement_that_never_exits_leaves_no_lock_held(way):
+    """As when Ctrl-C comes just after `__enter__` on Python 3.14."""
+    acc = Accumulator()
+    hold = getattr(acc._lock, way)()
+    hold.__enter__()
+    with pytest.raises(RuntimeError, match="inside one of its own calls"):
+        acc.update(1, 1)
+    del hold
+    acc.update(1, 1)
+    assert acc.n == 1
+
+
 def test_interrupted_ledgers(interrupted):
     before, other = Ledger(), Ledger()
     for i, key in enumerate(Key):
