@@ -17,7 +17,7 @@ demo: .venv/with-core .venv/with-demo
 test: .venv/with-core .venv/with-test
 	$(RUN) $(PYTEST) --ignore=$(HEAVY)
 
-# Spark (which needs Java) and PyTorch. A missing engine is a failure here, not a skip.
+# Dask, Spark (which needs Java) and PyTorch. A missing engine is a failure here, not a skip.
 test-all: test .venv/with-heavy
 	$(RUN) -m pytest $(HEAVY)
 
