@@ -19,8 +19,8 @@ SKEWED = Counts.from_matrix(MATRIX, ["ok", "warn", "fail"])
 
 
 @pytest.fixture(autouse=True)
-def close_figures():
-    yield
+def no_open_figures():
+    """Doctests and the manual's code, which may have run just before, leave theirs open."""
     pyplot.close("all")
 
 

@@ -21,8 +21,8 @@ PLOTS = [plot.roc, plot.pr, plot.calibration]
 
 
 @pytest.fixture(autouse=True)
-def close_figures():
-    yield
+def no_open_figures():
+    """Doctests and the manual's code, which may have run just before, leave theirs open."""
     pyplot.close("all")
 
 
