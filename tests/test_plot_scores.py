@@ -10,6 +10,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from streamavg import Accumulator, Grouped, ScoreAccumulator, plot
+from tests.test_plot import no_open_figures  # noqa: F401
 
 matplotlib.use("Agg")
 
@@ -18,12 +19,6 @@ SCORES = RNG.beta(1, 4, 500)
 TRUE = (RNG.random(500) < SCORES).astype(int)
 ROWS, CLASSES = RNG.dirichlet([1, 1, 1], 500), RNG.choice(["a", "b", "c"], 500)
 PLOTS = [plot.roc, plot.pr, plot.calibration]
-
-
-@pytest.fixture(autouse=True)
-def no_open_figures():
-    """Doctests and the manual's code, which may have run just before, leave theirs open."""
-    pyplot.close("all")
 
 
 def scored(y_true, scores, **settings):

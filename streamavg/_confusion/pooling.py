@@ -33,8 +33,9 @@ def pool_views(views: list[CountsView]) -> CountsView:
             columns = columns.union(*(store.settings.classes or () for store in stores))
         settings = _admitting_all(settings, stores)
     result = LabelledStore(settings, any(store.is_faded for store in stores))
+    context = recounting(warns=True)
     for store in stores:
-        commit(recounting(warns=True).run(result.plan_merge, store))
+        commit(context.run(result.plan_merge, store))
     total = CountsView(result.snapshot(), columns)
     for label in {view.stand_in for view in views} - {None}:
         is_real = any(view.stand_in != label and label in view.position for view in views)

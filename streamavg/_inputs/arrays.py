@@ -138,7 +138,7 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
     if source == "pandas" and hasattr(dtype, "pyarrow_dtype"):
         values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
     if source == "pyarrow" and hasattr(values, "null_count") and not values.null_count:
-        if hasattr(values.type, "value_field") and not hasattr(values.type, "key_field"):
+        if hasattr(values.type, "value_field") and not is_arrow_map(values):
             import pyarrow.compute as pc  # chunk by chunk, as their categories may differ
 
             lengths = np.asarray(pc.list_value_length(values), np.int64)
@@ -150,11 +150,14 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
     return None
 
 
+def is_arrow_map(values: Any) -> bool:
+    """Whether this is an Arrow column of maps, told without importing pyarrow."""
+    return hasattr(getattr(values, "type", None), "key_field")
+
+
 def as_dicts(values: Any) -> list[Any] | None:
     """An Arrow column of structs or maps as a dict for each row. None for any other container."""
-    if library(values) != "pyarrow" or not hasattr(values, "type"):
-        return None
-    if not (hasattr(values.type, "key_field") or field_names(values)):
+    if library(values) != "pyarrow" or not (is_arrow_map(values) or field_names(values)):
         return None
     return [None if row is None else dict(row) for row in values.to_pylist()]
 

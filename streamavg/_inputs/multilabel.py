@@ -13,6 +13,7 @@ from streamavg._inputs.arrays import (
     as_array,
     as_sequence,
     is_array,
+    is_arrow_map,
     library,
     list_column,
     sole_column,
@@ -100,7 +101,7 @@ def read_sets(
         return Indicators(_zeros_and_ones(as_array(values), name), labels)
     if source == "pandas" and hasattr(values.dtype, "pyarrow_dtype"):
         values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
-    if source == "pyarrow" and hasattr(values.type, "key_field"):  # a map, {label: bool}
+    if source == "pyarrow" and is_arrow_map(values):  # {label: bool}
         maps = [None if pairs is None else dict(pairs) for pairs in values.to_pylist()]
         return _from_samples(maps, vocabulary)
     if source == "pyarrow" and (lists := list_column(values)) is not None:

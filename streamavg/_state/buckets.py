@@ -66,9 +66,9 @@ class Buckets:
         return {number: b for number, b in self._buckets.items() if number > over and b.n}
 
     def _added(self, stores: Iterable[Store]) -> Store:
-        total = self._new_store()
+        total, context = self._new_store(), recounting()
         for store in stores:
-            commit(recounting().run(total.plan_merge, store))
+            commit(context.run(total.plan_merge, store))
         return total
 
     def _bucket(self, number: int) -> Store:

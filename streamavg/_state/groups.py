@@ -207,8 +207,9 @@ class Groups:
     def merged(self) -> State:
         """One state of all the groups' samples. Together they may pass `max_classes`."""
         total = self._family.new_state(replace(self._settings, max_classes=2**62))
+        context = recounting(warns=True)
         for key in self.live():
-            commit(recounting(warns=True).run(total.plan_merge, self.state(key)))
+            commit(context.run(total.plan_merge, self.state(key)))
         return total
 
     def copy(self) -> "Groups":

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamavg._errors import in_row
-from streamavg._inputs.arrays import Array
+from streamavg._inputs.arrays import Array, is_arrow_map
 from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli.cells.labels import Labels
 from streamavg.cli.cells.nested import holds_lists, naming_rows, of_items, opened
@@ -68,7 +68,7 @@ def read_scores(chunk: Chunk, numbers: Numbers, labels: Labels, multilabel: bool
 
 
 def _from_lists(chunk: Chunk, column: Wanted, numbers: Numbers) -> Array:
-    if hasattr(getattr(chunk.columns[column], "type", None), "key_field"):
+    if is_arrow_map(chunk.columns[column]):
         raise ValueError(
             f"the column {column.title} is a Parquet map: write the scores as a struct, as a "
             "list, or as a column for each class"
