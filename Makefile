@@ -68,7 +68,7 @@ wheels:
 	TORCH="$(TORCH)" tests/check_wheels.sh $(PYTHONS)
 
 clean:
-	rm -rf .venv build dist *.egg-info streamavg/*.so streamavg/*/*.so
+	rm -rf .venv build dist *.egg-info $(shell find streamavg -name '*.so')
 
 .venv/with-pip:
 	$(PYTHON) -m venv .venv

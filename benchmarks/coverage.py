@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamavg import Accumulator, Counts
-from streamavg._confusion.formulas import RATIOS
-from streamavg._confusion.intervals import macro_ends
+from streamavg._families.labels.formulas import RATIOS
+from streamavg._families.labels.intervals import macro_ends
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 CLASSES = (2, 5, 20, 100)

@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from benchmarks.harness import agree
 from benchmarks.populations import NAMES, population, population_of
 from streamavg import Comparison
-from streamavg._paired.bounds import log_wealth
+from streamavg._families.paired.bounds import log_wealth
 
 STEP = 100  # samples between looks
 METRICS = ("accuracy", "f1_macro", "recall_macro", "precision_macro")

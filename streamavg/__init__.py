@@ -3,40 +3,40 @@
 import importlib as _importlib
 import typing as _typing
 
-from streamavg import _aliases  # noqa: F401
-from streamavg._accumulator import Accumulator
-from streamavg._confusion.explain import Explanation
-from streamavg._confusion.intervals import Interval
-from streamavg._counts import Counts
 from streamavg._display.report import GroupReport, Report
-from streamavg._grouped import Grouped
-from streamavg._ledger import Ledger
-from streamavg._merge import merge
-from streamavg._storage import dumps, load, loads, save
-from streamavg._windows import Fading, Last, Within
+from streamavg._families.labels.accumulator import Accumulator
+from streamavg._families.labels.counts import Counts
+from streamavg._families.labels.explain import Explanation
+from streamavg._families.labels.intervals import Interval
+from streamavg._inputs.windows import Fading, Last, Within
+from streamavg._state.grouped import Grouped
+from streamavg._state.ledger import Ledger
+from streamavg._state.merge import merge
+from streamavg._storage import migrations as _migrations  # noqa: F401
+from streamavg._storage.text import dumps, load, loads, save
 
 # These are imported on first use, so that a program that only counts labels starts quickly.
 _LAZY = {
-    "ScoreAccumulator": "streamavg._histogram.accumulator",
-    "Bounded": "streamavg._histogram.bounded",
-    "ScoreCounts": "streamavg._histogram.counts",
-    "LabelJoiner": "streamavg._live.joiner",
-    "Alarm": "streamavg._live.monitor",
-    "Monitor": "streamavg._live.monitor",
-    "Comparison": "streamavg._paired.comparison",
-    "PairedCounts": "streamavg._paired.counts",
-    "Difference": "streamavg._paired.difference",
+    "ScoreAccumulator": "streamavg._families.scores.accumulator",
+    "Bounded": "streamavg._families.scores.bounded",
+    "ScoreCounts": "streamavg._families.scores.counts",
+    "LabelJoiner": "streamavg._joiner.joiner",
+    "Alarm": "streamavg._insight.monitor",
+    "Monitor": "streamavg._insight.monitor",
+    "Comparison": "streamavg._families.paired.comparison",
+    "PairedCounts": "streamavg._families.paired.counts",
+    "Difference": "streamavg._families.paired.difference",
 }
 
 if _typing.TYPE_CHECKING:
-    from streamavg._histogram.accumulator import ScoreAccumulator
-    from streamavg._histogram.bounded import Bounded
-    from streamavg._histogram.counts import ScoreCounts
-    from streamavg._live.joiner import LabelJoiner
-    from streamavg._live.monitor import Alarm, Monitor
-    from streamavg._paired.comparison import Comparison
-    from streamavg._paired.counts import PairedCounts
-    from streamavg._paired.difference import Difference
+    from streamavg._families.paired.comparison import Comparison
+    from streamavg._families.paired.counts import PairedCounts
+    from streamavg._families.paired.difference import Difference
+    from streamavg._families.scores.accumulator import ScoreAccumulator
+    from streamavg._families.scores.bounded import Bounded
+    from streamavg._families.scores.counts import ScoreCounts
+    from streamavg._insight.monitor import Alarm, Monitor
+    from streamavg._joiner.joiner import LabelJoiner
 else:
 
     def __getattr__(name: str) -> object:

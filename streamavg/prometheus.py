@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from streamavg._errors import needs_extra, warn
-from streamavg._grouped import Grouped
 from streamavg._inputs.labels import Label
+from streamavg._state.grouped import Grouped
 from streamavg._state.names import NamedMetrics, read_names
 from streamavg._state.stream import LiveState
 

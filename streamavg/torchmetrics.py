@@ -8,13 +8,13 @@ derives from declared states are written out here instead.
 from collections.abc import Iterable
 from typing import Any
 
-from streamavg._accumulator import Accumulator
 from streamavg._errors import needs_extra
-from streamavg._histogram.accumulator import ScoreAccumulator
+from streamavg._families.labels.accumulator import Accumulator
+from streamavg._families.scores.accumulator import ScoreAccumulator
 from streamavg._inputs.labels import Label
-from streamavg._merge import merge
+from streamavg._state.merge import merge
 from streamavg._state.names import NAMES, read_names
-from streamavg._storage import dumps, loads
+from streamavg._storage.text import dumps, loads
 
 with needs_extra("torchmetrics"):
     import torch

@@ -17,7 +17,7 @@ import streamavg.river
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "streamavg"
 SOURCES = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")])
-SHARED = ("_inputs", "_display", "_native", "_state", "_windows", "_errors", "_cached")
+SHARED = ("_inputs", "_display", "_core", "_state", "_storage", "_errors", "_cached")
 LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__main__")
 RESULTS = (
     "Bounded",

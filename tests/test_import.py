@@ -22,7 +22,7 @@ print(*set(sys.modules) - before)
 """
 SLOW = {"asyncio", "concurrent", "email", "logging", "multiprocessing", "subprocess", "tempfile"}
 SLOW |= {"html", "statistics"}
-ON_FIRST_USE = ("streamavg._histogram", "streamavg._live", "streamavg._paired")
+ON_FIRST_USE = ("streamavg._families.scores", "streamavg._joiner", "streamavg._families.paired")
 
 
 def test_nothing_else_is_pulled_in():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from streamavg import Accumulator, Ledger, dumps, load, save
-from streamavg._state.files import write_atomically
+from streamavg._storage.files import write_atomically
 from tests.engine_cases import run_python
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from streamavg._core.loops import exact_weights, split_seconds, split_time
 from streamavg._errors import in_row
 from streamavg._inputs.times import Times, check_seconds, from_datetime64
-from streamavg._native.loops import exact_weights, split_seconds, split_time
 
 Array: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[np.int64]

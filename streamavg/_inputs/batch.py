@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from streamavg._core.loops import rows_by_group
 from streamavg._inputs.arrays import (
     Array,
     Ints,
@@ -30,7 +31,6 @@ from streamavg._inputs.multilabel import (
 )
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, Times, missing_time, needless_time
-from streamavg._native.loops import rows_by_group
 
 _Values = TypeVar("_Values")
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamavg._core.loops import factorize
 from streamavg._errors import warn
 from streamavg._inputs.arrays import (
     Array,
@@ -21,7 +22,6 @@ from streamavg._inputs.arrays import (
 )
 from streamavg._inputs.labels import Label, plain
 from streamavg._inputs.rounding import EXACT_IN_FLOATS, check_large_floats
-from streamavg._native.loops import factorize
 
 _FEW_CATEGORIES = 2048
 _FLOATS = frozenset({float, np.float64})

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streamavg._core.maxima import first_maxima, first_maxima_across
 from streamavg._inputs.arrays import Array, as_array, contiguous, is_array, is_scalar, library
 from streamavg._inputs.batch import Batch, line_up, read_multilabel
 from streamavg._inputs.columns import Column, Vocabulary, read_column
@@ -15,7 +16,6 @@ from streamavg._inputs.layout import naming_rows
 from streamavg._inputs.matching import check_truths
 from streamavg._inputs.scores import ScoreMatrix, read_score_matrix
 from streamavg._inputs.settings import Settings
-from streamavg._native.maxima import first_maxima, first_maxima_across
 
 _BLOCK = 2**20  # the most scores that are copied at a time, where they cannot be read in place
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))

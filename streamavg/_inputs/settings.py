@@ -22,7 +22,7 @@ from streamavg._inputs.labels import (
     without_bools,
 )
 from streamavg._inputs.twins import Spellings, object_to_twins
-from streamavg._windows import Fading, Last, Window, Within, positive_int
+from streamavg._inputs.windows import Fading, Last, Window, Within, positive_int
 
 MAX_CLASSES = 10_000_000
 
@@ -36,6 +36,8 @@ class Settings:
     window: Window | None = None
     max_classes: int = MAX_CLASSES
     unknown: str = field(default="refuse", kw_only=True)  # of a prediction outside `classes`
+    background: frozenset[Label] = field(default=frozenset(), kw_only=True)
+    units: bool = field(default=False, kw_only=True)
 
     @cached_property
     def timed(self) -> bool:
@@ -76,10 +78,12 @@ class Settings:
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments that give these settings."""
-        return {f.name: getattr(self, f.name) for f in fields(self)} | {
+        given = {f.name: getattr(self, f.name) for f in fields(self)} | {
             "classes": None if self.classes is None else list(self.classes),
             "ignore": in_order(self.ignore) or None,
+            "background": in_order(self.background) or None,
         }
+        return {k: v for k, v in given.items() if v or k not in ("background", "units")}
 
     def ignores(self, y_true: Any) -> bool:
         """Whether a sample with this truth is left out. In multilabel only the label is."""
@@ -186,8 +190,11 @@ def read_settings(
     window: Any,
     max_classes: Any,
     unknown: Any = "refuse",
+    *,
+    background: object = None,
+    units: object = False,
 ) -> Settings:
-    for name, flag in (("multilabel", multilabel), ("confusion", confusion)):
+    for name, flag in (("multilabel", multilabel), ("confusion", confusion), ("units", units)):
         if flag not in (True, False):
             raise TypeError(f"{name} must be True or False, not {flag!r}")
     if window is not None and not isinstance(window, Last | Within | Fading):
@@ -200,14 +207,20 @@ def read_settings(
         raise ValueError('unknown="abstain" needs classes: without them every label is known')
     limit = positive_int(max_classes, "max_classes")
     declared = None if classes is None else _read_classes(classes, limit)
+    if units and not isinstance(window, Within | None):
+        raise ValueError(
+            f"units=True takes no window but Within, not {window!r}: leave out one of the two"
+        )
     return Settings(
         declared,
-        _read_ignore(ignore),
+        _read_labels(ignore, "ignore"),
         bool(multilabel),
         bool(confusion),
         window,
         limit,
         unknown=str(unknown),
+        background=_read_labels(background, "background"),
+        units=bool(units),
     )
 
 
@@ -225,18 +238,19 @@ def _read_classes(classes: Any, limit: int) -> tuple[Label, ...]:
     return tuple(declared)
 
 
-def _read_ignore(ignore: Any) -> frozenset[Label]:
-    if ignore is None:
+def _read_labels(given: Any, name: str) -> frozenset[Label]:
+    """The argument `ignore` or `background`: one label, or several."""
+    if given is None:
         return frozenset()
-    if isinstance(ignore, tuple):
+    if isinstance(given, tuple):
         raise TypeError(
-            f"ignore={ignore!r} could be one label or several: "
-            f"write {[ignore]!r} for one, or {list(ignore)!r} for several"
+            f"{name}={given!r} could be one label or several: "
+            f"write {[given]!r} for one, or {list(given)!r} for several"
         )
-    several = isinstance(ignore, list | Set | range | Iterator) or (
-        is_array(ignore) and not is_scalar(ignore)
+    several = isinstance(given, list | Set | range | Iterator) or (
+        is_array(given) and not is_scalar(given)
     )
-    labels = frozenset(without_bools(plain(label)) for label in (ignore if several else [ignore]))
+    labels = frozenset(without_bools(plain(label)) for label in (given if several else [given]))
     if None in labels:
-        raise ValueError("ignore holds a missing value: drop the samples that have no true label")
+        raise ValueError(f"{name} holds a missing value: drop the samples that have no true label")
     return labels

@@ -7,16 +7,16 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from streamavg._core.commit import Assign, Plan, Together, commit
+from streamavg._core.loops import split_time
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, LATEST, NEVER, Instant, needless_time
 from streamavg._inputs.twins import recounting
-from streamavg._native.commit import Assign, Plan, Together, commit
-from streamavg._native.loops import split_time
-from streamavg._state.document import Document, Style, field, optional, require
 from streamavg._state.lateness import count_late, split_by_lateness
 from streamavg._state.protocols import Family, Store
+from streamavg._storage.document import Document, Style, field, optional, require
 
 _Split = Iterable[tuple[int, Batch]]  # each bucket's number, with its rows
 

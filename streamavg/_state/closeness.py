@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streamavg._state.document import comparing
 from streamavg._state.stream import LiveState
+from streamavg._storage.document import comparing
 
 _TOLERANCE = 1e-9  # of a state's largest number
 

@@ -10,14 +10,14 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from streamavg._core.commit import Assign, Plan, Together, commit
+from streamavg._core.loops import split_time
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, NEVER, Instant, latest, needless_time
-from streamavg._native.commit import Assign, Plan, Together, commit
-from streamavg._native.loops import split_time
-from streamavg._state.document import Document, Style, load_instant, optional, require
+from streamavg._inputs.windows import DEEPEST, HEADROOM, Fading
 from streamavg._state.protocols import Family, ScalableStore
-from streamavg._windows import DEEPEST, HEADROOM, Fading
+from streamavg._storage.document import Document, Style, load_instant, optional, require
 
 
 def write_clock(landmark: int | None, newest: int | None, now: Instant | None) -> Document:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, Self
 
+from streamavg._core.commit import Plan, commit
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, needless_time
-from streamavg._native.commit import Plan, commit
 from streamavg._state.buckets import SampleBuckets, TimeBuckets
-from streamavg._state.document import Document, Style
 from streamavg._state.fading import Faded
 from streamavg._state.protocols import Family, State
+from streamavg._storage.document import Document, Style
 
 
 class Unwindowed:

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from streamavg._core.commit import Assign, Plan, Together, commit
+from streamavg._core.loops import split_time
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import Keys, spelling
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, Instant, latest
 from streamavg._inputs.twins import recounting
-from streamavg._native.commit import Assign, Plan, Together, commit
-from streamavg._native.loops import split_time
 from streamavg._state.lateness import count_late, split_by_lateness
 from streamavg._state.protocols import Family, State
 from streamavg._state.small_weights import SMALL_WEIGHT, check_weight, check_weights

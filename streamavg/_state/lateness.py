@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamavg._core.commit import commit
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
-from streamavg._native.commit import commit
 from streamavg._state.protocols import Family
 
 

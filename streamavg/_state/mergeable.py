@@ -4,7 +4,7 @@ import copyreg
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
-from streamavg._state.document import (
+from streamavg._storage.document import (
     FIRST_KINDS,
     PICKLE,
     Document,

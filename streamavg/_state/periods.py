@@ -7,8 +7,8 @@ from typing import Any
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import MICROSECOND, as_datetime
+from streamavg._inputs.windows import Within, read_duration
 from streamavg._state.protocols import Family
-from streamavg._windows import Within, read_duration
 
 
 def periods(

@@ -11,14 +11,14 @@ its new numbers aside, and returning an `Assign` that swaps them in.
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, Self
 
+from streamavg._core.commit import Plan
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant
-from streamavg._native.commit import Plan
-from streamavg._state.document import Document, Style, load_settings, write_settings
 from streamavg._state.mergeable import Snapshot
+from streamavg._storage.document import Document, Style, load_settings, write_settings
 
 Stores = Callable[[], Iterable[Any]]  # gives the stores of all the groups
 

@@ -5,19 +5,19 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from streamavg._cached import cached_property
+from streamavg._core.commit import Assign, Lock, Plan, Together, commit
+from streamavg._core.guard import ClockGuard
+from streamavg._core.loops import split_time
 from streamavg._inputs.batch import Batch, joined
 from streamavg._inputs.labels import Label
 from streamavg._inputs.layout import naming_rows
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, as_datetime, latest, needless_time
-from streamavg._native.commit import Assign, Lock, Plan, Together, commit
-from streamavg._native.guard import ClockGuard
-from streamavg._native.loops import split_time
-from streamavg._state.document import Document, Style, field, require
 from streamavg._state.mergeable import Mergeable
 from streamavg._state.periods import periods
 from streamavg._state.protocols import Family, State
 from streamavg._state.small_weights import check_weight, check_weights
+from streamavg._storage.document import Document, Style, field, require
 
 
 def _new_guard(settings: Settings, now: Instant | None) -> ClockGuard | None:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamavg import Comparison, Difference
+from streamavg._families.paired.difference import read_metric
 from streamavg._inputs.labels import Label, brief
-from streamavg._paired.difference import read_metric
 from streamavg.cli._messages import InputError, say, write
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs

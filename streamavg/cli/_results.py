@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from streamavg import Accumulator, Grouped, Ledger
-from streamavg._confusion.report import OneClass
 from streamavg._display.report import GroupReport
+from streamavg._families.labels.report import OneClass
 from streamavg._inputs.labels import Label
 from streamavg._state.names import NamedMetrics
 from streamavg.cli._messages import InputError, in_option_names

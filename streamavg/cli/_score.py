@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from streamavg import Accumulator, Grouped
-from streamavg._grouped import MAX_GROUPS
 from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief, quoted
+from streamavg._state.grouped import MAX_GROUPS
 from streamavg.cli._messages import InputError, say
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_inputs

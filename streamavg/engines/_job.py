@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from streamavg._accumulator import Accumulator
 from streamavg._errors import collect_warnings, reason_of, row_of
-from streamavg._grouped import Grouped
+from streamavg._families.labels.accumulator import Accumulator
 from streamavg._inputs.key_columns import combined_keys
 from streamavg._inputs.labels import brief
 from streamavg._inputs.times import needless_time
+from streamavg._state.grouped import Grouped
 from streamavg._state.stream import LiveState, Stream
 from streamavg.engines._parcel import Parcel
 

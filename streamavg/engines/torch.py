@@ -5,7 +5,7 @@ import pickle
 from typing import Any, TypeVar
 
 from streamavg._errors import needs_extra
-from streamavg._merge import merge
+from streamavg._state.merge import merge
 from streamavg._state.stream import LiveState
 
 with needs_extra("torch"):

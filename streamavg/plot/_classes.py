@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from streamavg._confusion.breakdown import Breakdown, title
-from streamavg._confusion.reads import Reads
 from streamavg._display.text import NAME_IN_PROSE, amount, name
+from streamavg._families.labels.breakdown import Breakdown, title
+from streamavg._families.labels.reads import Reads
 from streamavg._inputs.arrays import Floats
 from streamavg.plot._common import (
     AS_TEXT,

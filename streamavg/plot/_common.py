@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
 
-from streamavg._confusion.reads import Reads
-from streamavg._confusion.view import CountsView
 from streamavg._display.text import printable, width
+from streamavg._families.labels.reads import Reads
+from streamavg._families.labels.view import CountsView
 
 # Okabe and Ito's colours. The dashes tell the two apart without colour too.
 AVERAGE_LINES: dict[str, dict[str, Any]] = {

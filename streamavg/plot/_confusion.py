@@ -7,10 +7,10 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from streamavg._confusion.matrix import confusion_matrix, confusions
-from streamavg._confusion.reads import Reads
-from streamavg._confusion.view import CountsView
 from streamavg._display.text import NAME_IN_PROSE, amount, name
+from streamavg._families.labels.matrix import confusion_matrix, confusions
+from streamavg._families.labels.reads import Reads
+from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label
 from streamavg.plot._common import AS_TEXT, DIGIT_WIDTH, axes_for, draw_blank, tick_slant, view_of

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 
-from streamavg._confusion.breakdown import EXPLAINED, title
-from streamavg._confusion.reads import Reads
 from streamavg._display.text import NAME_IN_PROSE, name
+from streamavg._families.labels.breakdown import EXPLAINED, title
+from streamavg._families.labels.reads import Reads
 from streamavg._inputs.labels import Label, plain
 from streamavg._state.names import NamedMetrics, read_name
 from streamavg._state.stream import LiveState

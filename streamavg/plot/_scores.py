@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from streamavg._display.text import quoted
-from streamavg._histogram import probabilities
-from streamavg._histogram.counts import ScoreCounts
-from streamavg._histogram.reads import ScoreReads
+from streamavg._families.scores import probabilities
+from streamavg._families.scores.counts import ScoreCounts
+from streamavg._families.scores.reads import ScoreReads
 from streamavg._inputs.labels import Label
 from streamavg.plot._common import axes_for, draw_blank, finish, legend_text
 

@@ -3,12 +3,12 @@
 import copyreg
 from typing import Any, ClassVar, TypeAlias
 
-from streamavg._accumulator import Accumulator
-from streamavg._confusion import formulas
-from streamavg._core import FastMetric, Read, factors_of
 from streamavg._errors import needs_extra
+from streamavg._families.labels import formulas
+from streamavg._families.labels.accumulator import Accumulator
+from streamavg._families.labels.native import FastMetric, Read, factors_of
 from streamavg._inputs.labels import Label
-from streamavg._windows import Fading, Last
+from streamavg._inputs.windows import Fading, Last
 from streamavg.river._rolling import each_label, respects_rolling, undo_rolling_revert
 
 with needs_extra("river"):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamavg._confusion import formulas
-from streamavg._core import Read
+from streamavg._families.labels import formulas
+from streamavg._families.labels.native import Read
 from streamavg._inputs.labels import Label
 from streamavg.river._label_base import Binary, Macro, Micro, MultiClass, Weighted, Window, WithBeta
 

@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from streamavg._errors import needs_extra
-from streamavg._histogram.accumulator import ScoreAccumulator
-from streamavg._histogram.batches import holds_dicts, truths_of
-from streamavg._histogram.samples import missing_truth
+from streamavg._families.scores.accumulator import ScoreAccumulator
+from streamavg._families.scores.batches import holds_dicts, truths_of
+from streamavg._families.scores.samples import missing_truth
 from streamavg._inputs.arrays import Array, as_array
 from streamavg._inputs.columns import Vocabulary, read_column
 from streamavg._inputs.labels import Label, brief, plain
 from streamavg._inputs.multilabel import frame_columns
 from streamavg._inputs.twins import meaning
-from streamavg._windows import Fading, Last
+from streamavg._inputs.windows import Fading, Last
 from streamavg.river._rolling import respects_rolling, undo_rolling_revert
 
 with needs_extra("river"):

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from streamavg import Accumulator, Fading, Grouped, Last, Within, dumps, loads
-from streamavg._confusion import bulk
+from streamavg._families.labels import bulk
 from streamavg._inputs.batch import Batch
 from tests.library.reference import WINDOWS, at, batch, one_by_one, refused
 

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamavg import Accumulator, Fading, Grouped, Last, Ledger, Within, dumps, loads, merge
-from streamavg._native.loops import split_seconds, split_time
+from streamavg._core.loops import split_seconds, split_time
 from tests.library.reference import WINDOWS, assert_close_reads, batch, one_by_one, refused
 from tests.library.strategies import streams
 

@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamavg import Accumulator, Comparison, Grouped, Ledger, dumps, load, loads, merge
+from streamavg._families.paired.triples import MAX_CLASSES, keys_of
 from streamavg._inputs.columns import Column
-from streamavg._paired.triples import MAX_CLASSES, keys_of
 from tests.library.test_whole_commits import interrupted  # noqa: F401
 
 LABELS = st.sampled_from([0, 1, True, 2.0, -7, 2**70, "a", "b", ("x", 1), "skip"])

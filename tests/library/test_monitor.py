@@ -22,7 +22,7 @@ from streamavg import (
     load,
     loads,
 )
-from streamavg._live.scan import _could_reach, kept_checks, log_p_bound
+from streamavg._insight.scan import _could_reach, kept_checks, log_p_bound
 
 
 def checked(*matrices, classes=None, monitor=None):

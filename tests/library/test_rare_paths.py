@@ -22,7 +22,7 @@ from streamavg import (
     loads,
     save,
 )
-from streamavg._confusion.bulk import BULK_ROWS
+from streamavg._families.labels.bulk import BULK_ROWS
 
 WAIT = timedelta(minutes=1)
 

@@ -112,7 +112,7 @@ def test_reading_often_builds_the_running_count(monkeypatch):
     acc, (y, scores) = ScoreAccumulator(), binary(300)
     acc.update_many(y[:200], scores[:200])
     acc.roc_auc("binary")
-    monkeypatch.setattr("streamavg._histogram.native.as_floats", None)  # which sorting needs
+    monkeypatch.setattr("streamavg._families.scores.native.as_floats", None)  # which sorting needs
     for i in range(200, 300):
         acc.update(y[i], scores[i])
         value = acc.roc_auc("binary")

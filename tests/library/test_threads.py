@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from streamavg import Accumulator, Fading, Grouped, Last, Within, dumps, loads
-from streamavg._confusion.bulk import BULK_ROWS
+from streamavg._families.labels.bulk import BULK_ROWS
 from tests.library.reference import SECOND, at, batch
 
 

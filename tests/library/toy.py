@@ -9,16 +9,16 @@ from fractions import Fraction
 
 import numpy as np
 
+from streamavg._core.commit import Assign
 from streamavg._inputs.arrays import as_array
 from streamavg._inputs.batch import line_up
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.settings import MAX_CLASSES, read_settings
-from streamavg._native.commit import Assign
-from streamavg._state.document import field, require
 from streamavg._state.general import general_state
 from streamavg._state.mergeable import Snapshot
 from streamavg._state.protocols import Family
 from streamavg._state.stream import Stream
+from streamavg._storage.document import field, require
 
 
 def added(sums, rows):

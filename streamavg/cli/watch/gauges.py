@@ -3,7 +3,7 @@
 from typing import Any
 
 from streamavg._inputs.labels import Label
-from streamavg._state.files import write_atomically
+from streamavg._storage.files import write_atomically
 from streamavg.cli._messages import InputError, file_errors
 from streamavg.cli._paths import check_target, is_same_file, start_of
 

@@ -1,0 +1,151 @@
+"""Confusion counts as part of a document, and back. docs/format.md describes the result."""
+
+from typing import Any
+
+import numpy as np
+
+from streamavg._core.commit import commit
+from streamavg._families.labels.native import (
+    BLANK,
+    CountStore,
+    FadingTable,
+    LabelledStore,
+    LastTable,
+)
+from streamavg._inputs.arrays import Ints
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.columns import Column, starts_of
+from streamavg._inputs.times import EARLIEST
+from streamavg._state.fading import load_clock, write_clock
+from streamavg._storage.document import Document, Style, field, optional, require
+from streamavg._storage.numbers import load_ints, load_numbers, write_numbers
+
+_TOTALS = ("weight", "correct", "unanswered")
+_SAMPLES = ("n", "abstained", "weighted")
+_COUNTS = ("tp", "fp", "fn")
+_NO_LABEL, _WEIGHTLESS, _CLOSING = -1, -2, -3  # as LastTable.samples gives them
+
+
+def _cell_names(store: CountStore) -> tuple[str, tuple[str, ...]]:
+    return ("shapes", _COUNTS) if store.multilabel else ("pairs", ("true", "pred"))
+
+
+def _classes(store: CountStore, style: Style) -> tuple[list[Any], list[int], Ints]:
+    """The written labels, their old positions, and each old position's new one."""
+    labels = store.classes()
+    order = style.order(labels)
+    rank = np.arange(len(labels) + 3) - (len(labels) + 3)  # the negative markers map to themselves
+    rank[order] = np.arange(len(labels))
+    return [style.write(labels[i]) for i in order], order, rank
+
+
+def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Document:
+    faded = store.is_faded
+    totals, counts, seen = store.words()
+    classes, order, rank = _classes(store, style)
+    document: Document = {name: getattr(store, name) for name in _SAMPLES}
+    document |= dict(zip(_TOTALS, write_numbers(totals, faded), strict=True))
+    document["classes"] = classes
+    for i, name in enumerate(_COUNTS):
+        document[name] = write_numbers(counts[order, i], faded)
+    if with_seen:
+        document["seen"] = seen[order].tolist()
+    if store.dropped_words.any():
+        style.use_version(2)
+        document["dropped"] = write_numbers(store.dropped_words, faded)
+    if store.multilabel or store.has_pairs:
+        keys, _, words = store.cell_arrays()
+        keys = keys if store.multilabel else rank[keys]
+        rows = np.argsort(np.ravel_multi_index(tuple(keys + 1), keys.max(axis=1, initial=0) + 2))
+        name, parts = _cell_names(store)
+        document[name] = dict(zip(parts, keys[:, rows].tolist(), strict=True))
+        document[name]["weight"] = write_numbers(words[rows], faded)
+    return document
+
+
+def load_counts(
+    store: CountStore, document: Document, style: Style, seen: Ints | None = None
+) -> None:
+    faded, settings = store.is_faded, store.settings
+    labels = [settings.admit(label) for label in style.labels(document, "classes")]
+    counts = np.stack(
+        [load_numbers(field(document, name, list), faded) for name in _COUNTS], axis=1
+    )
+    keys, weights = np.empty(0, np.int64), []
+    if store.multilabel or store.has_pairs:
+        name, parts = _cell_names(store)
+        cells = field(document, name, dict)
+        most = 2**20 if store.multilabel else len(labels)
+        keys = np.stack([load_ints(cells, part, -1, most) for part in parts])
+        weights = field(cells, "weight", list)
+    if faded and "dropped" in document:
+        store.dropped_words = load_numbers(field(document, "dropped", list), faded)
+    store.restore(
+        labels,
+        tuple(field(document, name, int) for name in _SAMPLES),
+        load_numbers([document.get(name) for name in _TOTALS], faded),
+        counts,
+        keys,
+        load_numbers(weights, faded),
+        seen,
+    )
+    LabelledStore(settings, faded).plan_merge(
+        store
+    )  # refuses labels that could not have been counted
+
+
+def write_fading(table: FadingTable, style: Style) -> Document:
+    landmark, newest, micros, rest = table.clock
+    clock = write_clock(landmark, newest, None if micros is None else (micros, rest))
+    return clock | write_counts(table, style, with_seen=True)
+
+
+def load_fading(table: FadingTable, document: Document, style: Style) -> None:
+    newest = optional(document, "newest", int)
+    seen = load_ints(document, "seen", EARLIEST, EARLIEST if newest is None else newest)
+    load_counts(table, document, style, seen)
+    landmark, newest, now = load_clock(document, table.settings, table.n)
+    table.clock = (landmark, newest, None, 0.0) if now is None else (landmark, newest, *now)
+
+
+def write_last(table: LastTable, style: Style) -> Document:
+    classes, _, rank = _classes(table, style)
+    true, pred, words = table.samples()
+    document: Document = {"classes": classes}
+    if table.multilabel:
+        closing = true == _CLOSING
+        sample = np.cumsum(closing) - closing
+        abstained = closing & (pred == _NO_LABEL)
+        for name, side, kept in (
+            ("true", true, true >= 0),
+            ("pred", pred, (pred >= 0) | abstained),
+        ):
+            labels, owners = rank[side[kept]], sample[kept]
+            document[name] = labels[np.lexsort((labels, owners))].tolist()
+            document[f"{name}_sizes"] = np.bincount(owners, minlength=table.n).tolist()
+        words = words[closing]
+    else:
+        document |= {"true": rank[true].tolist(), "pred": rank[pred].tolist()}
+    return document | {"n": table.n, "weights": write_numbers(words) if table.weighted else None}
+
+
+def load_last(table: LastTable, document: Document, style: Style) -> None:
+    """Count the stored samples again, which checks them as it would a user's."""
+    labels, n = style.labels(document, "classes"), field(document, "n", int)
+    given = optional(document, "weights", list)
+    weights = None if given is None else load_numbers(given)
+    sides = []
+    for name in ("true", "pred"):
+        values, starts = load_ints(document, name, _WEIGHTLESS, len(labels) - 1), None
+        blank = values == _WEIGHTLESS
+        if table.multilabel:
+            starts = starts_of(load_ints(document, f"{name}_sizes", 0, len(values)))
+            require(starts[-1] == len(values), f"the sizes do not add up to {name!r}")
+        sides.append(Column(np.where(blank, len(labels), values), [*labels, BLANK], starts))
+        require(sides[-1].size == n and (weights is None or len(weights) == n), "lengths differ")
+        if blank.any():
+            weightless = weights is not None and not table.multilabel and not weights[blank].any()
+            require(weightless, "a sample with weight has no label")
+    commit(table.plan_columns(Batch(sides[0], sides[1], weights)))
+    require(table.n == n, "the samples do not fit the window")
+    require(len(table.snapshot(False).classes()) == len(labels), "a class has no samples")

@@ -1,0 +1,95 @@
+"""Confusion counts as a `Family`."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from streamavg._display.report import GroupReport
+from streamavg._families.labels.counts import Counts
+from streamavg._families.labels.formulas import F1, read_zero_division
+from streamavg._families.labels.native import BLANK
+from streamavg._families.labels.report import AllClasses, OneClass, never_true
+from streamavg._families.labels.states import ConfusionStore, FadingState, LastState
+from streamavg._families.labels.view import CountsView
+from streamavg._inputs.batch import Batch, read_batch
+from streamavg._inputs.decisions import read_scores
+from streamavg._inputs.labels import Label
+from streamavg._inputs.settings import Settings
+from streamavg._state.general import general_state
+from streamavg._state.protocols import Family, State
+
+_COMPILED: dict[str | None, Any] = {None: ConfusionStore, "last": LastState, "fading": FadingState}
+
+
+class Confusion(Family):
+    kind = "accumulator"
+    predicts_labels = takes_repeats = True
+
+    def read_sample(
+        self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None
+    ) -> tuple[Any, Any, Any, Any]:
+        return y_true, y_pred, w, t
+
+    def read_batch(
+        self,
+        settings: Settings,
+        /,
+        y_true: Any,
+        y_pred: Any,
+        w: Any = None,
+        *,
+        t: Any = None,
+        flatten: bool = False,
+    ) -> Batch:
+        return read_batch(settings, y_true, y_pred, w, t, flatten)
+
+    def read_scores(self, settings: Settings, /, *args: Any, **kwargs: Any) -> Batch:
+        return read_scores(settings, *args, **kwargs)
+
+    def new_store(self, settings: Settings) -> ConfusionStore:
+        return ConfusionStore(settings)
+
+    def new_state(self, settings: Settings) -> State:
+        compiled = _COMPILED.get(settings.window_type)
+        return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def classes(self, store: ConfusionStore) -> list[Label]:
+        return store.snapshot(False).classes()
+
+    def total_weight(self, store: ConfusionStore) -> float:
+        return store.total_weight()
+
+    def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
+        return Counts._of(CountsView(store.snapshot(), columns))
+
+    def check_truth(self, store: ConfusionStore, y_true: Any, w: Any) -> None:
+        store.plan_one(y_true, None, w)
+
+    def check_prediction(self, store: ConfusionStore, y_pred: Any) -> None:
+        store.plan_one(set() if store.multilabel else BLANK, y_pred, 1)
+
+    def report_groups(
+        self, groups: Mapping[Label, Counts], zero_division: float, pos_label: Label
+    ) -> GroupReport:
+        fill, advice = read_zero_division(zero_division), None
+        if groups and pos_label is not None:
+            label = _pooled(groups).positive(pos_label).labels[0]  # refuses a wrong one
+            return GroupReport(groups, OneClass(fill, label))
+        if groups:
+            with suppress(ValueError):  # groups that cannot be pooled, as of "1" and 1, get no note
+                advice = never_true(_pooled(groups), F1, "the pooled macro F1", fill)
+        return GroupReport(groups, AllClasses(fill), advice)
+
+    def tasks(self, groups: Iterable[tuple[Label, Counts]], pos_label: Label) -> Counts:
+        snapshots = dict(groups)
+        if not snapshots:
+            return Counts([], [], [], [], [])
+        _pooled(snapshots).positive(pos_label)  # refuses a wrong one
+        tasks = [counts._view().select([pos_label])[1:] for counts in snapshots.values()]
+        return Counts(snapshots, *np.array(tasks)[:, :, 0].T)
+
+
+def _pooled(groups: Mapping[Label, Counts]) -> CountsView:
+    return Counts._pool(list(groups.values()))._view()

@@ -1,0 +1,194 @@
+"""What the reports of confusion counts show, of each class and of each group."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise, starmap
+from typing import Any
+
+import numpy as np
+
+from streamavg._display.report import (
+    Advice,
+    GroupLayout,
+    Report,
+    lead_column,
+    number_cells,
+    read_target_names,
+)
+from streamavg._display.text import counted, few_names, name
+from streamavg._families.labels.formulas import (
+    F1,
+    PRECISION,
+    RATIOS,
+    RECALL,
+    BinaryCounts,
+    Ratio,
+    averaged,
+    total,
+)
+from streamavg._families.labels.view import CountsView
+from streamavg._inputs.arrays import Floats
+from streamavg._inputs.labels import Label, brief, in_order
+
+_COLUMNS = {"precision": PRECISION, "recall": RECALL, "f1-score": F1}
+_NOTABLE = 0.01  # how far classes that are never true must lower a macro average to get a note
+
+
+def report(
+    view: CountsView,
+    zero_division: float,
+    labels: Any = None,
+    metrics: Iterable[str] | None = None,
+    target_names: Any = None,
+) -> Report:
+    ratios, tasks = _read_columns(metrics), view.select(labels)
+    chosen = None if labels is None else tasks.labels
+    support = tasks.support("report")
+    columns = {title: view.each(ratio, tasks, zero_division) for title, ratio in ratios.items()}
+    averages = ["micro", "macro", "weighted"]
+    if view.multilabel and chosen is None:
+        averages.append("samples")
+    summary = {
+        f"{average} avg": {
+            title: view.average(ratio, average, chosen, zero_division)
+            for title, ratio in ratios.items()
+        }
+        | {"support": total(support)}
+        for average in averages
+    }
+    covers_all = chosen is None or set(view.members.labels) <= set(chosen)
+    has_accuracy = view.store is not None and not view.multilabel and covers_all
+    shown = read_target_names(
+        target_names, chosen or list(view.declared) or view.ordered.labels, view.position
+    )
+    lead, title = lead_column(ratios)
+    return Report(
+        [shown.get(label, label) for label in tasks.labels] if shown else tasks.labels,
+        columns | {"support": support},
+        summary,
+        overall={"accuracy": view.totals.accuracy()} if has_accuracy else {},
+        chosen=chosen is not None,
+        abstained=0 if view.store is None else view.store.abstained,
+        advice=None if chosen else never_true(view, ratios[lead], f"macro {title}", zero_division),
+    )
+
+
+def _read_columns(metrics: Iterable[str] | None) -> dict[str, Ratio]:
+    """The metric under each column's title. F1's title is scikit-learn's."""
+    if metrics is None:
+        return _COLUMNS
+    known, columns = RATIOS | _COLUMNS, {}
+    for metric in [metrics] if isinstance(metrics, str) else metrics:
+        if metric not in known:
+            raise ValueError(
+                f"a report's columns are chosen from {brief(RATIOS)}, not {metric!r}. "
+                "For averages and other metrics by name, call metrics()"
+            )
+        columns["f1-score" if metric == "f1" else metric] = known[metric]
+    if not columns:
+        raise ValueError("metrics is empty: leave it out for precision, recall and F1")
+    return columns
+
+
+def never_true(view: CountsView, ratio: Ratio, title: str, zero_division: float) -> Advice | None:
+    """A note, if classes that were only ever predicted lower the macro average notably."""
+    tasks = view.members
+    only_predicted = (tasks.support() == 0) & (tasks.fp > 0)
+    if not (only_predicted.any() and tasks.support().any()):
+        return None
+    values = view.each(ratio, tasks, zero_division)
+    macro, without = (averaged(x, None, zero_division) for x in (values, values[~only_predicted]))
+    if not round(without - macro, 12) >= _NOTABLE:
+        return None
+    tasks = view.ordered
+    rows = np.flatnonzero((tasks.support() == 0) & (tasks.fp > 0))
+    labels = [tasks.labels[i] for i in rows[np.argsort(-tasks.fp[rows], kind="stable")].tolist()]
+    was, them = ("was", "it") if len(labels) == 1 else ("were", "them")
+    way_out = f"To leave {them} out, give the true classes as labels="
+    if view.store is not None and not view.multilabel and not view.declared:
+        way_out += ', or count with Accumulator(classes, unknown="abstain")'
+    return Advice(
+        f"{counted(len(labels), 'class')} {was} only ever predicted ({few_names(labels)}). "
+        f"Without {them}, {title} is {without:.4f}, not {macro:.4f}.",
+        f"{way_out}.",
+    )
+
+
+@dataclass(frozen=True)
+class AllClasses(GroupLayout):
+    """Each group's macro and micro F1, and its lowest class."""
+
+    zero_division: float
+    header = ("macro F1", "micro F1", "classes", "samples", "lowest class (F1)")
+    ranked_by = "macro F1"
+    words_last = True
+
+    def _by_class(self, views: list[CountsView]) -> tuple[Floats, Floats, list[slice]]:
+        """The F1 and support of all the groups' classes, and each group's part of those arrays.
+
+        They go through numpy together, as a call for each of many groups is slow.
+        """
+        counts = zip(np.empty((3, 0)), *(view.members[1:4] for view in views), strict=True)
+        tp, fp, fn = map(np.concatenate, counts)
+        ends = accumulate((len(view.members.labels) for view in views), initial=0)
+        values = F1.of_each(BinaryCounts([], tp, fp, fn, None), self.zero_division)
+        return values, tp + fn, list(starmap(slice, pairwise(ends)))
+
+    def _macro(self, view: CountsView, values: Floats) -> float:
+        fill = view._fill(self.zero_division)
+        return fill if view.empty else averaged(values, None, fill)
+
+    def scores(self, snapshots: Sequence[Any]) -> list[float]:
+        views = [snapshot._view() for snapshot in snapshots]
+        values, _, parts = self._by_class(views)
+        return [self._macro(view, values[part]) for view, part in zip(views, parts, strict=True)]
+
+    def rows(self, snapshots: Sequence[Any]) -> list[list[str]]:
+        views = [snapshot._view() for snapshot in snapshots]
+        values, support, parts = self._by_class(views)
+        ranks = list(zip(np.nan_to_num(values, nan=2).tolist(), (-support).tolist(), strict=True))
+        pairs = zip(views, parts, strict=True)
+        return [self._row(view, values[part], ranks[part]) for view, part in pairs]
+
+    def _row(self, view: CountsView, values: Floats, ranks: list[Any]) -> list[str]:
+        """The lowest class is the largest of those with the least F1, and then the first shown."""
+        labels, lowest = view.members.labels, ""
+        macro = self._macro(view, values)
+        micro = view.average(F1, "micro", None, self.zero_division)
+        if labels:
+            at = ranks.index(least := min(ranks))
+            tied = [labels[at]]
+            if ranks.count(least) > 1:
+                tied = in_order([y for y, own in zip(labels, ranks, strict=True) if own == least])
+                tied.sort(key=lambda label: view.declared.get(label, 0))
+            lowest = f"{name(tied[0])} ({values[at]:.4f})"
+        sizes = len(labels), view.require_samples("report").n
+        return [*number_cells(macro, micro, sizes=sizes), lowest]
+
+    def details(self, snapshot: Any) -> dict[str, Any]:
+        return report(snapshot._view(), self.zero_division).to_dict()
+
+
+@dataclass(frozen=True)
+class OneClass(GroupLayout):
+    """One class's precision, recall, F1 and support in each group."""
+
+    zero_division: float
+    label: Label
+    header = (*_COLUMNS, "support")
+    ranked_by = "F1"
+
+    def score(self, snapshot: Any) -> float:
+        """A group that has never met the class has not failed at it, and so comes last."""
+        return F1.pooled(snapshot._view().select([self.label]), math.nan)
+
+    def cells(self, snapshot: Any) -> list[str]:
+        *values, support = self.details(snapshot).values()
+        return number_cells(*values, sizes=[support])
+
+    def details(self, snapshot: Any) -> dict[str, Any]:
+        view: CountsView = snapshot._view()
+        task = view.select([self.label])
+        row = {key: view.each(ratio, task, self.zero_division) for key, ratio in _COLUMNS.items()}
+        return {key: values.item() for key, values in (row | {"support": task.support()}).items()}

@@ -1,0 +1,74 @@
+"""The compiled tables, each of which is both a `Store` and its own `State`."""
+
+from typing import Any, Self
+
+from streamavg._core.commit import Plan
+from streamavg._families.labels import codec
+from streamavg._families.labels.bulk import plan_batch
+from streamavg._families.labels.native import FadingTable, LabelledStore, LastTable
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.times import Instant, needless_time
+from streamavg._storage.document import Document, Style
+
+
+class _OwnState:
+    __slots__ = ()
+    late = 0
+
+    @property
+    def store(self) -> Self:
+        return self
+
+    @property
+    def now(self) -> Instant | None:
+        return None
+
+    @property
+    def expires_at(self) -> int | None:
+        return None
+
+    def plan(self: Any, batch: Batch) -> Plan:
+        return plan_batch(self, batch)
+
+    def advance(self, now: Instant) -> None:
+        raise needless_time()
+
+
+class ConfusionStore(LabelledStore, _OwnState):
+    __slots__ = ()
+
+    def write(self, style: Style) -> Document:
+        return codec.write_counts(self, style)
+
+    def load(self, document: Document, style: Style) -> None:
+        codec.load_counts(self, document, style)
+
+
+class LastState(LastTable, _OwnState):
+    __slots__ = ()
+
+    def write(self, style: Style) -> Document:
+        return codec.write_last(self, style)
+
+    def load(self, document: Document, style: Style) -> None:
+        codec.load_last(self, document, style)
+
+
+class FadingState(FadingTable, _OwnState):
+    __slots__ = ()
+
+    @property
+    def now(self) -> Instant | None:
+        _, _, micros, rest = self.clock
+        return None if micros is None or not self.settings.timed else (micros, rest)
+
+    @property
+    def expires_at(self) -> int | None:
+        newest, settings = self.clock[1], self.settings
+        return None if newest is None or not settings.timed else newest + settings.window._reach
+
+    def write(self, style: Style) -> Document:
+        return codec.write_fading(self, style)
+
+    def load(self, document: Document, style: Style) -> None:
+        codec.load_fading(self, document, style)

@@ -1,0 +1,193 @@
+"""The arguments of `update_many` as a checked batch."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamavg._errors import in_row
+from streamavg._families.scores.samples import missing_truth
+from streamavg._families.scores.settings import ScoreSettings
+from streamavg._inputs.arrays import (
+    Array,
+    Ints,
+    as_array,
+    as_dicts,
+    check_length,
+    contiguous,
+    is_scalar,
+)
+from streamavg._inputs.batch import Batch, line_up
+from streamavg._inputs.columns import Column, Vocabulary, read_column
+from streamavg._inputs.labels import Label, plain, spelled_number
+from streamavg._inputs.multilabel import Indicators, read_sets
+from streamavg._inputs.scores import read_score_matrix
+
+
+class Matrix(NamedTuple):
+    """Contiguous floats: of shape (n,) for the positive class, or (n, K)."""
+
+    values: Array
+    names: tuple[Label, ...] | None = None  # None for 0…K-1
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints) -> "Matrix":
+        return Matrix(self.values.take(rows, axis=0), self.names)
+
+
+class Samples(NamedTuple):
+    """Scores that need not share their classes: each is as `update` takes it."""
+
+    scores: list[Any]
+
+    @property
+    def size(self) -> int:
+        return len(self.scores)
+
+    def take(self, rows: Ints) -> "Samples":
+        return Samples([self.scores[row] for row in rows.tolist()])
+
+
+def read_batch(
+    settings: ScoreSettings, y_true: Any, scores: Any, w: Any, classes: Any, axis: Any, t: Any
+) -> Batch:
+    if holds_dicts(scores := as_dicts(scores) or scores):
+        if classes is not None or axis is not None:
+            raise ValueError("dicts of scores name their own classes: leave classes and axis out")
+        true = _read_truths(settings, y_true, settings.classes)
+        return line_up(settings, true, _read_dicts(scores), "scores", w, t)
+    matrix = read_score_matrix(settings, y_true, scores, classes, axis)
+    values, names = matrix.as_rows(as_array(matrix.values)), matrix.names
+    kind = np.float32 if values.dtype in (np.float16, np.float32) else np.float64
+    pred = Matrix(contiguous(values, kind), None if names is None else tuple(names))
+    true = _read_truths(settings, matrix.truth, names)
+    if settings.multilabel:
+        check_length("scores", pred.size, true.size)
+        true, pred = _aligned(settings, true, pred) if pred.size else (true, pred)
+    elif matrix.width == 1:
+        _check_two_names(settings, names)
+        pred = Matrix(pred.values.reshape(-1))
+    return line_up(settings, true, pred, "scores", w, t, matrix.layout)
+
+
+def _read_truths(
+    settings: ScoreSettings, y_true: Any, names: Sequence[Label] | None
+) -> Column | Indicators:
+    if settings.multilabel:
+        return read_sets(y_true, "y_true", names, Vocabulary(), settings)
+    return read_column(y_true, "y_true", Vocabulary())
+
+
+def holds_dicts(scores: Any) -> bool:
+    if isinstance(scores, list | tuple):
+        return bool(scores) and isinstance(scores[0], Mapping)
+    is_column = not is_scalar(scores) and len(getattr(scores, "shape", ())) == 1
+    return (
+        is_column
+        and getattr(getattr(scores, "dtype", None), "kind", "O") == "O"
+        and isinstance(next(iter(scores), None), Mapping)
+    )
+
+
+def _read_dicts(scores: Any) -> Samples:
+    """The tables count a batch in one form, so a lone float must not stand among the dicts."""
+    listed = list(scores)
+    for row, score in enumerate(listed):
+        if type(score) is not dict and not isinstance(score, Mapping):
+            reason = f"row 0 has a dict of scores, but this has {score!r}: give every row a dict"
+            raise in_row(row, TypeError(reason))
+    return Samples(listed)
+
+
+def _check_two_names(settings: ScoreSettings, names: list[Label] | None) -> None:
+    """`classes=(negative, positive)` must not say otherwise than the state does."""
+    if names and settings.positive not in (names[1:] if settings.pos_label is None else names):
+        raise ValueError(
+            f"one column of scores belongs to {settings.positive!r}, which classes={names!r} does "
+            "not change: name the positive class with ScoreAccumulator(pos_label=...)"
+        )
+
+
+def _aligned(
+    settings: ScoreSettings, true: Column | Indicators, pred: Matrix
+) -> tuple[Indicators, Matrix]:
+    """Multilabel truths as a matrix with the columns of the scores, less those that are ignored."""
+    values, width = pred.values, pred.values.shape[1]
+    names = list(pred.names or range(width))
+    if isinstance(true, Indicators) and true.labels is None and true.matrix.shape != values.shape:
+        raise ValueError(
+            f"y_true has shape {true.matrix.shape} and scores {values.shape}: "
+            "both need one column for each class"
+        )
+    if isinstance(true, Indicators) and true.labels in (None, names):
+        marks = true.matrix
+    else:
+        marks = _marks(settings, true.listed() if isinstance(true, Indicators) else true, names)
+    if len(names) == width and settings.ignore.isdisjoint(names):
+        return Indicators(marks, names), pred
+    kept = [j for j, label in enumerate(names) if label not in settings.ignore]
+    values = np.pad(values, ((0, 0), (0, len(names) - width))).take(kept, axis=1)
+    names = [names[j] for j in kept]
+    return Indicators(marks.take(kept, axis=1), names), Matrix(values, tuple(names))
+
+
+def _marks(settings: ScoreSettings, true: Column, names: list[Label]) -> Array:
+    """Lists of labels as a matrix. A declared label with no column is added to `names`."""
+    assert true.starts is not None
+    rows = np.arange(true.size).repeat(np.diff(true.starts))
+    codes, firsts, positions = np.unique(true.values, return_index=True, return_inverse=True)
+    place, columns = {label: j for j, label in enumerate(names)}, []
+    for code, first in zip(codes.tolist(), firsts.tolist(), strict=True):
+        label = plain(_label(true, code))
+        if label not in place:
+            try:
+                if label is None:
+                    raise missing_truth()
+                if label not in settings.ignore:
+                    settings.check_unscored(label, names)
+            except ValueError as error:
+                raise in_row(rows[first], error) from None
+            place[label] = len(names)
+            names.append(label)
+        columns.append(place[label])
+    marks = np.zeros((true.size, len(names)), bool)
+    marks[rows, np.array(columns, np.int64)[positions]] = True
+    return marks
+
+
+def _label(column: Column, code: int) -> Label:
+    return code if column.labels is None else None if code < 0 else column.labels[code]
+
+
+def truths_of(true: Column | Indicators) -> list[Any]:
+    """Each sample's truth, as `update` takes it."""
+    column = true.listed() if isinstance(true, Indicators) else true
+    labels = [_label(column, code) for code in column.values.tolist()]
+    if column.starts is None:
+        return labels
+    return [set(labels[start:stop]) for start, stop in pairwise(column.starts.tolist())]
+
+
+def engine_scores(
+    settings: ScoreSettings, y_true: Any, columns: Mapping[str, Any]
+) -> tuple[Array, Sequence[Label] | None]:
+    """Several columns of a frame as a matrix, with its classes.
+
+    Columns that are named as the classes are belong to those. Others, such as `p_0` and `p_1`,
+    belong in order to the declared classes, or else to 0…K-1.
+    """
+    values = np.column_stack([as_array(column) for column in columns.values()])
+    names: list[Label] = list(columns)
+    if len(names) == 1 and not settings.multilabel:
+        return values, None
+    numbers = [spelled_number(name) if isinstance(name, str) else name for name in names]
+    if settings.classes is not None:
+        named = [each for each in (names, numbers) if set(each) <= set(settings.classes)]
+        return values, named[0] if named else None
+    if any(isinstance(label, str) for label in _read_truths(settings, y_true, None).labels or ()):
+        return values, names
+    return values, None if None in numbers else numbers

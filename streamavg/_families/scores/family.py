@@ -1,0 +1,92 @@
+"""Scores as a `Family`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from streamavg._display.report import GroupReport
+from streamavg._families.scores.batches import engine_scores, read_batch
+from streamavg._families.scores.counts import ScoreCounts
+from streamavg._families.scores.forms import ScoreForms
+from streamavg._families.scores.report import GroupScores
+from streamavg._families.scores.samples import may_be_indicators
+from streamavg._families.scores.settings import (
+    ScoreSettings,
+    load_score_settings,
+    write_score_settings,
+)
+from streamavg._families.scores.stores import LastScores, ScoreStore, WholeStream
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.labels import Label
+from streamavg._state.general import general_state
+from streamavg._state.protocols import Family, State
+from streamavg._storage.document import Document, Style
+
+_COMPILED: dict[str | None, Any] = {None: WholeStream, "last": LastScores}
+
+
+class Scores(Family):
+    kind = "scores"
+
+    def read_sample(
+        self, y_true: Any, score: Any, w: float = 1, *, t: Any = None
+    ) -> tuple[Any, Any, Any, Any]:
+        return y_true, score, w, t
+
+    def read_batch(
+        self,
+        settings: ScoreSettings,
+        /,
+        y_true: Any,
+        scores: Any,
+        w: Any = None,
+        *,
+        classes: Any = None,
+        axis: Any = None,
+        t: Any = None,
+    ) -> Batch:
+        return read_batch(settings, y_true, scores, w, classes, axis, t)
+
+    def read_columns(self, settings: ScoreSettings, columns: Mapping[str, Any]) -> Batch:
+        y_true, scores, classes = columns["y_true"], columns["y_pred"], None
+        if isinstance(scores, dict):
+            scores, classes = engine_scores(settings, y_true, scores)
+        return read_batch(
+            settings, y_true, scores, columns.get("w"), classes, None, columns.get("t")
+        )
+
+    def new_store(self, settings: ScoreSettings) -> ScoreStore:
+        return ScoreStore(settings, settings.window_type == "fading")
+
+    def new_state(self, settings: ScoreSettings) -> State:
+        compiled = _COMPILED.get(settings.window_type)
+        return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def snapshot(self, store: ScoreStore, columns: frozenset[Label]) -> ScoreCounts:
+        return ScoreCounts._copy_of(store)
+
+    def total_weight(self, store: ScoreStore) -> float:
+        return store.sums()[0]
+
+    def new_form_check(self, settings: ScoreSettings, truth: Label = None) -> ScoreForms | None:
+        return None if settings.multilabel else ScoreForms(settings, truth)
+
+    def check_truth(self, store: ScoreStore, y_true: Any, w: Any) -> None:
+        needs_row = store.settings.multilabel and may_be_indicators(y_true)
+        store.plan_one(set() if needs_row else y_true, 0.5 if store.one_column else {}, w)
+
+    def check_prediction(self, store: ScoreStore, y_pred: Any) -> None:
+        store.check_scores(y_pred)
+
+    def write_settings(self, settings: ScoreSettings, style: Style) -> Document:
+        return write_score_settings(settings, style)
+
+    def load_settings(self, document: Document, style: Style) -> ScoreSettings:
+        return load_score_settings(document, style)
+
+    def report_groups(
+        self, groups: Mapping[Label, ScoreCounts], zero_division: float, pos_label: Label
+    ) -> GroupReport:
+        label = None
+        if groups and (pos_label is not None or any(x._store.one_column for x in groups.values())):
+            label = ScoreCounts._pool(list(groups.values()))._view().positive(pos_label)
+        return GroupReport(groups, GroupScores(label))

@@ -1,0 +1,1 @@
+"""Statistics on counts: intervals, comparisons and alarms."""

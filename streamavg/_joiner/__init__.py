@@ -1,0 +1,1 @@
+"""Pairs predictions with truths that come later."""

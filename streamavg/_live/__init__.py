@@ -1,1 +1,0 @@
-"""Tools for a live stream: alarms, and labels that come late."""
