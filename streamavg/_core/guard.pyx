@@ -6,8 +6,12 @@ from time import time_ns
 from streamavg._errors import in_row, warn
 from streamavg._inputs.times import MICROSECOND, NEVER, as_datetime
 
-include "memory.pxi"
-include "instant.pxi"
+cimport cython
+from libc.stdint cimport INT64_MAX, int64_t
+
+from streamavg._core.clock cimport Instant, read_instant
+from streamavg._core.memory cimport View, view
+
 
 cdef enum:
     LONG_RUN = 1000  # samples in a row

@@ -1,7 +1,12 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """The argmax of scores, for the shapes at which numpy's is slow."""
 
-include "memory.pxi"
+from libc.stdint cimport int32_t, int64_t
+
+from streamavg._core.memory cimport View, memory, view
+
+import numpy as np
+
 
 ctypedef fused Score:
     float

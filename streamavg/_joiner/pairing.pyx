@@ -3,14 +3,18 @@
 
 from streamavg._core.commit cimport Lock, Plan, acquire, release
 
+from datetime import datetime
 from heapq import heappop, heappush
 
 from streamavg._inputs.times import NEVER
 from streamavg._joiner.halves import plain_id
 from streamavg._state.small_weights import SMALL_WEIGHT
 
-include "../_core/memory.pxi"
-include "../_core/instant.pxi"
+cimport cython
+from libc.stdint cimport INT64_MAX, int64_t
+
+from streamavg._core.clock cimport Instant, read_instant
+
 
 cdef object ONE = 1
 cdef double small_weight = SMALL_WEIGHT  # a smaller one may need a warning

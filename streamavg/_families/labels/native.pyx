@@ -14,9 +14,20 @@ from streamavg._inputs.times import needless_time
 from streamavg._inputs.twins import are_twins, meaning, object_to_twins
 from streamavg._core.loops import exact_weights
 
-include "../../_core/memory.pxi"
-include "../../_core/count.pxi"
-include "../../_core/instant.pxi"
+cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from streamavg._core.clock cimport Instant, is_later, read_instant
+from streamavg._core.count cimport Count, Increment, MOST_WEIGHT, Margins, as_faded, bump, exact
+from streamavg._core.count cimport faded, grow_total, is_one, is_zero, less, minus, negated
+from streamavg._core.count cimport read_weight, rounded, scaled, to_double
+from streamavg._core.memory cimport View, copied, memory, prefetch, resized, view, zeroed
+
+import numpy as np
+
 include "../../_core/bools.pxi"
 include "../../_core/sparse_counts.pxi"
 include "index.pxi"

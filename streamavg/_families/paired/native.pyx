@@ -6,8 +6,15 @@ A triple's key is its three numbers side by side, with the truth in the highest 
 
 from streamavg._core.commit cimport Plan
 
-include "../../_core/memory.pxi"
-include "../../_core/count.pxi"
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, int8_t, uint32_t, uint64_t, uint8_t
+
+from streamavg._core.count cimport Count, bump, exact, is_zero
+from streamavg._core.memory cimport View, copied, memory, prefetch, view, zeroed
+
+import numpy as np
+
 include "../../_core/sparse_counts.pxi"
 
 cdef enum:

@@ -17,8 +17,18 @@ from streamavg._families.scores.samples import read_number, read_row
 from streamavg._inputs.labels import plain, sort_order, without_bools
 from streamavg._state.small_weights import SMALL_WEIGHT
 
-include "../../_core/memory.pxi"
-include "../../_core/count.pxi"
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from streamavg._core.count cimport Count, FADED_OUT, MOST_WEIGHT, TWO_64, as_faded, bump, exact
+from streamavg._core.count cimport faded, grow_total, is_one, is_zero, less, minus, negated
+from streamavg._core.count cimport read_weight, scaled, to_double
+from streamavg._core.memory cimport View, copied, memory, prefetch, resized, view, zeroed
+
+import numpy as np
+
 include "keys.pxi"
 include "order.pxi"
 include "ranking.pxi"

@@ -1,34 +1,10 @@
-# Allocation, and raw views of numpy arrays. The buffer protocol keeps the build free of numpy's ABI.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""Allocation, and raw views of arrays. The buffer protocol keeps the build free of numpy's ABI."""
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
-from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
-
-import numpy as np
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    /* Without the asm, gcc drops a function that only prefetches. */
-    #define prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
-    /* In a module this large gcc stops inlining, and passing counts through memory is slow. */
-    #undef CYTHON_INLINE
-    #define CYTHON_INLINE __inline__ __attribute__((always_inline))
-    #else
-    #define prefetch(address) ((void)0)
-    #endif
-
-    #if defined(__linux__)
-    #include <sys/mman.h>
-    #define use_huge_pages(block, size) madvise((void*)((size_t)(block) & ~4095), size, MADV_HUGEPAGE)
-    #else
-    #define use_huge_pages(block, size) ((void)0)
-    #endif
-    """
-    void prefetch(const void* address) noexcept nogil
-    void use_huge_pages(void* block, size_t size) noexcept nogil
+from cpython.mem cimport PyMem_Calloc, PyMem_Realloc
+from libc.string cimport memcpy
 
 
 cdef void* zeroed(Py_ssize_t count, size_t size) except NULL:
@@ -52,14 +28,9 @@ cdef void* copied(void* block, Py_ssize_t count, size_t size) except NULL:
 
 
 @cython.final
-@cython.internal
 @cython.freelist(8)
 cdef class View:
     """Keeps a contiguous array's memory in place for as long as it lives."""
-
-    cdef Py_buffer buffer
-    cdef void* data
-    cdef Py_ssize_t size
 
     def __dealloc__(self):
         PyBuffer_Release(&self.buffer)
