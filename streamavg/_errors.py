@@ -1,6 +1,6 @@
-"""Refusals that carry their parts as data, so that no caller has to parse a message.
+"""Refusals and warnings that carry their parts as data, so that no caller has to parse a message.
 
-They stay plain `ValueError`s and `TypeError`s, which is what users catch and see.
+Users catch them as `ValueError`, `TypeError` and `UserWarning`.
 """
 
 import sys
@@ -8,43 +8,87 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from typing import TypeVar, cast
 
 _Error = TypeVar("_Error", bound=Exception)
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
-def in_row(row: int | None, error: _Error) -> _Error:
-    """The same refusal, about one row of a batch. Rows count from 0.
+class Explained(Exception):
+    """What is wrong, and the way out.
 
-    An error of any other type, such as one from a label's own `__hash__`, is left as it is.
+    `reason` holds anywhere, so it names no Python argument. `advice` follows it after a space. If
+    that advice is for Python only, `about` names the kind of fault, and the command gives its own
+    advice for that kind. `row` is the row of a batch, from 0.
+
+    >>> error = RefusedValueError("'x' is no class.", "Add it to classes=", about="classes", row=3)
+    >>> str(error), error.reason
+    ("row 3: 'x' is no class. Add it to classes=", "'x' is no class.")
+    """
+
+    def __init__(
+        self, reason: str, advice: str = "", *, about: str | None = None, row: int | None = None
+    ) -> None:
+        self.reason, self.advice, self.about, self.row = reason, advice, about, row
+        super().__init__(self.text if row is None else f"row {row}: {self.text}")
+
+    @property
+    def text(self) -> str:
+        """The message without its row."""
+        return f"{self.reason} {self.advice}" if self.advice else self.reason
+
+
+class RefusedValueError(Explained, ValueError):
+    """A value that the library will not count or use."""
+
+
+class RefusedTypeError(Explained, TypeError):
+    """An argument of a type that the library does not take."""
+
+
+class DoubtWarning(Explained, UserWarning):
+    """Input that is counted as it stands, but may not be what was meant."""
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether `error` is ours, and not of a class of the user's, as from a label's `__hash__`."""
+    return type(error) in (ValueError, TypeError, RefusedValueError, RefusedTypeError)
+
+
+def in_row(row: int | None, error: _Error, place: str = "") -> _Error:
+    """The same refusal, about one row of a batch, in place of any row that it had.
+
+    `place` goes before the reason. An error that is no refusal is left as it is.
 
     >>> error = in_row(3, ValueError("the weight is negative"))
     >>> str(error), row_of(error), reason_of(error)
     ('row 3: the weight is negative', 3, 'the weight is negative')
     """
-    if row is None or type(error) not in (TypeError, ValueError):
+    return error if row is None else restated(error, place, int(row))
+
+
+def restated(error: _Error, place: str = "", row: int | None = None) -> _Error:
+    """The same refusal with `place` before its reason, and about `row` or about none."""
+    if not is_refusal(error):
         return error
-    result = type(error)(f"row {row}: {error}")
-    vars(result).update(_row=int(row), _reason=str(error))
-    return result
-
-
-def with_advice(reason: str, advice: str) -> ValueError:
-    """A refusal whose way out is for Python. The command gives its own in place of `advice`."""
-    error = ValueError(f"{reason} {advice}")
-    vars(error).update(_reason=reason)
-    return error
+    parts = error if isinstance(error, Explained) else Explained(str(error))
+    kind = RefusedTypeError if isinstance(error, TypeError) else RefusedValueError
+    return cast(_Error, kind(place + parts.reason, parts.advice, about=parts.about, row=row))
 
 
 def row_of(error: Exception) -> int | None:
     """The row that a refusal is about, if any."""
-    return vars(error).get("_row")
+    return error.row if isinstance(error, Explained) else None
 
 
 def reason_of(error: Exception) -> str:
-    """A refusal's message without its row, and without advice that was given apart."""
-    return str(vars(error).get("_reason", error))
+    """A refusal's message without its row."""
+    return error.text if isinstance(error, Explained) else str(error)
+
+
+def with_advice(reason: str, advice: str) -> ValueError:
+    """The refusal to merge windows that have no common order."""
+    return RefusedValueError(reason, advice, about="merge_windows")
 
 
 @contextmanager
@@ -60,15 +104,16 @@ def needs_extra(extra: str) -> Iterator[None]:
         ) from None
 
 
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
+def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
     """Warn at the user's own line. Call it before the commit, as a filter can make it an error."""
+    warning = category(message) if isinstance(message, str) else message
     if (collected := _collected.get()) is not None:
-        collected.append(category(message))
+        collected.append(warning)
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "streamavg":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, level)
+    warnings.warn(warning, stacklevel=level)
 
 
 def collect_warnings(work: Callable[[], None]) -> list[Warning]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from streamavg._display.text import printable
+from streamavg._errors import Explained
 
 # The library's arguments that its messages name, and the options that stand for them.
 _OPTIONS = {
@@ -23,6 +24,8 @@ _OPTIONS = {
     "classes=": "--classes ",
     "ignore=": "--ignore ",
 }
+# The command's way out of each kind of fault whose advice in the library is for Python.
+_ADVICE = {"merge_windows": "Report each alone, or count with watch --within"}
 
 
 class InputError(Exception):
@@ -50,6 +53,13 @@ def in_option_names(message: str) -> str:
         message,
     )
     return re.sub(r"(--\w+) (?=[ ,.]|$)", r"\1", named)
+
+
+def in_own_words(error: Exception) -> str:
+    """A refusal or a warning of the library's, without its row and with the command's advice."""
+    if not isinstance(error, Explained):
+        return str(error)
+    return f"{error.reason} {_ADVICE[error.about]}" if error.about in _ADVICE else error.text
 
 
 @contextmanager

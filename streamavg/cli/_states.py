@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from streamavg import LabelJoiner, loads, save
-from streamavg._errors import reason_of
 from streamavg._state.mergeable import Mergeable
-from streamavg.cli._messages import InputError, file_errors
+from streamavg.cli._messages import InputError, file_errors, in_own_words
 from streamavg.cli._paths import check_inputs, is_same_file, starts_like_state
 
 
@@ -63,9 +62,7 @@ def load_sum(paths: Sequence[str], replacing: str | None = None) -> Any:
         try:
             total += state
         except ValueError as error:
-            reason = reason_of(error)  # without the advice that the library gives to Python
-            way = "" if reason == str(error) else " Report each alone, or count with watch --within"
-            raise InputError(f"{path}: {reason}{way}") from None
+            raise InputError(f"{path}: {in_own_words(error)}") from None
     return total
 
 
