@@ -1,6 +1,6 @@
 """A batch: the arguments of `update_many`, checked and lined up."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +19,7 @@ from streamavg._inputs.arrays import (
     read_weights,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column
+from streamavg._inputs.frames import named_columns
 from streamavg._inputs.labels import Label, in_order
 from streamavg._inputs.layout import Layout, flattened, naming_rows
 from streamavg._inputs.matching import unmatched, warn_of_unmatched
@@ -238,11 +239,14 @@ def for_each_sample(
     read: Callable[[Any, int], _Values],
     take: Callable[[_Values, Ints], _Values],
 ) -> _Values:
-    """Read weights, times or keys. In a flattened batch, a row's value goes to all its elements."""
+    """Read weights, times, keys or units. A flattened row's value goes to all its elements."""
     layout = batch.layout
     if layout is None or is_scalar(values) or isinstance(values, str | bytes):
         return read(values, len(batch))
-    flat, own = flattened(values, name, tuples=name != "keys")  # a tuple is one key
+    is_id = name not in ("w", "t")  # where a tuple, or a frame's row, is one key or unit
+    if is_id and (isinstance(values, Mapping) or named_columns(values)):
+        return take(read(values, layout.rows), layout.row_of_each())
+    flat, own = flattened(values, name, tuples=not is_id)
     if len(own.levels) > 1 and own.shape[1:] != (1,):
         layout.check_same(own, name)
         return naming_rows(layout, read, flat, len(batch))
