@@ -80,7 +80,7 @@ def test_equal_keys_are_one_group():
         (np.array([1, 2, math.nan]), [1, 1, 1], "row 2: the key is missing"),
         (None, [1, 1, 1], "the key is missing"),
         (["a", "b"], [1, 1, 1], "3 rows but keys has 2"),
-        (pd.DataFrame({"a": [1, 2, 3], "b": [1, 2, 3]}), [1, 1, 1], "give tuples"),
+        (np.ones((3, 2)), [1, 1, 1], "give a frame"),
         (["a", "new", "newer"], [1, 1, None], "row 2: the true label is missing"),
         (["new", "b", "a"], [1, 1, "1"], "'1' and the number 1"),
     ],
