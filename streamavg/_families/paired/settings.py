@@ -5,7 +5,7 @@ from typing import Any
 
 from streamavg._families.paired.triples import MAX_CLASSES
 from streamavg._inputs.settings import Settings, read_settings
-from streamavg._state import document
+from streamavg._storage import document
 from streamavg._storage.document import Document, Style, field, optional
 
 _ARGUMENTS = ("classes", "ignore")
