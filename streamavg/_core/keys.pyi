@@ -1,0 +1,24 @@
+from collections.abc import Callable
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from streamavg._core.commit import Lock, Plan
+from streamavg._inputs.arrays import Ints
+from streamavg._inputs.labels import Label
+
+@final
+class KeyIndex:
+    listed: list[Label]
+    @property
+    def is_mixed(self) -> bool: ...
+    def find(self, key: Label) -> int: ...
+    def number(self, key: Label) -> int: ...
+    def numbers_of(self, values: Ints, names: list[Label] | None, room: int) -> Ints | None: ...
+
+@disjoint_base
+class GroupedPath:
+    _shortcut: tuple[KeyIndex | None, Callable[[int, object, object, object], Plan] | None, int]
+    @property
+    def _lock(self) -> Lock: ...
+    def update(self, key: Label, *args: object, **kwargs: object) -> None: ...
