@@ -2,7 +2,7 @@ import copy
 import itertools
 import pickle
 import sys
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 import river.metrics
@@ -239,3 +239,66 @@ def test_a_subclass_gives_a_second_window_its_own_key():
         stream, naive_bayes.GaussianNB(), metric, step=99
     )
     assert step["RecentF1"].get() != step["MacroF1"].get()
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_rolling_sum_stays_right_after_a_refusal(timed, nested):
+    """river's own metric counts the missing truth before ours refuses it."""
+
+    def total():
+        first, rest = river.metrics.Accuracy(), ours.MacroF1() + ours.CrossEntropy()
+        return river.metrics.base.Metrics([first, rest] if nested else [first, *rest])
+
+    wrap, size = (utils.TimeRolling, timedelta(2)) if timed else (utils.Rolling, 2)
+    with pytest.warns(DeprecationWarning, match="instance"):
+        troubled, clean = wrap(total(), size), wrap(total(), size)
+    for day, (y, p) in enumerate([(1, 0.9), (1, 0.2), (0, 0.3), (1, 0.7), (0, 0.6)], 1):
+        time = {"t": datetime(2020, 1, day)} if timed else {}
+        for metric in (troubled, clean):
+            metric.update(y, {0: 1 - p, 1: p}, **time)
+        with pytest.raises(ValueError, match="missing"):
+            troubled.update(None, {0: 0.4, 1: 0.6}, **time)
+        with pytest.raises(ValueError, match="NaN"):  # which only the last of the three refuses
+            troubled.update(1, {0: 0.4, 1: float("nan")}, **time)
+        assert troubled.get() == clean.get()
+    assert clean.get()[0] == 0.5
+
+
+def test_a_shared_matrix_is_refused():
+    metric = ours.Accuracy()
+    with pytest.raises(TypeError, match="accumulator"):
+        ours.MacroF1(cm=metric.cm)
+    with pytest.raises(AttributeError, match="accumulator"):
+        river.metrics.MacroF1(cm=metric.cm).get()
+    with pytest.raises(TypeError, match="accumulator"):
+        metric.cm = river.metrics.ConfusionMatrix()
+
+
+@pytest.mark.parametrize("average", ["binary", "macro", "micro", "weighted"])
+def test_an_assigned_beta_takes_effect(average):
+    y, p = [1, 1, 1, 0, 0], [1, 0, 0, 1, 0]
+    metric = getattr(ours, f"{average.title()}FBeta".removeprefix("Binary"))(1)
+    metric.update_many(y, p)
+    metric.beta = 2
+    with pytest.raises(ValueError, match="beta"):
+        metric.beta = -1
+    for each in (metric, pickle.loads(pickle.dumps(metric))):
+        assert each.get() == pytest.approx(sk.fbeta_score(y, p, beta=2, average=average))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [
+        (ours.Accuracy, "window", Last(3)),
+        (ours.LogLoss, "window", Last(3)),
+        (ours.RollingROCAUC, "window_size", 3),
+        (ours.ROCAUC, "pos_val", False),
+    ],
+)
+def test_an_assignment_that_could_have_no_effect_is_refused(kind, name, value):
+    metric = kind()
+    metric.update(True, 1)
+    with pytest.raises(AttributeError, match="clone"):
+        setattr(metric, name, value)
+    assert getattr(metric.clone({name: value}), name) == value

@@ -1,5 +1,6 @@
 """The river metrics of scores, beside river's own and scikit-learn's, with real models."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn import metrics as exact
 import streamavg.river as ours
 from streamavg import Fading, Last
 from tests.library.score_cases import binary
+from tests.library.stored_results import GOLDEN
 
 NAMES = ["ROCAUC", "RollingROCAUC", "RollingPRAUC", "LogLoss", "CrossEntropy", "MacroROCAUC"]
 
@@ -175,3 +177,21 @@ def test_a_frame_of_one_column_is_not_read_as_scores_of_zero(frame):
     rolling = utils.Rolling(ours.MacroROCAUC, 9)
     rolling.update_many([0, 1], frame)
     assert rolling.get() == 1
+
+
+def test_text_labels_need_a_pos_val():
+    with pytest.raises(ValueError, match="pos_val="):
+        ours.ROCAUC().update("spam", {"spam": 0.9, "ham": 0.1})
+
+
+def test_the_pickles_of_release_0_2_open_and_go_on():
+    loaded = pickle.loads((GOLDEN / "river-scores.pickle").read_bytes())
+    rows = list(zip([1, 0, 1, 0, 1, 0, 1], [0.9, 0.4, 0.3, 0.1, 0.6, 0.7, 0.8], strict=True))
+    assert len(loaded) == 7
+    for metric in loaded.values():
+        fresh = metric.clone()
+        for fed in ([fresh], [fresh, metric]):
+            for each, (y, p) in itertools.product(fed, rows):
+                each.update(bool(y), {True: p, False: 1 - p})
+            assert metric.get() == pytest.approx(fresh.get(), rel=1e-12)
+            assert metric.accumulator.n == fresh.accumulator.n

@@ -1,59 +1,66 @@
 """What the river metrics of predicted labels share."""
 
 import copyreg
-from typing import Any, ClassVar, TypeAlias
+from typing import ClassVar, cast
 
 from streamavg._errors import needs_extra
 from streamavg._families.labels import formulas
 from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.labels.native import FastMetric, Read, factors_of
 from streamavg._inputs.labels import Label
-from streamavg._inputs.windows import Fading, Last
-from streamavg.river._rolling import each_label, respects_rolling, undo_rolling_revert
+from streamavg.river._rolling import each_label, respects_rolling, restore_window
+from streamavg.river._settings import (
+    SHARING_REFUSED,
+    NoMatrix,
+    Window,
+    check_assignment,
+    check_can_be_positive,
+    check_window,
+)
 
 with needs_extra("river"):
     from river.metrics import base
-
-Window: TypeAlias = Last | Fading | None
 
 
 class LabelMetric(FastMetric, base.ClassificationMetric):
     """Counts in `accumulator`. `update` and `get` are compiled: see FastMetric."""
 
-    cm = None  # river's clone reads each argument back from an attribute
+    cm = NoMatrix()
     _read: ClassVar[Read]
     _ratio = formulas.RECALL  # of an average, and of balanced accuracy
 
     def __init__(self, cm: None = None, *, window: Window = None) -> None:
         if cm is not None:
-            raise TypeError(
-                "cm= is not supported. To share one count, update one metric and read the others "
-                'from its accumulator, as in metric.accumulator.recall("macro")'
-            )
+            raise TypeError(SHARING_REFUSED)
+        check_window(window)
         self.window, self.accumulator = window, Accumulator(window=window)
-        if self.accumulator._settings.timed:
-            raise ValueError(
-                f"river gives a metric no times, so window={window!r} cannot work: use Last(n) or "
-                "Fading(samples), or update an Accumulator with t="
-            )
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def _get_params(self) -> dict[str, object]:
+        """river's `clone` reads each argument back from an attribute."""
+        params = super()._get_params()
+        return params | {"cm": None} if "cm" in params else params
+
+    def __setattr__(self, name: str, value: object) -> None:
         """Attributes stay in `__dict__`, where river looks, and FastMetric follows them."""
+        check_assignment(self, name, value)
+        if name == "beta" and isinstance(self, WithBeta):
+            self._ratio = formulas.fbeta(cast(float, value))
         super().__setattr__(name, value)
         if name in ("accumulator", "pos_val", "_ratio") and hasattr(self, "accumulator"):
             pos_val = getattr(self, "pos_val", None)
             read = Read.BINARY_MCC if self._read is Read.MCC and pos_val is not None else self._read
             self._bind(self.accumulator, read, factors_of(self._ratio), pos_val)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: object) -> None:
         super().__setstate__(state)
-        self.accumulator = self.accumulator  # which binds it
+        for name in vars(self).keys() & {"accumulator", "beta"}:
+            setattr(self, name, getattr(self, name))  # which binds it
 
     @respects_rolling
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+    def update_many(self, y_true: object, y_pred: object, w: object = None) -> None:
         """Count a batch, whole or not at all.
 
         Args:
@@ -66,9 +73,9 @@ class LabelMetric(FastMetric, base.ClassificationMetric):
         """Undo the `update` that had these arguments, exactly."""
         self.accumulator.revert(y_true, y_pred, w)
 
-    _after_refusal = undo_rolling_revert
+    _after_refusal = restore_window
 
-    def _each_prediction(self, y_pred: Any) -> list[Label]:
+    def _each_prediction(self, y_pred: object) -> list[Label]:
         return each_label(y_pred, "y_pred")
 
     def _from_snapshot(self) -> float:
@@ -106,10 +113,13 @@ class Binary(LabelMetric, base.BinaryMetric):
         try:
             return float(self.accumulator._average(self._ratio, "binary", None, self.pos_val, 0.0))
         except ValueError:  # pos_val is none of the classes so far
+            classes = self.accumulator.classes
+            if classes and all(isinstance(label, str) for label in classes):
+                check_can_be_positive(classes[0], self.pos_val)
             return 0.0
 
 
 class WithBeta(LabelMetric):
     def __init__(self, beta: float, cm: None = None, *, window: Window = None) -> None:
         super().__init__(cm, window=window)
-        self.beta, self._ratio = beta, formulas.fbeta(beta)
+        self.beta = beta

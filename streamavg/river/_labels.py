@@ -5,7 +5,8 @@ import numpy as np
 from streamavg._families.labels import formulas
 from streamavg._families.labels.native import Read
 from streamavg._inputs.labels import Label
-from streamavg.river._label_base import Binary, Macro, Micro, MultiClass, Weighted, Window, WithBeta
+from streamavg.river._label_base import Binary, Macro, Micro, MultiClass, Weighted, WithBeta
+from streamavg.river._settings import Window
 
 
 class Accuracy(MultiClass):
@@ -315,7 +316,7 @@ class WeightedF1(Weighted):
     _ratio = formulas.F1
 
 
-class FBeta(Binary):
+class FBeta(WithBeta, Binary):
     """The F-beta of `pos_val` against the rest.
 
     F-beta is a weighted harmonic mean of precision and recall.
@@ -335,8 +336,8 @@ class FBeta(Binary):
     def __init__(
         self, beta: float, cm: None = None, pos_val: Label = True, *, window: Window = None
     ) -> None:
-        super().__init__(cm, pos_val, window=window)
-        self.beta, self._ratio = beta, formulas.fbeta(beta)
+        super().__init__(beta, cm, window=window)
+        self.pos_val = pos_val
 
 
 class MacroFBeta(WithBeta, Macro):

@@ -8,52 +8,75 @@ import copy
 import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from typing import Any, TypeVar, cast
+from itertools import takewhile
+from operator import is_not
+from types import FrameType, MethodType
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from streamavg._errors import needs_extra
 from streamavg._inputs.arrays import as_array, is_scalar
 from streamavg._inputs.columns import Vocabulary, read_column
+from streamavg._inputs.labels import Label
 
 with needs_extra("river"):
+    from river.metrics.base import Metrics
     from river.utils import Rolling, TimeRolling
 
+_Wrapper: TypeAlias = Rolling[Any] | TimeRolling[Any]
 _Method = TypeVar("_Method", bound=Callable[..., None])
 
 
-def _calling_wrapper(metric: Any) -> Any:
-    """The wrapper of `metric` whose method called into this package, or None."""
+def _caller() -> FrameType | None:
+    """The frame that called into this package."""
     frame = sys._getframe().f_back
     while frame is not None and frame.f_globals.get("__name__", "").startswith("streamavg."):
         frame = frame.f_back
+    return frame
+
+
+def _wrapper_in(frame: FrameType | None, metric: object) -> _Wrapper | None:
+    """The wrapper of `metric` whose method runs in this frame, or None."""
     if frame is None or frame.f_globals.get("__name__") != Rolling.__module__:
         return None
-    wrapper = frame.f_locals.get("self")
+    wrapper: _Wrapper | None = frame.f_locals.get("self")
     return wrapper if getattr(wrapper, "obj", None) is metric else None
 
 
-def undo_rolling_revert(metric: Any) -> None:
-    """Called when `update` refuses a sample.
+def restore_window(metric: object) -> None:
+    """Called when `update` refuses a sample, to undo what a wrapper has done for it so far.
 
-    A full `Rolling` has by then reverted its oldest sample, which it keeps, and would revert again.
+    In a sum of metrics, those before this one have counted a sample that will never be reverted.
+    A full `Rolling` has reverted its oldest sample, which it keeps, and would revert again.
     """
-    wrapper = _calling_wrapper(metric)
+    frame, reverts = _caller(), []
+    while frame is not None and frame.f_code is Metrics.update.__code__:
+        total, y_true, y_pred, w = (frame.f_locals[x] for x in ("self", "y_true", "y_pred", "w"))
+        for member in takewhile(partial(is_not, metric), total):
+            takes_best = member.requires_labels and not total.requires_labels
+            given = max(y_pred, key=y_pred.get) if takes_best else y_pred
+            reverts.append(partial(member.revert, y_true, given, w))
+        frame, metric = frame.f_back, total
+    if (wrapper := _wrapper_in(frame, metric)) is None:
+        return
+    for revert in reverts:
+        revert()
     if isinstance(wrapper, Rolling) and len(wrapper.window) == wrapper.window_size:
         arguments, keywords = wrapper.window[0]
-        metric.update(*arguments, **keywords)
+        wrapper.obj.update(*arguments, **keywords)
 
 
 class _UpdateMany:
     def __init__(self, method: Callable[..., None]) -> None:
         self._method = method
-        update_wrapper(cast(Any, self), method)
+        update_wrapper(cast(Callable[..., None], self), method)
 
-    def __get__(self, metric: Any, owner: type | None = None) -> Any:
-        wrapper = None if metric is None else _calling_wrapper(metric)
-        if wrapper is None:
-            return self._method.__get__(metric, owner)
-        return partial(_update_each, wrapper)
+    def __get__(self, metric: object, owner: type | None = None) -> Callable[..., None]:
+        if metric is None:
+            return self._method
+        wrapper = _wrapper_in(_caller(), metric)
+        return MethodType(self._method, metric) if wrapper is None else partial(_each_row, wrapper)
 
 
 def respects_rolling(update_many: _Method) -> _Method:
@@ -61,7 +84,7 @@ def respects_rolling(update_many: _Method) -> _Method:
     return cast(_Method, _UpdateMany(update_many))
 
 
-def _update_each(wrapper: Any, y_true: Any, y_pred: Any, w: Any = None) -> None:
+def _each_row(wrapper: _Wrapper, y_true: object, y_pred: object, w: object = None) -> None:
     if isinstance(wrapper, TimeRolling):
         raise TypeError(
             "TimeRolling needs each sample's time, so it cannot take update_many: call its update "
@@ -76,7 +99,7 @@ def _update_each(wrapper: Any, y_true: Any, y_pred: Any, w: Any = None) -> None:
         wrapper.update(*row)
 
 
-def each_label(values: Any, name: str) -> list[Any]:
+def each_label(values: object, name: str) -> list[Label]:
     codes, labels, _ = read_column(values, name, Vocabulary())
-    listed: list[Any] = np.asarray(codes).tolist()
-    return listed if labels is None else [None if code < 0 else labels[code] for code in listed]
+    listed = np.asarray(codes).tolist()
+    return [*listed] if labels is None else [None if i < 0 else labels[i] for i in listed]

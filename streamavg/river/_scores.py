@@ -1,7 +1,6 @@
 """The river metrics that take probabilities or scores."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,17 +10,17 @@ from streamavg._families.scores.batches import holds_dicts, truths_of
 from streamavg._families.scores.samples import missing_truth
 from streamavg._inputs.arrays import Array, as_array
 from streamavg._inputs.columns import Vocabulary, read_column
-from streamavg._inputs.labels import Label, brief, plain
+from streamavg._inputs.labels import Label, brief, plain, quoted
 from streamavg._inputs.multilabel import frame_columns
 from streamavg._inputs.twins import meaning
-from streamavg._inputs.windows import Fading, Last
-from streamavg.river._rolling import respects_rolling, undo_rolling_revert
+from streamavg._inputs.windows import Last
+from streamavg.river._rolling import respects_rolling, restore_window
+from streamavg.river._settings import Window, check_assignment, check_can_be_positive, check_window
 
 with needs_extra("river"):
-    from river.base import AnomalyDetector, AnomalyFilter
+    from river.base import AnomalyDetector, AnomalyFilter, Estimator
     from river.metrics import base
 
-_Window: TypeAlias = Last | Fading | None
 _RIVER_EPS = 1e-15
 
 
@@ -30,32 +29,37 @@ class _ScoreMetric(base.ClassificationMetric):
 
     requires_labels = False
 
-    def __init__(self, *, window: _Window = None) -> None:
+    def __init__(self, *, window: Window = None) -> None:
+        check_window(window)
         self.window, self.accumulator = window, ScoreAccumulator(window=window, eps=_RIVER_EPS)
-        if self.accumulator._settings.timed:
-            raise ValueError(
-                f"river gives a metric no times, so window={window!r} cannot work: use Last(n) or "
-                "Fading(samples), or update a ScoreAccumulator with t="
-            )
 
-    def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
+        check_assignment(self, name, value)
+        if name == "pos_val" and vars(self).get(name, value) != value and self.accumulator.n:
+            raise AttributeError(
+                "this metric has counted the scores of its pos_val alone: make another, as with "
+                "metric.clone({'pos_val': ...})"
+            )
+        super().__setattr__(name, value)
+
+    def update(self, y_true: Label, y_pred: object, w: float = 1) -> None:
         """Count one sample, whose prediction is a `{label: probability}` dict."""
         try:
             self.accumulator.update(y_true, y_pred, w)
         except Exception:
-            undo_rolling_revert(self)
+            restore_window(self)
             raise
 
     @respects_rolling
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+    def update_many(self, y_true: object, y_pred: object, w: object = None) -> None:
         """Count a batch, such as the frame that `predict_proba_many` gives."""
         self.accumulator.update_many(y_true, y_pred, w)
 
-    def revert(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+    def revert(self, y_true: Label, y_pred: object, w: float = 1) -> None:
         """Undo an update."""
         self.accumulator.revert(y_true, y_pred, w)
 
-    def _each_prediction(self, y_pred: Any) -> list[Any]:
+    def _each_prediction(self, y_pred: object) -> list[object]:
         """A batch's scores, each as `update` takes it."""
         if holds_dicts(y_pred):
             return list(y_pred)
@@ -70,7 +74,7 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
 
     pos_val: Label = True
 
-    def update(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+    def update(self, y_true: Label, y_pred: object, w: float = 1) -> None:
         """Count one sample, whose prediction is a score or a `{label: probability}` dict."""
         try:  # the usual types take no further call
             is_flag = type(y_true) is bool or (type(y_true) is int and 0 <= y_true <= 1)
@@ -81,11 +85,11 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
             is_positive = y_true == self.pos_val if is_flag else self._is_positive(y_true)
             self.accumulator.update(is_positive, y_pred, w)
         except Exception:
-            undo_rolling_revert(self)
+            restore_window(self)
             raise
 
     @respects_rolling
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+    def update_many(self, y_true: object, y_pred: object, w: object = None) -> None:
         """Count a batch of scores, of dicts, or in the frame that `predict_proba_many` gives."""
         truths = truths_of(read_column(y_true, "y_true", Vocabulary()))
         if holds_dicts(y_pred):
@@ -113,7 +117,7 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
         """For polars, river writes the classes as text, such as "True"."""
         return self.pos_val in (name, meaning(name))
 
-    def revert(self, y_true: Label, y_pred: Any, w: float = 1) -> None:
+    def revert(self, y_true: Label, y_pred: object, w: float = 1) -> None:
         """Undo an update."""
         self.accumulator.revert(self._is_positive(y_true), self._score(y_pred), w)
 
@@ -121,9 +125,10 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
         label = plain(y_true)
         if label is None:
             raise missing_truth()
+        check_can_be_positive(label, self.pos_val)
         return bool(label == self.pos_val)
 
-    def _score(self, y_pred: Any) -> Any:
+    def _score(self, y_pred: object) -> object:
         if not isinstance(y_pred, Mapping):
             return y_pred
         if self.pos_val in y_pred:
@@ -134,11 +139,11 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
 class _Ranking(_Binary):
     """Needs only the order of the scores, and so also takes an anomaly detector's."""
 
-    def __init__(self, pos_val: Label, window: _Window) -> None:
+    def __init__(self, pos_val: Label, window: Window) -> None:
         super().__init__(window=window)
         self.pos_val = pos_val
 
-    def works_with(self, model: Any) -> bool:
+    def works_with(self, model: Estimator) -> bool:
         return super().works_with(model) or isinstance(model, AnomalyDetector | AnomalyFilter)
 
 
@@ -175,7 +180,7 @@ class ROCAUC(_BinaryROC):
     """
 
     def __init__(
-        self, n_thresholds: int = 10, pos_val: Label = True, *, window: _Window = None
+        self, n_thresholds: int = 10, pos_val: Label = True, *, window: Window = None
     ) -> None:
         super().__init__(pos_val, window)
         self.n_thresholds = n_thresholds
@@ -214,11 +219,11 @@ class LogLoss(_Loss, _Binary):
     """The log loss of the probability of True."""
 
     def _is_positive(self, y_true: Label) -> bool:
-        if not super()._is_positive(y_true) and plain(y_true) not in (0, -1):
+        if plain(y_true) not in (1, 0, -1, None):
             raise ValueError(
-                f"LogLoss needs the truths True and False, not {y_true!r}: use CrossEntropy"
+                f"LogLoss needs the truths True and False, not {quoted(y_true)}: use CrossEntropy"
             )
-        return bool(y_true == 1)
+        return super()._is_positive(y_true)
 
 
 class CrossEntropy(_Loss, base.MultiClassMetric):
