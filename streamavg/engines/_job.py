@@ -4,16 +4,25 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from streamavg._errors import collect_warnings, reason_of, row_of
+import numpy as np
+
+from streamavg._errors import collect_warnings, restated, row_of
 from streamavg._families.labels.accumulator import Accumulator
-from streamavg._inputs.key_columns import combined_keys
-from streamavg._inputs.labels import brief
+from streamavg._families.scores.settings import ScoreSettings
+from streamavg._inputs.arrays import Ints, as_array
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.columns import Column, Vocabulary, read_column
+from streamavg._inputs.keys import combined_keys
+from streamavg._inputs.labels import Label, brief, quoted
+from streamavg._inputs.multilabel import read_sets, sets_or_matrix
+from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import needless_time
 from streamavg._state.grouped import Grouped
 from streamavg._state.stream import LiveState, Stream
+from streamavg.engines._columns import classes_of
 from streamavg.engines._parcel import Parcel
 
-Columns: TypeAlias = Mapping[Any, Any]  # a part of the frame, by column name
+Columns: TypeAlias = Mapping[Hashable, Any]  # a part of the frame, by column name
 
 _MAY_BE_SEVERAL = ("y_pred", "by")
 
@@ -28,7 +37,10 @@ class Job:
     """
 
     def __init__(
-        self, present: Sequence[Hashable], template: LiveState | None, **roles: Any
+        self,
+        present: Sequence[Hashable],
+        template: LiveState | None,
+        **roles: Hashable | list[Hashable] | list[str],
     ) -> None:
         self.roles = {
             role: name
@@ -59,7 +71,7 @@ class Job:
         given = [self.roles[role] for role in roles if role in self.roles]
         return [name for each in given for name in (each if type(each) is list else [each])]
 
-    def count(self, parcel: Parcel, columns: Columns, repeats: Any = None) -> None:
+    def count(self, parcel: Parcel, columns: Columns, repeats: Ints | None = None) -> None:
         """Count rows or, with `repeats`, distinct rows that each came so many times."""
         by_role = {
             role: {each: columns[each] for each in name} if type(name) is list else columns[name]
@@ -68,7 +80,10 @@ class Job:
 
         def count_batch() -> None:
             keys = by_role.pop("by", None)
-            batch = self.family.read_columns(self.settings, by_role)
+            if isinstance(self.settings, ScoreSettings) and isinstance(by_role["y_pred"], dict):
+                batch = self._read_scores(parcel, **by_role)
+            else:
+                batch = self.family.read_columns(self.settings, by_role)
             batch.repeats = repeats
             if isinstance(keys, dict):
                 keys = combined_keys(list(keys.values()), len(batch))
@@ -79,6 +94,19 @@ class Job:
         # The other kind says that rows come far behind the clock, but a frame's have no order.
         parcel.note(str(each) for each in warnings if isinstance(each, UserWarning))
 
+    def _read_scores(
+        self, parcel: Parcel, y_true: object, y_pred: Columns, w: object = None, t: object = None
+    ) -> Batch:
+        """Read a list of columns of scores, each under the class that its name gives."""
+        settings, classes = self.settings, None
+        scores = np.column_stack([as_array(column) for column in y_pred.values()])
+        if len(scores) and (len(y_pred) > 1 or settings.multilabel):
+            truths = _truths(y_true, settings) if settings.classes is None else set()
+            classes = classes_of(list(y_pred), settings.classes, truths)
+            if settings.classes is None:
+                parcel.name_columns(classes or list(range(len(y_pred))))
+        return self.family.read_batch(settings, y_true, scores, w, classes=classes, t=t)
+
     @contextmanager
     def quoting(self, columns: Columns) -> Iterator[None]:
         """Name a bad row by its values: its place in an engine's batch would tell nothing."""
@@ -87,11 +115,20 @@ class Job:
         except (TypeError, ValueError) as error:
             if (at := row_of(error)) is None:
                 raise
-            row = {name: columns[name].take([at]).tolist()[0] for name in self.names}
-            raise type(error)(f"in the row {row!r}: {reason_of(error)}") from None
+            cells = (f"{x!r}: {quoted(columns[x].take([at]).tolist()[0])}" for x in self.names)
+            raise restated(error, f"in the row {{{', '.join(cells)}}}: ") from None
 
 
-def _checked_names(role: str, given: Any, present: Sequence[Hashable]) -> list[Hashable]:
+def _truths(y_true: object, settings: Settings) -> set[Label]:
+    """The labels that a column of truths holds. A 0/1 matrix holds none."""
+    if settings.multilabel:
+        true = read_sets(sets_or_matrix(y_true), "y_true", None, Vocabulary(), settings)
+    else:
+        true = read_column(y_true, "y_true", Vocabulary())
+    return true.distinct() - settings.ignore if isinstance(true, Column) else set()
+
+
+def _checked_names(role: str, given: object, present: Sequence[Hashable]) -> list[Hashable]:
     names = given if type(given) is list and role in _MAY_BE_SEVERAL else [given]
     for name in names:
         _check_column(role, name, present)
@@ -100,7 +137,7 @@ def _checked_names(role: str, given: Any, present: Sequence[Hashable]) -> list[H
     return names
 
 
-def _check_column(role: str, name: Any, present: Sequence[Hashable]) -> None:
+def _check_column(role: str, name: object, present: Sequence[Hashable]) -> None:
     if not isinstance(name, str | int | tuple):
         raise TypeError(
             f"{role} must be the name of one column, not a {type(name).__name__}: "

@@ -1,9 +1,9 @@
 """A state on its way between the workers of one job."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from streamavg._errors import warn
+from streamavg._inputs.labels import Label, brief
 from streamavg._state.stream import LiveState
 
 _MOST_WARNINGS = 5  # every partition may have its own
@@ -16,13 +16,26 @@ class Parcel:
     That document is sorted, and written to outlive this version. A parcel need be neither.
     """
 
-    def __init__(self, state: LiveState, warnings: Iterable[str] = ()) -> None:
+    def __init__(
+        self, state: LiveState, warnings: Iterable[str] = (), classes: list[Label] | None = None
+    ) -> None:
         self.state, self.warnings = state, list(warnings)
+        self.classes = classes  # of listed columns of scores, where the truths had to tell them
 
     def note(self, warnings: Iterable[str]) -> None:
         self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))[:_MOST_WARNINGS]
 
+    def name_columns(self, classes: list[Label]) -> None:
+        if self.classes not in (None, classes):
+            raise ValueError(
+                f"the columns of scores read as {brief(classes)} in one part of the frame, and as "
+                f"{brief(self.classes or ())} in another: declare the template's classes"
+            )
+        self.classes = classes
+
     def add(self, other: "Parcel") -> None:
+        if other.classes is not None:
+            self.name_columns(other.classes)
         self.state += other.state
         self.note(other.warnings)
 
@@ -36,12 +49,17 @@ class Parcel:
             state._state.late = 0
         return state
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         quick = self.state._reduce_quickly()
         if quick is None:
-            return Parcel, (self.state, self.warnings)
-        return _unpack, (*quick, self.warnings)
+            return Parcel, (self.state, self.warnings, self.classes)
+        return _unpack, (*quick, self.warnings, self.classes)
 
 
-def _unpack(rebuild: Any, arguments: tuple[Any, ...], warnings: list[str]) -> Parcel:
-    return Parcel(rebuild(*arguments), warnings)
+def _unpack(
+    rebuild: Callable[..., LiveState],
+    arguments: tuple[object, ...],
+    warnings: list[str],
+    classes: list[Label] | None,
+) -> Parcel:
+    return Parcel(rebuild(*arguments), warnings, classes)

@@ -22,7 +22,7 @@ _FAN_IN = 8  # states that one task merges
 
 
 def accumulate(
-    frame: Any,
+    frame: dd.DataFrame,
     y_true: Hashable = "y_true",
     y_pred: Hashable | list[Hashable] = "y_pred",
     *,
@@ -74,7 +74,7 @@ def accumulate(
     return level[0].compute().iloc[0].result()
 
 
-def _count(partition: Any, job: Job) -> Any:
+def _count(partition: pd.DataFrame, job: Job) -> pd.Series:
     columns = {name: partition[name] for name in job.names}
     for name in job.label_names():
         _refuse_rounded(columns[name])
@@ -83,7 +83,7 @@ def _count(partition: Any, job: Job) -> Any:
     return _boxed(parcel)
 
 
-def _refuse_rounded(labels: Any) -> None:
+def _refuse_rounded(labels: pd.Series) -> None:
     """pandas makes floats of integers that stand beside a null, and large ones then collide."""
     if labels.dtype == np.float64 and max(labels.max(), -labels.min()) >= EXACT_IN_FLOATS:
         raise ValueError(
@@ -92,15 +92,15 @@ def _refuse_rounded(labels: Any) -> None:
         )
 
 
-def _merge(*boxes: Any) -> Any:
+def _merge(*boxes: pd.Series) -> pd.Series:
     """A new state. Dask may cache or rerun a task, so its inputs must stay as they are."""
     first, *rest = (box.iloc[0] for box in boxes)
-    total = Parcel(first.state.copy(), first.warnings)
+    total = Parcel(first.state.copy(), first.warnings, first.classes)
     for parcel in rest:
         total.add(parcel)
     return _boxed(total)
 
 
-def _boxed(parcel: Parcel) -> Any:
+def _boxed(parcel: Parcel) -> pd.Series:
     """As a partition, which lets Dask read and count in one task, so that no rows are moved."""
     return pd.Series([parcel], dtype=object)

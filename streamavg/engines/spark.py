@@ -15,7 +15,7 @@ from streamavg.engines._parcel import Parcel
 
 with needs_extra("spark"):
     import pyarrow as pa
-    from pyspark.sql import DataFrame, functions, types
+    from pyspark.sql import Column, DataFrame, functions, types
 
 __all__ = ["accumulate"]
 
@@ -37,7 +37,7 @@ _PLAIN_TYPES = (  # those that Spark and Python compare alike. Text with a colla
 
 
 def accumulate(
-    frame: Any,
+    frame: DataFrame,
     y_true: str = "y_true",
     y_pred: str | list[str] = "y_pred",
     *,
@@ -86,7 +86,7 @@ def accumulate(
     return (total or _from_rows(needed, job)).result()
 
 
-def _select(frame: Any, job: Job) -> Any:
+def _select(frame: DataFrame, job: Job) -> DataFrame:
     """The job's columns, in its order. They are picked by position, so no name is parsed."""
     fields, names = frame.schema.fields, frame.columns
     places = [names.index(name) for name in job.names]
@@ -94,7 +94,7 @@ def _select(frame: Any, job: Job) -> Any:
     return numbered.select([_as_array(f"c{i}", fields[i].dataType) for i in places])
 
 
-def _as_array(name: str, kind: Any) -> Any:
+def _as_array(name: str, kind: types.DataType) -> str | Column:
     """MLlib gives probabilities as vectors, which Arrow would show as their inner parts."""
     if kind.simpleString() != "vector":
         return name
@@ -106,14 +106,14 @@ def _as_array(name: str, kind: Any) -> Any:
 # Spark counts the pairs
 
 
-def _pairs_suffice(frame: Any, job: Job) -> bool:
+def _pairs_suffice(frame: DataFrame, job: Job) -> bool:
     """Spark sums weights as doubles, which is not exact, so only plain counting is left to it."""
     plain = all(field.dataType in _PLAIN_TYPES for field in frame.schema)
     only_labels = job.roles.keys() == {"y_true", "y_pred"} and not job.settings.multilabel
     return plain and only_labels and job.family.takes_repeats
 
 
-def _from_pairs(frame: Any, job: Job) -> Parcel | None:
+def _from_pairs(frame: DataFrame, job: Job) -> Parcel | None:
     """None if there are too many pairs to bring to the driver."""
     table = frame.groupBy(*frame.columns).count().limit(_MOST_PAIRS + 1).toArrow()
     if len(table) > _MOST_PAIRS:
@@ -126,14 +126,14 @@ def _from_pairs(frame: Any, job: Job) -> Parcel | None:
 # Python counts the rows
 
 
-def _from_rows(frame: Any, job: Job) -> Parcel:
+def _from_rows(frame: DataFrame, job: Job) -> Parcel:
     """Count each partition, and merge the states in a tree of two levels.
 
     The number of partitions, W, is not known without an RDD. So partition i joins the branch ⌊√i⌋,
     which makes about √W branches of at most 2√W states each.
     """
 
-    def merge_branch(table: Any) -> Any:  # Spark counts its arguments, so it cannot be a partial
+    def merge_branch(table: pa.Table) -> pa.Table:  # no partial, as Spark counts its arguments
         return pa.table(_as_row(_sum(job, table)))
 
     states = frame.mapInArrow(partial(_count_partition, job), "state binary")
@@ -145,11 +145,11 @@ def _from_rows(frame: Any, job: Job) -> Parcel:
     return total
 
 
-def _count_partition(job: Job, batches: Iterable[Any]) -> Iterator[Any]:
+def _count_partition(job: Job, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     yield _as_row(_count_tables(job, _tables(batches)))
 
 
-def _count_tables(job: Job, tables: Iterable[Any]) -> _Outcome:
+def _count_tables(job: Job, tables: Iterable[pa.Table]) -> _Outcome:
     parcel = job.start()
     for table in tables:
         try:
@@ -159,7 +159,7 @@ def _count_tables(job: Job, tables: Iterable[Any]) -> _Outcome:
     return parcel
 
 
-def _tables(batches: Iterable[Any]) -> Iterator[Any]:
+def _tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     held, rows = [], 0
     for batch in batches:
         held.append(batch)
@@ -171,21 +171,21 @@ def _tables(batches: Iterable[Any]) -> Iterator[Any]:
         yield pa.Table.from_batches(held)
 
 
-def _columns(table: Any, job: Job) -> Columns:
+def _columns(table: pa.Table, job: Job) -> Columns:
     return {name: _readable(table[i].combine_chunks()) for i, name in enumerate(job.names)}
 
 
-def _readable(column: Any) -> Any:
+def _readable(column: pa.Array) -> pa.Array:
     if getattr(column.type, "tz", None):  # the session's zone, whose name Python may not know
         return column.cast(pa.timestamp(column.type.unit, "UTC"))
     return column
 
 
-def _as_row(outcome: _Outcome) -> Any:
+def _as_row(outcome: _Outcome) -> pa.RecordBatch:
     return pa.record_batch({"state": [pickle.dumps(outcome)]})
 
 
-def _sum(job: Job, table: Any) -> _Outcome:
+def _sum(job: Job, table: pa.Table) -> _Outcome:
     """The sum of the states in rows from `_as_row`, or the first refusal among them."""
     total = job.start()
     for cell in table["state"]:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from streamavg._errors import needs_extra
 from streamavg._state.merge import merge
@@ -14,16 +14,17 @@ with needs_extra("torch"):
 __all__ = ["all_merge"]
 
 _State = TypeVar("_State", bound=LiveState)
+_MERGED = "_merged_ranks"  # the attribute by which a result knows whose samples it holds
 
 
-def all_merge(acc: _State, group: Any = None) -> _State:
+def all_merge(acc: _State, group: "dist.ProcessGroup | None" = None) -> _State:
     """Merge the states of all the ranks. Every rank of `group` must call it.
 
     If a rank's state cannot be sent or merged, every rank raises `ValueError`, and none waits.
 
     Args:
-        acc: This rank's `Accumulator`, `ScoreAccumulator`, `Comparison` or `Grouped`. It is
-            untouched, so go on counting in it, never in the result.
+        acc: This rank's accumulator, `Comparison` or `Grouped`. It is untouched, so go on counting
+            in it. An earlier result is refused, where its samples would count twice.
         group: A process group. By default, all the ranks.
 
     Returns:
@@ -38,18 +39,33 @@ def all_merge(acc: _State, group: Any = None) -> _State:
         return _checked(acc).copy()
     if dist.get_rank(group) < 0:
         raise ValueError(f"rank {dist.get_rank()} is not in this group: only members may call")
-    message: bytes | str
+    message: tuple[bytes, frozenset[int]] | str
     try:
-        message = pickle.dumps(_checked(acc))
+        message = pickle.dumps(_checked(acc)), _ranks_in(acc)
     except Exception as error:  # raised here, it would leave the other ranks waiting
         message = f"rank {dist.get_rank()} could not send its state: {error}"
-    messages: list[Any] = [None] * dist.get_world_size(group)
+    messages = [message] * dist.get_world_size(group)
     dist.all_gather_object(messages, message, group)
-    for failure in messages:
-        if isinstance(failure, str):
-            raise ValueError(failure)
-    total: _State = merge(map(pickle.loads, messages))
+    states, ranks = [], frozenset[int]()
+    for message in messages:
+        if isinstance(message, str):
+            raise ValueError(message)
+        if twice := ranks & message[1]:
+            raise ValueError(
+                f"the samples of rank {min(twice)} would count twice, since a state is the result "
+                "of an earlier all_merge: give each rank's own state, and go on counting in that"
+            )
+        states.append(message[0])
+        ranks |= message[1]
+    total: _State = merge(map(pickle.loads, states))
+    vars(total)[_MERGED] = total._state, ranks
     return total
+
+
+def _ranks_in(acc: LiveState) -> frozenset[int]:
+    """The ranks whose samples a state holds. `reset` gives it a new `_state`, and so its own."""
+    merged, ranks = vars(acc).get(_MERGED, (None, None))
+    return frozenset(ranks if merged is acc._state else [dist.get_rank()])
 
 
 def _checked(acc: _State) -> _State:

@@ -4,6 +4,7 @@ import signal
 
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -200,6 +201,47 @@ def test_columns_of_scores_that_are_named_as_the_classes():
             label: pytest.approx(roc_auc_score([y == label for y in truths], ROWS[column]))
             for column, label in names.items()
         }
+
+
+@pytest.mark.parametrize(
+    ("names", "labels", "declared"),
+    [
+        (["p_dog", "p_cat"], ["dog", "cat"], ["cat", "dog"]),
+        (["p_dog", "p_cat"], ["dog", "cat"], None),
+        (["p(class b)", "p(class a)"], ["class b", "class a"], None),
+        (sorted(f"p_{i}" for i in range(12)), sorted(range(12), key=str), None),
+        (sorted(f"p_{i}" for i in range(12)), sorted(range(12), key=str), range(12)),
+        (["p_02", "p_01"], [2, 1], None),
+        (["p_True", "p_False"], [True, False], None),
+        (["p_1", "p_0"], ["dog", "cat"], ["cat", "dog"]),
+        (["low", "high"], [0, 1], None),
+        (["first", "second"], ["dog", "cat"], ["dog", "cat"]),
+    ],
+)
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_a_column_of_scores_belongs_to_the_class_in_its_name(names, labels, declared, multilabel):
+    columns = dict(zip(names, np.eye(len(names)), strict=True))
+    table = pa.table({"y_true": [[y] if multilabel else y for y in labels], **columns})
+    template = ScoreAccumulator(declared, multilabel=multilabel)
+    with dask.config.set(scheduler="sync"):
+        total = accumulate(partitioned(shards(table, 2)), y_pred=names, template=template)
+    assert total.roc_auc(None) == dict.fromkeys(labels, 1)
+
+
+@pytest.mark.parametrize(
+    "names", [["p_dog", "p_owl"], ["Dog score", "cat_probability"], ["p_2", "p_1"]]
+)
+def test_columns_against_their_names_are_refused(names):
+    table = pa.table({"y_true": ["cat", "dog"], names[0]: [0.1, 0.9], names[1]: [0.9, 0.1]})
+    with pytest.raises(ValueError, match="rename each column"):
+        accumulate(partitioned([table]), y_pred=names, template=ScoreAccumulator(["cat", "dog"]))
+
+
+def test_columns_that_a_partition_with_no_labels_cannot_name_are_refused():
+    table = pa.table({"y_true": [["a"], []], "p_a": [0.9, 0.1], "p_b": [0.1, 0.2]})
+    frame, template = partitioned(shards(table, 2)), ScoreAccumulator(multilabel=True)
+    with pytest.raises(ValueError, match="declare the template's classes"):
+        accumulate(frame, y_pred=["p_a", "p_b"], template=template)
 
 
 def test_a_workers_warning_reaches_the_caller():

@@ -71,6 +71,7 @@ def work(rank, folder, imagenet):
     """Every scene in turn, so that one that left a rank behind would spoil the next."""
     join_ranks(folder, rank, WORLD)
     mine, odd = plain(SHARES[rank]), rank == 1
+    merged = all_merge(mine)
     seen = {
         "not a state": outcome("text" if odd else mine),
         "no pickle": outcome(counted([lambda: 0], [0]) if odd else mine),
@@ -78,6 +79,8 @@ def work(rank, folder, imagenet):
         "settings": outcome(Accumulator(confusion=False) if odd else mine),
         "twins": outcome(counted(["1"], ["1"]) if odd else mine),
         "twice": [outcome(mine), outcome(mine)],
+        "again": outcome(merged),
+        "after a reset": (merged.reset(), merged.__iadd__(mine), outcome(merged))[-1],
         "own": dumps(mine),
         "grouped": outcome(grouped(SHARES[rank])),
         "scores": outcome(scored(SHARES[rank])),
@@ -88,6 +91,9 @@ def work(rank, folder, imagenet):
     pair = dist.new_group([0, 1])
     if rank < 2:
         seen["unpadded"] = all_merge(counted([1, 0, 1][rank::2], [0, 0, 1][rank::2]), pair)
+    halves, across = all_merge(mine, pair) if rank < 2 else mine, dist.new_group([1, 2])
+    if rank:
+        seen["in two steps"] = outcome(halves, across)
     if imagenet.exists():
         seen["imagenet"] = outcome(counted(*np.array_split(read(imagenet), WORLD)[rank].T))
     dist.barrier()
@@ -110,6 +116,7 @@ def ranks(tmp_path_factory, pytestconfig):
 def test_every_rank_gets_the_bytes_of_one_process_twice(ranks):
     for seen, share in zip(ranks, SHARES, strict=True):
         assert seen["twice"] == [dumps(plain(slice(None)))] * 2
+        assert seen["after a reset"] == dumps(plain(slice(None)))
         assert seen["own"] == dumps(plain(share))
         assert seen["grouped"] == dumps(grouped(slice(None)))
         assert seen["scores"] == dumps(scored(slice(None)))
@@ -131,6 +138,7 @@ def test_an_uneven_split_is_not_padded(ranks):
 
 
 def test_a_subgroup(ranks):
+    assert ranks[2]["in two steps"] == dumps(plain(slice(None)))
     assert "rank 0 is not in this group" in ranks[0]["subgroup"]
     assert ranks[1]["subgroup"] == ranks[2]["subgroup"] == dumps(plain(SHARES[1]))
 
@@ -142,6 +150,7 @@ def test_a_subgroup(ranks):
         ("no pickle", "rank 1 could not send its state"),
         ("window", "cannot merge"),
         ("settings", "confusion=False"),
+        ("again", "rank 0 would count twice"),
         ("twins", "the text '1' and the number 1"),
     ],
 )
