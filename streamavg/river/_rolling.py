@@ -100,6 +100,6 @@ def _each_row(wrapper: _Wrapper, y_true: object, y_pred: object, w: object = Non
 
 
 def each_label(values: object, name: str) -> list[Label]:
-    codes, labels, _ = read_column(values, name, Vocabulary())
+    codes, labels, *_ = read_column(values, name, Vocabulary())
     listed = np.asarray(codes).tolist()
     return [*listed] if labels is None else [None if i < 0 else labels[i] for i in listed]
