@@ -1,7 +1,7 @@
 """What a label is: its plain spelling, its place in results, and a sample's set of them."""
 
 import re
-from collections.abc import Collection, Hashable, KeysView, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, KeysView, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from numbers import Number, Real
 from typing import Any, TypeAlias
@@ -82,17 +82,17 @@ def spelled_number(text: str) -> float | None:
     return None if match is None else float(text) if match[2] else int(text)
 
 
-def distinct(labels: Any, name: str) -> list[Label]:
+def distinct(labels: object, name: str) -> list[Label]:
     """The argument `name` as a list of plain labels, none missing and none repeated."""
-    if isinstance(labels, str | bytes) or not hasattr(labels, "__iter__"):
-        raise TypeError(f"{name} must be a list of labels, not {labels!r}")
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        raise TypeError(f"{name} must be a list of labels, not {quoted(labels)}")
     result = [plain(label) for label in labels]
     seen = set()
     for label in result:
         if label is None:
             raise ValueError(f"{name} holds a missing value (None or NaN), which is no class")
         if label in seen:
-            raise ValueError(f"{name} holds {label!r} twice: give each label once")
+            raise ValueError(f"{name} holds {quoted(label)} twice: give each label once")
         seen.add(label)
     return in_order(result) if isinstance(labels, set | frozenset) else result
 
@@ -109,11 +109,11 @@ def two_classes(a: Label, b: Label, what: str = "classes") -> str:
     """The message for one label in two types."""
     names = {str: "text", int: "number", float: "number", bool: "number"}
     text_first = sorted((a, b), key=lambda label: type(label) is not str)
-    both = (f"the {names.get(type(x), type(x).__name__)} {x!r}" for x in text_first)
+    both = (f"the {names.get(type(x), type(x).__name__)} {quoted(x)}" for x in text_first)
     return f"{' and '.join(both)} would be two {what}: convert them to one type"
 
 
-def _sort_key(label: Label) -> tuple[Any, ...]:
+def _sort_key(label: Label) -> tuple[object, ...]:
     if isinstance(label, Real):
         return (0, label)
     if isinstance(label, str):
@@ -153,23 +153,46 @@ def brief(labels: Collection[Label], most: int = 6) -> str:
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
 
 
-def label_set(sample: Any) -> list[Label]:
+def label_set(sample: object) -> list[Label]:
     """The labels of one multilabel sample. A missing sample is `[None]`."""
     if isinstance(sample, set | list | frozenset | tuple | KeysView):
         return list(sample)
     if isinstance(sample, Mapping):
-        for label, present in sample.items():
-            if present not in (0, 1):
-                raise ValueError(
-                    f"the label {label!r} maps to {present!r}, not to True or False: "
-                    "give scores to update_scores, with a threshold"
-                )
-        return [label for label, present in sample.items() if present]
-    if getattr(sample, "ndim", None) == 1:
+        present, unknown = split_sample(sample)
+        if unknown:
+            raise ValueError(
+                f"the label {quoted(unknown[0])} maps to a missing value, but only a truth can be "
+                "unknown: give True or False"
+            )
+        return present
+    if getattr(sample, "ndim", None) == 1 and hasattr(sample, "tolist"):
         return list(sample.tolist())
     if plain(sample) is None:
         return [None]
     raise TypeError(
         f"with multilabel=True a sample is a set or list of labels, or a {{label: bool}} dict, "
-        f"not {sample!r}"
+        f"not {quoted(sample)}"
     )
+
+
+def split_sample(y_true: object, ignore: Container[Label] = ()) -> tuple[list[Label], list[Label]]:
+    """The labels that a multilabel truth has, and those that it leaves unknown.
+
+    >>> split_sample({"jazz": 1, "live": None, "rock": 0, "pop": -1}, ignore={-1})
+    (['jazz'], ['live', 'pop'])
+    """
+    if not isinstance(y_true, Mapping):
+        return label_set(y_true), []
+    present, unknown = [], []
+    for label, given in y_true.items():
+        mark = given if type(given) is bool else plain(given)
+        if mark == 1:
+            present.append(label)
+        elif mark is None or (mark != 0 and mark in ignore):
+            unknown.append(label)
+        elif mark != 0:
+            raise ValueError(
+                f"the label {quoted(label)} maps to {quoted(given)}, not to True or False: give "
+                "scores to update_scores, with a threshold, and None for a truth that is unknown"
+            )
+    return present, unknown

@@ -39,5 +39,4 @@ def test_twins_that_were_stored_merge_and_go_on(name):
 
 
 def test_the_total_of_stored_groups_with_twins():
-    with pytest.warns(UserWarning, match="two classes"):
-        assert load(GOLDEN / "bools-grouped.json").total().classes == [True, "True"]
+    assert load(GOLDEN / "bools-grouped.json").total().classes == [True, "True"]

@@ -2,6 +2,7 @@
 
 import pickle
 from datetime import UTC, date, datetime
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -23,36 +24,29 @@ DOUBTFUL = [
     ("2024-03-01 12:00:00", datetime(2024, 3, 1, 12)),
     (datetime(2024, 3, 1), datetime(2024, 3, 1, tzinfo=UTC)),
     (("a", "1"), ("a", 1)),
+    (str(UUID(int=7)), UUID(int=7)),
 ]
 APART = [("007", 7), ("1", "1.0"), ("True", "true"), ("yes", True), ("cat", b"dog"), ("other", 1)]
 
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
 @pytest.mark.parametrize("pair", BOOLS + DOUBTFUL, ids=str)
-def test_in_one_state_bools_are_refused_and_the_rest_warned_about(pair, window):
-    error, when = (ValueError if pair in BOOLS else UserWarning), at(window, 0)
+def test_in_one_state_they_are_refused(pair, window):
+    when = at(window, 0)
     for a, b in (pair, pair[::-1]):
         acc, other = Accumulator(window=window), Accumulator(window=window)
-        with refused(acc, "two classes", error):
+        with refused(acc, "two classes"):
             acc.update_many([a] * 3, [b] * 3, **when)
         acc.update(a, a, **when)
         other.update(b, b, **when)
-        with refused(acc, "two classes", error):
+        with refused(acc, "two classes"):
             acc.update(a, b, **when)
-        with refused(acc, "two classes", error):
+        with refused(acc, "two classes"):
             acc.update_many(pd.Series([b] * 9000, dtype=object), [None] * 9000, **when)
         if window is None or when:
-            with refused(acc, "two classes", error):
+            with refused(acc, "two classes"):
                 acc += other
         acc.update(b, b, 0, **when)  # which makes no class
-
-
-def test_a_warning_comes_once_and_both_are_counted():
-    acc = Accumulator()
-    with pytest.warns(UserWarning, match="the text 'cat' and the bytes b'cat'") as caught:
-        acc.update("cat", b"cat")
-    acc.update(b"cat", "cat")
-    assert (acc.classes, caught[0].filename) == (["cat", b"cat"], __file__)
 
 
 def test_declared_twins_are_meant():
