@@ -7,10 +7,10 @@ from streamavg._display.text import counted
 from streamavg._families.labels.bulk import preaggregate
 from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.family import Confusion
-from streamavg._families.labels.native import FastPath
+from streamavg._families.labels.fast_path import FastPath
 from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.states import ConfusionStore
-from streamavg._families.labels.view import CountsView, Totals
+from streamavg._families.labels.view import CountsView
 from streamavg._inputs.batch import Batch, read_batch
 from streamavg._inputs.columns import is_short_arrow
 from streamavg._inputs.decisions import read_scores
@@ -62,8 +62,10 @@ class Accumulator(FastPath, Reads, Stream):
 
     # Counting. `update` and `update_many` are compiled: see FastPath.
 
-    def _update_many(self, y_true: Any, y_pred: Any, w: Any, t: Any, flatten: bool) -> None:
-        is_flat = flatten is False and not self._settings.multilabel
+    def _update_many(
+        self, y_true: Any, y_pred: Any, w: Any, t: Any, flatten: bool, unit: object
+    ) -> None:
+        is_flat = flatten is False and unit is None and not self._settings.multilabel
         if is_flat and is_short_arrow(y_true) and is_short_arrow(y_pred):
             FastPath.update_many(self, y_true.to_pylist(), y_pred.to_pylist(), w, t=t)
         else:
@@ -143,12 +145,6 @@ class Accumulator(FastPath, Reads, Stream):
         with self._lock.reading():
             store, columns = self._store.snapshot(cells), self._columns
         return CountsView(store, columns)
-
-    def _totals(self, read: str, multilabel: bool = True) -> Totals:
-        if self._settings.multilabel and not multilabel:
-            return super()._totals(read, multilabel)
-        with self._lock.reading():
-            return Totals(*self._store.totals())
 
     def __repr__(self) -> str:
         view = self._view()

@@ -5,16 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamavg._core.commit import Plan
-from streamavg._core.loops import (
-    count_grid,
-    count_indicators,
-    count_lists,
-    count_margins,
-    fade_grid,
-    sampled_range,
-    weigh_grid,
-)
-from streamavg._families.labels.native import BULK_ROWS, CountStore, LabelledStore
+from streamavg._families.labels.condense import count_grid, count_margins, sampled_range
+from streamavg._families.labels.condense_weights import fade_grid, weigh_grid
+from streamavg._families.labels.count_store import CountStore
+from streamavg._families.labels.labelled_store import LabelledStore
+from streamavg._families.labels.margins import count_indicators, count_lists
+from streamavg._families.labels.short_batches import BULK_ROWS
 from streamavg._inputs.arrays import Array, Words
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
@@ -63,7 +59,7 @@ def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _C
         return None
     if not settings.multilabel:
         return _condense(batch, settings) if BULK_ROWS <= true.size < 2**32 else None
-    if batch.weights is not None or settings.window is not None:
+    if batch.weights is not None or settings.window is not None or _is_special(true, settings):
         return None
     store = None
     if isinstance(true, Indicators) and isinstance(pred, Indicators):
@@ -71,6 +67,10 @@ def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _C
     elif isinstance(true, Column) and isinstance(pred, Column):
         store = _sum_lists(true, pred, settings)
     return None if store is None else _Counted(store)
+
+
+def _is_special(true: Column | Indicators, settings: Settings) -> bool:
+    return getattr(true, "unknown", None) is not None or getattr(settings, "itemized", False)
 
 
 def plan_batch(table: LabelledStore, batch: Batch) -> Plan:

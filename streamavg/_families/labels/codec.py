@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from streamavg._core.commit import commit
-from streamavg._families.labels.native import (
-    BLANK,
-    CountStore,
-    FadingTable,
-    LabelledStore,
-    LastTable,
-)
+from streamavg._core.vocabulary import BLANK
+from streamavg._families.labels.count_store import CountStore
+from streamavg._families.labels.fading_table import FadingTable
+from streamavg._families.labels.labelled_store import LabelledStore
+from streamavg._families.labels.last_table import LastTable
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column, starts_of
@@ -22,7 +20,7 @@ from streamavg._storage.numbers import load_ints, load_numbers, write_numbers
 
 _TOTALS = ("weight", "correct", "unanswered")
 _SAMPLES = ("n", "abstained", "weighted")
-_COUNTS = ("tp", "fp", "fn")
+_COUNTS = ("tp", "fp", "fn", "unknown")  # the last is written only where it occurs
 _NO_LABEL, _WEIGHTLESS, _CLOSING = -1, -2, -3  # as LastTable.samples gives them
 
 
@@ -46,7 +44,8 @@ def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Do
     document: Document = {name: getattr(store, name) for name in _SAMPLES}
     document |= dict(zip(_TOTALS, write_numbers(totals, faded), strict=True))
     document["classes"] = classes
-    for i, name in enumerate(_COUNTS):
+    kept = 4 if counts[:, 3:].any() else 3
+    for i, name in enumerate(_COUNTS[:kept]):
         document[name] = write_numbers(counts[order, i], faded)
     if with_seen:
         document["seen"] = seen[order].tolist()
@@ -56,9 +55,12 @@ def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Do
     if store.multilabel or store.has_pairs:
         keys, _, words = store.cell_arrays()
         keys = keys if store.multilabel else rank[keys]
-        rows = np.argsort(np.ravel_multi_index(tuple(keys + 1), keys.max(axis=1, initial=0) + 2))
+        if store.multilabel:
+            rows, keys = np.lexsort(keys[::-1]), keys if keys[3].any() else keys[:3]
+        else:
+            rows = np.argsort(keys[0] * (len(classes) + 1) + keys[1])
         name, parts = _cell_names(store)
-        document[name] = dict(zip(parts, keys[:, rows].tolist(), strict=True))
+        document[name] = dict(zip(parts, keys[:, rows].tolist(), strict=False))
         document[name]["weight"] = write_numbers(words[rows], faded)
     return document
 
@@ -68,13 +70,13 @@ def load_counts(
 ) -> None:
     faded, settings = store.is_faded, store.settings
     labels = [settings.admit(label) for label in style.labels(document, "classes")]
-    counts = np.stack(
-        [load_numbers(field(document, name, list), faded) for name in _COUNTS], axis=1
-    )
+    names = _COUNTS if store.multilabel and "unknown" in document else _COUNTS[:3]
+    counts = np.stack([load_numbers(field(document, name, list), faded) for name in names], axis=1)
     keys, weights = np.empty(0, np.int64), []
     if store.multilabel or store.has_pairs:
         name, parts = _cell_names(store)
         cells = field(document, name, dict)
+        parts = parts if "unknown" in cells else parts[:3]
         most = 2**20 if store.multilabel else len(labels)
         keys = np.stack([load_ints(cells, part, -1, most) for part in parts])
         weights = field(cells, "weight", list)
@@ -89,9 +91,7 @@ def load_counts(
         load_numbers(weights, faded),
         seen,
     )
-    LabelledStore(settings, faded).plan_merge(
-        store
-    )  # refuses labels that could not have been counted
+    LabelledStore(settings, faded).plan_merge(store)  # which refuses labels that cannot count
 
 
 def write_fading(table: FadingTable, style: Style) -> Document:
@@ -116,9 +116,19 @@ def write_last(table: LastTable, style: Style) -> Document:
         closing = true == _CLOSING
         sample = np.cumsum(closing) - closing
         abstained = closing & (pred == _NO_LABEL)
+        if getattr(table.settings, "itemized", False):  # the two sides pair by position
+            items = np.flatnonzero(~closing)
+            items = items[np.lexsort((rank[pred[items]], rank[true[items]], sample[items]))]
+            sizes = np.bincount(sample[items], minlength=table.n).tolist()
+            for name, side in (("true", true), ("pred", pred)):
+                document |= {name: rank[side[items]].tolist(), f"{name}_sizes": sizes}
         for name, side, kept in (
-            ("true", true, true >= 0),
-            ("pred", pred, (pred >= 0) | abstained),
+            ()
+            if "true" in document
+            else (
+                ("true", true, true >= 0),
+                ("pred", pred, (pred >= 0) | abstained),
+            )
         ):
             labels, owners = rank[side[kept]], sample[kept]
             document[name] = labels[np.lexsort((labels, owners))].tolist()
@@ -149,3 +159,4 @@ def load_last(table: LastTable, document: Document, style: Style) -> None:
     commit(table.plan_columns(Batch(sides[0], sides[1], weights)))
     require(table.n == n, "the samples do not fit the window")
     require(len(table.snapshot(False).classes()) == len(labels), "a class has no samples")
+    table.assume_lost()

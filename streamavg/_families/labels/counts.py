@@ -10,8 +10,9 @@ from streamavg._core.commit import commit
 from streamavg._display.text import counted
 from streamavg._families.labels.bulk import plan_batch
 from streamavg._families.labels.codec import load_counts, write_counts
+from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.formulas import BinaryCounts
-from streamavg._families.labels.native import CountStore, LabelledStore
+from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.pooling import pool_views
 from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.subtraction import subtract

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from streamavg._core.vocabulary import BLANK
 from streamavg._display.report import GroupReport
 from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.formulas import F1, read_zero_division
-from streamavg._families.labels.native import BLANK
 from streamavg._families.labels.report import AllClasses, OneClass, never_true
 from streamavg._families.labels.states import ConfusionStore, FadingState, LastState
 from streamavg._families.labels.view import CountsView

@@ -1,16 +1,25 @@
-"""The metrics, as pure functions of counts."""
+"""The table of ratios, and the metrics of arrays of counts. The formulas are in `arithmetic`."""
 
 import math
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from streamavg._core.loops import mean
+from streamavg._families.labels.arithmetic import (
+    Read,
+    agreement_of,
+    average_of,
+    factors_of,
+    mean_of,
+    ratios,
+)
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label
+
+_Numbers = TypeVar("_Numbers", float, Floats)
 
 
 class BinaryCounts(NamedTuple):
@@ -39,7 +48,8 @@ class BinaryCounts(NamedTuple):
 class Ratio:
     """A per-class metric of the form (a·tp + d·tn) / (a·tp + b·fp + c·fn + d·tn).
 
-    The fields are the four factors. F1, for example, has tp=2, fp=1 and fn=1.
+    The fields are the four factors. F1, for example, has tp=2, fp=1 and fn=1. A ratio
+    `of_positives` has the predicted positives, a·tp + b·fp, as its numerator.
     """
 
     name: str
@@ -47,32 +57,36 @@ class Ratio:
     fp: float = 0
     fn: float = 0
     tn: float = 0
+    of_positives: bool = False
 
-    def parts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> tuple[Any, Any]:
+    def parts(
+        self, tp: _Numbers, fp: _Numbers, fn: _Numbers | None, tn: _Numbers | None
+    ) -> tuple[_Numbers, _Numbers]:
         """The numerator and the denominator, of numbers or of arrays."""
-        good = self.tp * tp + self.tn * tn if self.tn else self.tp * tp
-        return good, good + (self.fp * fp + self.fn * fn if self.fn else self.fp * fp)
+        false = self.fp * fp
+        missed = 0 * tp if fn is None else self.fn * fn
+        rejected = 0 * tp if tn is None else self.tn * tn
+        above, below = (false, rejected) if self.of_positives else (rejected, false)
+        part = self.tp * tp + above
+        return part, part + (below + missed)
 
-    def of_one(self, counts: tuple[Any, Any, Any, Any], zero_division: float) -> float:
-        good, both = self.parts(*counts)
-        return float(good / both) if both else zero_division
-
-    def counts(self, tasks: BinaryCounts) -> tuple[Floats, Floats, Any, Any]:
+    def counts(self, tasks: BinaryCounts) -> tuple[Floats, Floats, Floats | None, Floats | None]:
         """The arguments of `parts`, with None for a count that the formula does not use."""
         fn = tasks.need("fn", self.name) if self.fn else None
         return tasks.tp, tasks.fp, fn, tasks.need("tn", self.name) if self.tn else None
 
     def of_each(self, tasks: BinaryCounts, zero_division: float) -> Floats:
-        good, both = self.parts(*self.counts(tasks))
-        result: Floats = np.divide(
-            good, both, out=np.full(len(both), zero_division), where=both > 0
-        )
-        return result
+        return ratios(factors_of(self), self.counts(tasks), zero_division)
+
+    def average(self, read: Read, tasks: BinaryCounts, zero_division: float) -> float:
+        """The micro, macro or weighted average of the tasks."""
+        tp, fp, fn, tn = self.counts(tasks)
+        fn = tasks.need("fn", "a weighted average") if read == Read.WEIGHTED else fn
+        return average_of(read, factors_of(self), (tp, fp, fn, tn), zero_division)
 
     def pooled(self, tasks: BinaryCounts, zero_division: float) -> float:
         """The metric of the tasks' summed counts: their micro average."""
-        tp, fp, fn, tn = (None if c is None else total(c) for c in self.counts(tasks))
-        return self.of_one((tp, fp, fn, tn), zero_division)
+        return self.average(Read.MICRO, tasks, zero_division)
 
 
 PRECISION = Ratio("precision", tp=1, fp=1)
@@ -81,8 +95,22 @@ F1 = Ratio("f1", tp=2, fp=1, fn=1)
 JACCARD = Ratio("jaccard", tp=1, fp=1, fn=1)
 SPECIFICITY = Ratio("specificity", fp=1, tn=1)
 OVR_ACCURACY = Ratio("ovr_accuracy", tp=1, fp=1, fn=1, tn=1)
+NPV = Ratio("npv", fn=1, tn=1)
+FPR = Ratio("fpr", fp=1, tn=1, of_positives=True)
+SELECTION_RATE = Ratio("selection_rate", tp=1, fp=1, fn=1, tn=1, of_positives=True)
 RATIOS = {
-    ratio.name: ratio for ratio in (PRECISION, RECALL, F1, JACCARD, SPECIFICITY, OVR_ACCURACY)
+    ratio.name: ratio
+    for ratio in (
+        PRECISION,
+        RECALL,
+        F1,
+        JACCARD,
+        SPECIFICITY,
+        OVR_ACCURACY,
+        NPV,
+        FPR,
+        SELECTION_RATE,
+    )
 }
 
 
@@ -95,7 +123,7 @@ def fbeta(beta: float) -> Ratio:
     return Ratio("fbeta", tp=1 + float(beta) ** 2, fp=1, fn=float(beta) ** 2)
 
 
-def read_zero_division(value: Any) -> float:
+def read_zero_division(value: object) -> float:
     if not (isinstance(value, int | float | np.number) and (value in (0, 1) or value != value)):
         raise ValueError(f"zero_division must be 0.0, 1.0 or float('nan'), not {value!r}")
     return float(value)
@@ -107,15 +135,8 @@ def total(values: Floats) -> float:
 
 
 def averaged(values: Floats, weights: Floats | None, zero_division: float) -> float:
-    """The mean of the values that are not NaN. Weights that are all zero count as equal."""
-    if zero_division != zero_division:
-        defined = ~np.isnan(values)
-        values, weights = values[defined], None if weights is None else weights[defined]
-    if len(values) == 0:
-        return zero_division
-    if weights is None or not weights.any():
-        return mean(values)
-    return total(values * weights) / total(weights)
+    """The mean of the values in [0, 1] that are not NaN. Weights of all zero count as equal."""
+    return mean_of(values, weights, zero_division)
 
 
 def harmonic_mean(a: float, b: float) -> float:
@@ -129,19 +150,7 @@ def majority_kappa(support: Floats, wrong: float) -> float:
 
 
 def agreement(tasks: BinaryCounts, weight: float, unanswered: float) -> tuple[float, float]:
-    """Matthews' correlation and Cohen's kappa, with abstentions as one more predicted column.
-
-    They are written as sums of products of counts, which lose less to rounding than the usual
-    differences of large squares.
-    """
-    tp, fp = tasks.tp / weight, tasks.fp / weight
-    fn, tn = tasks.need("fn", "mcc") / weight, tasks.need("tn", "mcc") / weight
-    covariance = total(tp * tn - fp * fn)
-    true_spread = total((tp + fn) * (fp + tn))
-    predicted_spread = total((tp + fp) * (fn + tn)) + unanswered / weight * total(tp + fp)
-    chance_disagreement = total((tp + fn) * (fn + tn))
-    spread = math.sqrt(true_spread * predicted_spread)
-    return (
-        max(-1.0, min(covariance / spread, 1.0)) if spread else 0.0,
-        covariance / chance_disagreement if chance_disagreement else 0.0,
-    )
+    """Matthews' correlation and Cohen's kappa, with abstentions as one more predicted column."""
+    counts = tasks.tp, tasks.fp, tasks.need("fn", "mcc"), tasks.need("tn", "mcc")
+    mcc, kappa = (agreement_of(read, counts, weight, unanswered) for read in (Read.MCC, Read.KAPPA))
+    return mcc, kappa

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from streamavg._core.commit import commit
+from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.formulas import BinaryCounts
-from streamavg._families.labels.native import CountStore, LabelledStore
+from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.batch import joined
 from streamavg._inputs.labels import in_order, refuse_twins

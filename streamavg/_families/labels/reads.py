@@ -1,6 +1,5 @@
 """The metrics and reports that `Accumulator` and `Counts` share."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
@@ -11,7 +10,7 @@ from streamavg._families.labels.explain import Explanation, explain
 from streamavg._families.labels.formulas import Ratio, read_zero_division
 from streamavg._families.labels.intervals import Interval, interval
 from streamavg._families.labels.report import report
-from streamavg._families.labels.view import CountsView, Totals
+from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
 from streamavg._state.names import METRICS, MetricName, NamedMetrics
@@ -44,7 +43,8 @@ _ARGUMENTS = """Args:
                 "samples": in multilabel, the mean of each sample's value.
                 None: no average, but a `{label: value}` dict.
             labels: The classes to average. By default, those that occur as truth or prediction.
-            pos_label: The class of "binary".
+            pos_label: The class of "binary". By default 1 or, in the counts of scores, their
+                positive class.
             zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
 
         Returns:
@@ -73,10 +73,11 @@ class Reads(NamedMetrics):
         """
         raise NotImplementedError
 
-    def _totals(self, purpose: str, multilabel: bool = True) -> Totals:
-        view = self._view()
-        view.require_samples(purpose, multilabel)
-        return view.totals
+    def _of_samples(self, name: str) -> float:
+        return self._view().of_samples(name)
+
+    def _positive(self) -> Label:
+        return self._view().default_positive()
 
     def _average(
         self, ratio: Ratio, average: Average, labels: Labels, pos_label: Label, zero_division: float
@@ -118,7 +119,7 @@ class Reads(NamedMetrics):
         average: Average,
         *,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return TP / (TP + FP): how much of what was predicted as a class is that class.
@@ -138,7 +139,7 @@ class Reads(NamedMetrics):
         average: Average,
         *,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return TP / (TP + FN): how much of a class was found.
@@ -158,7 +159,7 @@ class Reads(NamedMetrics):
         average: Average,
         *,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return 2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
@@ -185,7 +186,7 @@ class Reads(NamedMetrics):
         *,
         beta: float,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return F-beta: like F1, with recall `beta` times as important as precision.
@@ -207,7 +208,7 @@ class Reads(NamedMetrics):
         average: Average,
         *,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return TP / (TP + FP + FN): intersection over union. Its macro average is mean IoU.
@@ -227,7 +228,7 @@ class Reads(NamedMetrics):
         average: Average,
         *,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return TN / (TN + FP): how much of the other classes was kept out of a class.
@@ -247,7 +248,7 @@ class Reads(NamedMetrics):
         average: Average,
         *,
         labels: Labels = None,
-        pos_label: Label = 1,
+        pos_label: Label = None,
         zero_division: float = 0.0,
     ) -> Any:
         """Return (TP + TN) / all: the accuracy of telling a class from all the others.
@@ -270,19 +271,14 @@ class Reads(NamedMetrics):
         >>> Counts.from_matrix([[3, 1], [2, 2]]).accuracy()
         0.625
         """
-        return self._accuracy()
-
-    def _accuracy(self) -> float:
-        return self._totals("accuracy").accuracy()
+        return self._of_samples("accuracy")
 
     def balanced_accuracy(self) -> float:
         """Return the mean recall of the classes that occur as truth. Not for multilabel.
 
         Unlike `recall("macro")`, it leaves out a class that is only ever predicted.
         """
-        self._totals("balanced_accuracy", multilabel=False)  # for its refusals
-        value: float = self._average(formulas.RECALL, "macro", None, 1, math.nan)
-        return 0.0 if math.isnan(value) else value
+        return self._of_samples("balanced_accuracy")
 
     def mcc(self) -> float:
         """Return Matthews' correlation of truth and prediction, for any number of classes.
@@ -290,7 +286,7 @@ class Reads(NamedMetrics):
         It is 1 for a perfect model, near 0 for guessing, and at least -1. It is 0.0 if either
         side has only one class. Not for multilabel.
         """
-        return self._agreement("mcc")
+        return self._of_samples("mcc")
 
     def kappa(self, *, baseline: str = "chance") -> float:
         """Return the share of a baseline's mistakes that the model avoids, or 0.0 if it has none.
@@ -305,21 +301,12 @@ class Reads(NamedMetrics):
         (0.268, -0.2)
         """
         if baseline == "chance":
-            return self._agreement("kappa")
+            return self._of_samples("kappa")
         if baseline != "majority":
             raise ValueError(f"baseline must be 'chance' or 'majority', not {baseline!r}")
         view = self._view()
         view.require_samples("kappa", multilabel=False)
         return formulas.majority_kappa(view.all.support(), view.totals.wrong)
-
-    def _agreement(self, name: str) -> float:
-        """Return "mcc" or "kappa"."""
-        view = self._view()
-        view.require_samples(name, multilabel=False)
-        if view.empty:
-            return 0.0
-        mcc, kappa = formulas.agreement(view.all, view.totals.weight, view.totals.unanswered)
-        return mcc if name == "mcc" else kappa
 
     def hamming_loss(self) -> float:
         """Return the share of samples that are wrong or, in multilabel, of yes-or-no decisions.
@@ -331,7 +318,7 @@ class Reads(NamedMetrics):
         wrong, decisions = view.totals.wrong, view.totals.weight
         if view.multilabel:
             wrong = formulas.total(view.all.fp + view.all.need("fn", "hamming_loss"))
-            decisions *= view.width
+            decisions = decisions * view.width - formulas.total(view.unknown)
         return wrong / decisions if decisions else 0.0
 
     def f1_of_averages(self) -> float:
@@ -470,4 +457,4 @@ class Reads(NamedMetrics):
         0.8000 [0.6696, 0.8876]
         """
         view = self._view(cells=(metric, average) in (("f1", "macro"), ("f1_macro", None)))
-        return interval(view, metric, average, level, 1 if pos_label is None else pos_label)
+        return interval(view, metric, average, level, pos_label)

@@ -5,7 +5,9 @@ from typing import Any, Self
 from streamavg._core.commit import Plan
 from streamavg._families.labels import codec
 from streamavg._families.labels.bulk import plan_batch
-from streamavg._families.labels.native import FadingTable, LabelledStore, LastTable
+from streamavg._families.labels.fading_table import FadingTable
+from streamavg._families.labels.labelled_store import LabelledStore
+from streamavg._families.labels.last_table import LastTable
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.times import Instant, needless_time
 from streamavg._storage.document import Document, Style

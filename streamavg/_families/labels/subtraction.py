@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.formulas import BinaryCounts
-from streamavg._families.labels.native import CountStore
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Ints, Words
 from streamavg._inputs.labels import brief

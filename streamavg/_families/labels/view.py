@@ -3,20 +3,32 @@
 A "task" is one class against all the others, with its tp, fp, fn and tn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from streamavg._cached import cached_property
-from streamavg._families.labels.formulas import BinaryCounts, Ratio, averaged
-from streamavg._families.labels.native import CountStore
+from streamavg._families.labels.arithmetic import Read, factors_of
+from streamavg._families.labels.count_store import CountStore
+from streamavg._families.labels.formulas import RECALL, BinaryCounts, Ratio, averaged
+from streamavg._families.labels.store_reads import read_snapshot
 from streamavg._inputs.arrays import Floats, Ints
-from streamavg._inputs.labels import Label, brief, distinct, plain, refuse_twins, sort_order
+from streamavg._inputs.labels import (
+    Label,
+    brief,
+    distinct,
+    in_order,
+    plain,
+    quoted,
+    refuse_twins,
+    sort_order,
+)
 from streamavg._state.names import LABEL_AVERAGES
 
 AVERAGES = (*LABEL_AVERAGES, None)
+_OVER_CLASSES = {"micro": Read.MICRO, "macro": Read.MACRO, "weighted": Read.WEIGHTED}
 
 
 class Totals(NamedTuple):
@@ -52,9 +64,9 @@ class CountsView:
         columns: The classes that multilabel batches named as columns, whether they occur or not.
         stand_in: The made-up label of the negative class of one column of scores, while no sample
             has shown its real one. Else None.
-        all: Every class's task, in no order. Under `Fading` it includes the classes that are too
-            old to count in an average.
-        empty: Whether nothing with any weight has been counted.
+        positives: The class that "binary" means by default, if the counts came from scores. A sum
+            of counts may have several.
+        background: The classes that averages leave out.
     """
 
     def __init__(
@@ -62,20 +74,48 @@ class CountsView:
         source: CountStore | BinaryCounts,
         columns: frozenset[Label] = frozenset(),
         stand_in: Label = None,
+        *,
+        pos_label: Label = None,
+        background: frozenset[Label] = frozenset(),
     ) -> None:
-        self.columns, self.stand_in = columns, stand_in
+        self.columns, self.stand_in, self._source = columns, stand_in, source
+        self.positives = frozenset(() if pos_label is None else [pos_label])
         self.store = source if isinstance(source, CountStore) else None
         self.multilabel = self.store is not None and self.store.multilabel
-        self.all: BinaryCounts
-        self._occurring: Ints | None = None  # None for all
-        if isinstance(source, BinaryCounts):
-            self.all, self.empty = source, not source.labels
-        else:
-            tp, fp, fn, tn, occurs = source.tasks()
-            self.all = BinaryCounts(source.classes(), tp, fp, fn, tn)
-            self.empty = not self.totals.weight
-            if source.is_faded:
-                self._occurring = np.flatnonzero(occurs)
+        self.background = background if self.store is None else self.store.settings.background
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self.require_samples("this metric").tasks()
+
+    @cached_property
+    def all(self) -> BinaryCounts:
+        """Every class's task, in no order.
+
+        That includes the classes that have faded out of the averages, or have only unknown cells.
+        """
+        if isinstance(self._source, BinaryCounts):
+            return self._source
+        tp, fp, fn, tn, _, _ = self._table
+        return BinaryCounts(self._source.classes(), tp, fp, fn, tn)
+
+    @cached_property
+    def _rows(self) -> Ints:
+        """The positions in `all` of the classes that occur."""
+        return (
+            np.arange(len(self.all.labels)) if self.store is None else self._table[4].nonzero()[0]
+        )
+
+    @property
+    def unknown(self) -> Floats:
+        """The weight of each class's unknown cells, in the order of `all`."""
+        weights: Floats = self._table[5]
+        return weights
+
+    @property
+    def empty(self) -> bool:
+        """Whether nothing with any weight has been counted."""
+        return not (self.all.labels if self.store is None else self.totals.weight)
 
     def require_samples(self, purpose: str, multilabel: bool = True) -> CountStore:
         """The store, for a metric that needs more than each class's counts."""
@@ -107,7 +147,7 @@ class CountsView:
     @cached_property
     def order(self) -> Ints:
         """The positions of the classes that occur, in display order."""
-        rows = np.arange(len(self.all.labels)) if self._occurring is None else self._occurring
+        rows = self._rows
         if self.store is None:
             return rows
         labels, settings = self.members.labels, self.store.settings
@@ -118,7 +158,17 @@ class CountsView:
     @cached_property
     def members(self) -> BinaryCounts:
         """The classes that occur, in no order."""
-        return self.all if self._occurring is None else self._take(self._occurring)
+        return self.all if len(self._rows) == len(self.all.labels) else self._take(self._rows)
+
+    @cached_property
+    def averaged(self) -> BinaryCounts:
+        """The classes that macro, micro and weighted averages cover, in no order."""
+        if not self.background:
+            return self.members
+        return self._take(self._without_background(self._rows))
+
+    def _without_background(self, rows: Ints) -> Ints:
+        return rows[~np.isin(rows, [self.position.get(label, -1) for label in self.background])]
 
     @cached_property
     def ordered(self) -> BinaryCounts:
@@ -144,7 +194,7 @@ class CountsView:
             refuse_twins(self.all.labels, unknown)
         return rows
 
-    def select(self, labels: Any) -> BinaryCounts:
+    def select(self, labels: Iterable[Label] | None) -> BinaryCounts:
         """The tasks of the `labels` argument or, for None, of the classes that occur, in order."""
         if labels is None:
             return self.ordered
@@ -152,6 +202,12 @@ class CountsView:
         if not wanted:
             raise ValueError("labels is empty: leave it out to use the classes that occur")
         return self._tasks_of(wanted)
+
+    def select_averaged(self, labels: Iterable[Label] | None) -> BinaryCounts:
+        """The same, but None leaves out the background."""
+        if labels is None and self.background:
+            return self._take(self._without_background(self.order))
+        return self.select(labels)
 
     def _tasks_of(self, labels: list[Label]) -> BinaryCounts:
         rows = self.find(labels)
@@ -165,14 +221,25 @@ class CountsView:
             None if tn is None else np.append(tn, everything)[rows],
         )
 
+    def default_positive(self) -> Label:
+        """The class that "binary" means without `pos_label`."""
+        if len(self.positives) > 1:
+            raise ValueError(
+                "these counts were added up from states with different positive classes "
+                f"({brief(in_order(self.positives))}): choose one with pos_label"
+            )
+        return next(iter(self.positives), 1)
+
     def positive(self, pos_label: Label) -> BinaryCounts:
-        """The one task of a binary average."""
-        label, classes = plain(pos_label), self.members.labels
-        if not (label in self.position or label in self.declared or label in self.columns):
+        """The one task of a binary average. None stands for the counts' own positive class."""
+        label = self.default_positive() if pos_label is None else plain(pos_label)
+        classes, known = self.members.labels, (self.declared, self.columns, self.positives)
+        if not (label in self.position or any(label in labels for labels in known)):
             all_text = bool(classes) and all(isinstance(name, str) for name in classes)
             if label is None or len(classes) > 1 or (all_text and isinstance(label, Real)):
                 raise ValueError(
-                    f"pos_label={label!r} is none of the classes ({brief(self.ordered.labels)}): "
+                    f"pos_label={quoted(label)} is none of the classes "
+                    f"({brief(self.ordered.labels)}): "
                     "name the positive class with pos_label, or choose another average. "
                     "If it may be absent, as from a window, declare it in classes="
                 )
@@ -214,8 +281,9 @@ class CountsView:
                 'average="samples" is for multilabel streams: with single labels, use accuracy()'
             )
         keys, weights, _ = self.store.cell_arrays()
-        tp, fp, fn = keys.astype(float)
-        return BinaryCounts([], tp, fp, fn, np.maximum(self.width - tp - fp - fn, 0)), weights
+        tp, fp, fn, unknown = keys.astype(float)
+        tn = np.maximum(self.width - tp - fp - fn - unknown, 0)
+        return BinaryCounts([], tp, fp, fn, tn), weights
 
     def _fill(self, zero_division: float) -> float:
         """The value of 0 / 0. With nothing counted it is NaN if that was asked for, and never 1."""
@@ -226,7 +294,12 @@ class CountsView:
         return ratio.of_each(tasks, self._fill(zero_division))
 
     def average(
-        self, ratio: Ratio, average: str, labels: Any, zero_division: float, pos_label: Label = 1
+        self,
+        ratio: Ratio,
+        average: str,
+        labels: Iterable[Label] | None,
+        zero_division: float,
+        pos_label: Label = None,
     ) -> float:
         if average not in AVERAGES:
             raise ValueError(f"average must be one of {brief(AVERAGES)}, not {average!r}")
@@ -241,18 +314,14 @@ class CountsView:
             return averaged(ratio.of_each(tasks, fill), weights, fill)
         if average == "binary":
             return ratio.pooled(self.positive(pos_label), fill)
-        tasks = self.members if labels is None else self.select(labels)
-        if average == "micro":
-            whole = self.store if labels is None else None
-            value = None if whole is None else micro_from_totals(whole, ratio, fill)
-            return ratio.pooled(tasks, fill) if value is None else value
-        support = tasks.support("a weighted average") if average == "weighted" else None
-        return averaged(ratio.of_each(tasks, fill), support, fill)
+        read = _OVER_CLASSES[average]
+        if labels is None and self.store is not None and not self.empty:
+            return read_snapshot(self.store, read, factors_of(ratio), fill)
+        return ratio.average(read, self.averaged if labels is None else self.select(labels), fill)
 
-
-def micro_from_totals(store: CountStore, ratio: Ratio, zero_division: float) -> float | None:
-    """The micro average with no pass over the classes, or None if the totals do not give it."""
-    if store.multilabel or store.is_faded or ratio.tn:
-        return None
-    totals = Totals(*store.totals())
-    return ratio.of_one(totals.pooled(), zero_division) if totals.weight else None
+    def of_samples(self, name: str) -> float:
+        """Accuracy, balanced accuracy, MCC or kappa, by name."""
+        store = self.require_samples(name, multilabel=name == "accuracy")
+        return (
+            0.0 if self.empty else read_snapshot(store, Read[name.upper()], factors_of(RECALL), 0)
+        )

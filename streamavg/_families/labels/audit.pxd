@@ -1,8 +1,19 @@
-# Whether some stream could have left these counts. `revert` and `loads` share these checks. Each
-# returns what is wrong, or None.
+# Whether some stream could have left these counts. `revert` and `loads` share these checks.
+#
+# Each returns what is wrong, or None.
+
+from libc.math cimport fabs
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from streamavg._core.count cimport Count, MOST_WEIGHT, bump, exact, faded, is_zero, less, minus, to_double
+from streamavg._core.memory cimport View, view
+from streamavg._core.sparse_counts cimport Cell
+from streamavg._families.labels.count_store cimport CountStore, Row, has_weight
+from streamavg._families.labels.entries cimport LOW_HALF, all_correct, shape_part
 
 
-cdef bint agree(CountStore store, Count a, Count b) noexcept:
+cdef inline bint agree(CountStore store, Count a, Count b) noexcept:
     if not store.is_faded:
         return a.whole == b.whole and a.frac == b.frac
     return fabs(to_double(a, True) - to_double(b, True)) <= 1e-9 * store.weight.value + 1e-280
@@ -17,9 +28,9 @@ cdef inline bint take(CountStore store, Count* left, Count part) noexcept:
     return True
 
 
-cdef str audit_totals(CountStore store):
+cdef inline str audit_totals(CountStore store):
     cdef Count answered = store.weight
-    if not (0 <= store.abstained <= store.n and 0 <= store.weighted <= store.n):
+    if not (0 <= store.abstained <= store.n and 0 <= store.weighted <= store.n and store.excused >= 0):
         return "the numbers of samples disagree"
     if not take(store, &answered, store.unanswered()):
         return "abstentions outweigh the total"
@@ -38,22 +49,24 @@ cdef str audit_totals(CountStore store):
     return None
 
 
-cdef str audit_classes(CountStore store):
+cdef inline str audit_classes(CountStore store):
     """A class's mistakes are among the wrong samples, and its hits among the others."""
     cdef Count wrong = minus(store.weight, store.correct, store.is_faded), left
     cdef Py_ssize_t slot
     cdef Row* row
+    if getattr(store.settings, "itemized", False):  # then a class can come many times in a sample
+        return None
     for slot in range(1, store.slots):
         row, left = store.rows + slot, wrong
         if not (take(store, &left, row.fp) and take(store, &left, row.fn)):
             return "a class has more mistakes than the stream"
         bump(&left, store.correct, store.is_faded)
-        if not take(store, &left, row.tp):
+        if not (take(store, &left, row.tp) and take(store, &left, row.unknown)):
             return "a class outweighs the stream"
     return None
 
 
-cdef bint single_label_sums_agree(CountStore store) except -1:
+cdef inline bint single_label_sums_agree(CountStore store) except -1:
     cdef Count zero = exact(0, 0), hits = store.correct, fn = store.weight, fp
     cdef Py_ssize_t i
     cdef Cell* cell
@@ -72,7 +85,7 @@ cdef bint single_label_sums_agree(CountStore store) except -1:
         return False
     if not store.has_pairs:
         return True
-    cdef View held = view(np.empty(store.slots * sizeof(Row), np.uint8), sizeof(Row))
+    cdef View held = view(bytearray(store.slots * sizeof(Row)), sizeof(Row))
     cdef Row* left = <Row*>memcpy(held.data, store.rows, store.slots * sizeof(Row))
     for i in range(cells.size):
         cell = <Cell*>cells.data + i
@@ -88,7 +101,7 @@ cdef bint single_label_sums_agree(CountStore store) except -1:
     return True
 
 
-cdef bint multilabel_sums_agree(CountStore store) except -1:
+cdef inline bint multilabel_sums_agree(CountStore store) except -1:
     """Sums over classes can pass 64 bits, so they are compared as floats."""
     cdef Count zero = exact(0, 0), weight = store.weight, correct = store.correct
     cdef Count by_class, by_shape
@@ -102,8 +115,8 @@ cdef bint multilabel_sums_agree(CountStore store) except -1:
             return False
         if all_correct(cell.key) and not take(store, &correct, cell.count):
             return False
-    for part in range(3):
-        by_class, by_shape = faded(store.number(store.dropped[part])), zero
+    for part in range(3 if store.is_faded else 4):  # `dropped` keeps no unknown cells
+        by_class, by_shape = faded(store.number(store.dropped[part])) if part < 3 else zero, zero
         for i in range(1, store.slots):
             bump(&by_class, faded(store.number((&store.rows[i].tp)[part])), True)
         for i in range(cells.size):
@@ -114,18 +127,18 @@ cdef bint multilabel_sums_agree(CountStore store) except -1:
     return agree(store, weight, zero) and agree(store, correct, zero) and is_zero(store.rows[0].fp)
 
 
-cdef str audit_fractions(CountStore store):
+cdef inline str audit_fractions(CountStore store):
     cdef Py_ssize_t slot
     cdef Row* row
     if not (store.is_faded or store.weighted):
         for slot in range(1, store.slots):
             row = store.rows + slot
-            if row.tp.frac | row.fp.frac | row.fn.frac:
+            if row.tp.frac | row.fp.frac | row.fn.frac | row.unknown.frac:
                 return "unweighted counts are not whole"
     return None
 
 
-cdef str full_audit(CountStore store):
+cdef inline str full_audit(CountStore store):
     cdef Py_ssize_t slot
     for slot in range(1, store.slots):
         if not has_weight(store.rows + slot):

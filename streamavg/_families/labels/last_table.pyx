@@ -1,10 +1,29 @@
-# The last n samples: a table, and a ring of the entries that it will have to give back.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""The last n samples: a table, and a ring of the entries that it will have to give back."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+
+from streamavg._core.clock cimport Instant
+from streamavg._core.count cimport Count, Increment, exact, is_zero
+from streamavg._core.memory cimport View, memory, resized
+from streamavg._core.sparse_counts cimport pair
+from streamavg._core.vocabulary cimport MISSING, WEIGHTLESS
+from streamavg._families.labels.count_store cimport CountStore
+from streamavg._families.labels.entries cimport (
+    ABSTAINED, BOOL_BITS, CLOSING, Entries, LOW_HALF, SKIPPED, one_sample, recoded, slots_of, undone,
+)
+from streamavg._families.labels.labelled_store cimport LabelledStore
+
+import numpy as np
 
 
 cdef class LastTable(LabelledStore):
     cdef uint64_t* ring
     cdef Count* weights  # NULL while every weight is 1
     cdef Py_ssize_t head, size, room
+    cdef readonly bint has_lost  # whether a sample has been pushed out
 
     def __init__(self, settings):
         LabelledStore.__init__(self, settings)
@@ -65,6 +84,7 @@ cdef class LastTable(LabelledStore):
             else:
                 return
         while self.n == self.limit:
+            self.has_lost = True
             self.add(self.ring[self.head], undone(one_sample(self.weight_at(self.head))), False)
             self.head = self.place(1)
             self.size -= 1
@@ -97,6 +117,7 @@ cdef class LastTable(LabelledStore):
         cdef int64_t pushed = self.n + entries.counted() - self.limit
         cdef uint64_t entry
         cdef Count weight
+        cdef int part
         first, row = self.first_kept(entries)
         cdef set kept = slots_of(entries, first, row)
         cdef dict leaving = {}  # the weight that each slot loses
@@ -109,12 +130,15 @@ cdef class LastTable(LabelledStore):
             i += 1
         cdef set coming = slots_of(entries)
         for slot in coming.union(leaving) - kept - {0}:
-            held = as_number(self.rows[slot].tp) + as_number(self.rows[slot].fp) + as_number(self.rows[slot].fn)
+            held = 0
+            for part in range(self.parts()):
+                held += as_number((&self.rows[slot].tp)[part])
             excess -= held == leaving.get(slot, 0) and (held != 0 or slot in coming)
         return excess <= 0
 
     cdef void put_batch(self, Entries entries) noexcept:
         cdef Py_ssize_t first, row, samples
+        self.has_lost |= self.n + entries.counted() > self.limit
         if self.index.saw_bools:  # then even a sample that is pushed out can change a spelling
             self.put_each(entries, 0, 0)
             return
@@ -151,15 +175,20 @@ cdef class LastTable(LabelledStore):
 
     cdef int copy_window(self, LabelledStore source, View codes) except -1:
         cdef LastTable other = source
+        self.has_lost = other.has_lost
         self.lay_out(other, other.size, other.weights != NULL)
         self.renumber(<int32_t*>codes.data)
         return 0
+
+    def assume_lost(self):
+        """For a window that was loaded: if it is full, it may have pushed samples out."""
+        self.has_lost = self.n == self.limit
 
     def samples(self):
         """The ring, oldest first: true and predicted positions in `classes`, and weights' words.
 
         -1 is no label and -2 the label of a weightless sample. In multilabel a true -3 closes a
-        sample, and a predicted -1 beside it means an abstention.
+        sample, a predicted -1 beside it means an abstention, and a predicted -2 an unknown cell.
         """
         cdef Py_ssize_t i, size = self.size
         cdef uint64_t entry

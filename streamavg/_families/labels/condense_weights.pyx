@@ -1,4 +1,18 @@
-# As count_grid in condense.pxi, for int64 labels with weights, given or faded.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""As `condense.count_grid`, for int64 labels with weights, given or faded."""
+
+from libc.math cimport exp2, fabs
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+
+from streamavg._core.clock cimport Instant, is_later
+from streamavg._core.count cimport (
+    Count, Increment, MOST_WEIGHT, bump, exact, is_one, is_zero, scaled, to_double,
+)
+from streamavg._core.memory cimport View, memory, prefetch, view
+from streamavg._families.labels.condense cimport CellList, LINE, out_of_range, unlikely
+
+import numpy as np
+
 
 cdef enum:
     STEP_BITS = 10
@@ -9,6 +23,7 @@ ctypedef struct FadedCell:
     Instant newest
 
 cdef double[1 << STEP_BITS] steps  # the powers of 2 between 1 and 2
+
 for _step in range(1 << STEP_BITS):
     steps[_step] = exp2(_step / <double>(1 << STEP_BITS))
 

@@ -1,53 +1,31 @@
-# The counts themselves: a row for each class, sparse cells for pairs of classes, and totals. A class's
-# position among the rows is its slot. A snapshot is a CountStore that is no longer changed.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""The counts themselves: a row for each class, sparse cells for pairs of classes, and totals.
 
-cdef extern from *:
-    """
-    #define NEVER (INT64_MIN / 4)
-    """
-    const int64_t NEVER
+A class's position among the rows is its slot. A snapshot is a CountStore that is no longer changed.
+"""
 
-cdef enum:
-    BLOCK = 1024
-    WIDEST_GRID = 2048  # slots: 16 MiB
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-ctypedef struct Row:
-    Count tp
-    Count fp  # in row 0, the weight of abstentions
-    Count fn
-    int64_t seen  # under fading, when the class last came
-    uint8_t changed
-    uint8_t is_bool
+from streamavg._core.count cimport Count, bump, exact, is_one, minus, negated
+from streamavg._core.memory cimport View, memory, resized, view
+from streamavg._core.sparse_counts cimport AHEAD, Cell, SparseCounts, pair
+from streamavg._core.vocabulary cimport spelled_with_bools
+from streamavg._families.labels.audit cimport full_audit
+from streamavg._families.labels.entries cimport LOW_HALF, recoded, shape, shape_fits, shape_part
 
+import numpy as np
 
-cdef inline bint has_weight(Row* row) noexcept nogil:
-    return not (is_zero(row.tp) and is_zero(row.fp) and is_zero(row.fn))
-
-
-cdef inline void spell(Row* row, bint as_bool) noexcept nogil:
-    row.is_bool = as_bool and (row.is_bool or not has_weight(row))
+from streamavg._inputs.labels import without_bools
 
 
 cdef class CountStore:
-    cdef readonly object settings
-    cdef readonly bint multilabel, has_pairs, is_faded
-    cdef readonly int64_t n, abstained, weighted
-    cdef Count weight, correct
-    cdef Count[3] dropped  # the tp, fp and fn of the faded classes that made room for new ones
-    cdef list labels  # by slot; may run ahead of the rows while a batch is read
-    cdef Row* rows
-    cdef Py_ssize_t slots, capacity
-    cdef SparseCounts cells  # mistakes by pair of codes or, in multilabel, samples by shape
-    cdef double scale  # from a faded count to today's weight
-    cdef int64_t horizon  # a class last seen before this does not occur
-    cdef int32_t* changed  # rows changed since the cached macro averages were updated
-    cdef Py_ssize_t changes
-    cdef tuple macros
-
     def __init__(self, settings, bint is_faded=False):
         self.settings, self.is_faded = settings, is_faded
         self.multilabel = settings.multilabel
         self.has_pairs = settings.confusion and not self.multilabel
+        self.has_background = bool(settings.background)
         self.labels, self.macros, self.cells = [None], (), SparseCounts.__new__(SparseCounts)
         self.scale, self.horizon = 1, 0 if is_faded else NEVER
         self.add_rows()
@@ -66,20 +44,11 @@ cdef class CountStore:
         while self.slots < wanted:
             memset(self.rows + self.slots, 0, sizeof(Row))
             self.rows[self.slots].seen = NEVER
+            if self.has_background:
+                self.rows[self.slots].is_background = self.labels[self.slots] in self.settings.background
             self.slots += 1
         return 0
 
-    @cython.final
-    cdef inline int reserve_cells(self, Py_ssize_t new_cells, bint with_fractions) except -1:
-        """Make room for this many more cells, among the slots that there are."""
-        if self.cells.grid != NULL:
-            if self.slots <= self.cells.side and not with_fractions:
-                return 0
-        elif self.cells.has_room(self.cells.size + new_cells, with_fractions):
-            return 0
-        return self.lay_out_cells(self.cells.size + new_cells, with_fractions)
-
-    @cython.final
     cdef int lay_out_cells(self, Py_ssize_t size, bint with_fractions) except -1:
         """Choose the smaller layout for `size` cells. A grid gets room for a few more classes."""
         cdef bint narrow = not (
@@ -89,7 +58,6 @@ cdef class CountStore:
             return self.cells.make_grid(self.slots + self.slots // 16 + 1)
         return self.cells.make_table(size, with_fractions)
 
-    @cython.final
     cdef int trim_cells(self) except -1:
         """Give back room that was reserved for keys that turned out to repeat, or that have left.
 
@@ -124,60 +92,6 @@ cdef class CountStore:
         cdef View held = view(words, sizeof(Count), 3)
         memcpy(self.dropped, held.data, 3 * sizeof(Count))
 
-    @cython.final
-    cdef inline Row* mark_changed(self, Py_ssize_t slot) noexcept:
-        cdef Row* row = self.rows + slot
-        if not row.changed:
-            row.changed = True
-            self.changed[self.changes] = slot
-            self.changes += 1
-        return row
-
-    @cython.final
-    cdef inline void prefetch_entry(self, uint64_t entry) noexcept:
-        """Start to fetch what a single-label entry will change."""
-        if entry != SKIPPED:
-            if self.slots > 4096:
-                prefetch(self.rows + (entry >> 33))
-                prefetch(self.rows + ((entry & LOW_HALF) >> 1))
-            self.cells.prefetch_entry(entry)
-
-    @cython.final
-    cdef inline void add(self, uint64_t entry, Increment increment, bint is_faded) noexcept:
-        """Count an entry. Every update, revert and expiry of a sample ends here."""
-        cdef bint closing = entry & CLOSING != 0
-        if closing or not self.multilabel:
-            self.n += increment.n
-            self.weighted += increment.weighted
-            if entry & ABSTAINED if closing else entry & LOW_HALF == MISSING:
-                self.abstained += increment.n
-            bump(&self.weight, increment.weight, is_faded)
-        if is_zero(increment.weight):
-            return
-        if closing:
-            if all_correct(entry):
-                bump(&self.correct, increment.weight, is_faded)
-            self.cells.add(entry & ~ABSTAINED, increment.weight, is_faded)
-            return
-        cdef Row* true = self.mark_changed(entry >> 33)
-        cdef Row* pred = self.mark_changed((entry & LOW_HALF) >> 1)
-        if ((entry & BOOL_BITS) | true.is_bool | pred.is_bool) and increment.n > 0:
-            if true == pred:
-                spell(true, entry & BOOL_BITS == BOOL_BITS)
-            else:
-                spell(true, entry >> 32 & 1)
-                spell(pred, entry & 1)
-        if true == pred:
-            bump(&true.tp, increment.weight, is_faded)
-            if not self.multilabel:
-                bump(&self.correct, increment.weight, is_faded)
-            return
-        bump(&true.fn, increment.weight, is_faded)
-        bump(&pred.fp, increment.weight, is_faded)
-        if self.has_pairs:
-            self.cells.add(entry & ~BOOL_BITS, increment.weight, is_faded)
-
-    @cython.final
     cdef void add_many(
         self, const uint64_t* entries, Py_ssize_t n, const Count* weights, int64_t sign
     ) noexcept:
@@ -235,31 +149,6 @@ cdef class CountStore:
     cdef void refresh_scale(self) noexcept:
         """Bring `scale` and `horizon` up to date before a read."""
 
-    @cython.final
-    cdef inline double number(self, Count count) noexcept:
-        return to_double(count, self.is_faded) * self.scale
-
-    @cython.final
-    cdef inline bint occurs(self, Row* row) noexcept:
-        return row.seen >= self.horizon and has_weight(row)
-
-    @cython.final
-    cdef Count unanswered(self) noexcept:
-        return exact(0, 0) if self.multilabel else self.rows[0].fp
-
-    @cython.final
-    cdef double rest_of(self, Count whole, Count part) noexcept:
-        """whole - part, where faded counts that differ by rounding alone leave nothing."""
-        cdef double rest = self.number(minus(whole, part, self.is_faded))
-        return 0 if self.is_faded and rest < 1e-14 * self.number(whole) else rest
-
-    @cython.final
-    cdef double negatives(self, Row* row) noexcept:
-        cdef Count involved = row.tp
-        bump(&involved, row.fp, self.is_faded)
-        bump(&involved, row.fn, self.is_faded)
-        return self.rest_of(self.weight, involved)
-
     cdef object label(self, Py_ssize_t slot):
         label = self.labels[slot]
         if (type(label) is bool or type(label) is tuple) and not self.rows[slot].is_bool:
@@ -283,7 +172,7 @@ cdef class CountStore:
                 self.rows[codes[slot] >> 1] = source.rows[slot]
                 self.rows[codes[slot] >> 1].changed = False
         self.n, self.abstained, self.weighted = source.n, source.abstained, source.weighted
-        self.weight, self.correct = source.weight, source.correct
+        self.weight, self.correct, self.excused = source.weight, source.correct, source.excused
         memcpy(self.dropped, source.dropped, 3 * sizeof(Count))
         self.scale, self.horizon = source.scale, source.horizon
         if with_cells and (self.multilabel or self.slots == source.slots):
@@ -319,47 +208,15 @@ cdef class CountStore:
         self.refresh_scale()
         return self.number(self.weight) if self.is_faded or self.weight.frac else self.weight.whole
 
-    cdef object macro(self, Factors factors, double zero_division):
-        cdef MacroCache macro, wanted = None
-        cdef Py_ssize_t i
-        for macro in self.macros:
-            if macro.factors is factors:
-                wanted = macro
-            for i in range(self.changes):
-                self.update_macro_term(macro, self.changed[i])
-        while self.changes:
-            self.changes -= 1
-            self.rows[self.changed[self.changes]].changed = False
-        if wanted is None:
-            wanted = MacroCache(factors)
-            self.refresh_scale()
-            for i in range(self.slots):
-                self.update_macro_term(wanted, i)
-            if not (self.is_faded or factors.tn):  # or else each sample changes every class
-                self.macros = self.macros[-7:] + (wanted,)
-        return wanted.value(zero_division)
-
-    @cython.final
-    cdef inline int update_macro_term(self, MacroCache macro, Py_ssize_t slot) except -1:
-        cdef Row* row = self.rows + slot
-        if slot == 0:
-            return 0
-        if not self.occurs(row):
-            return macro.put(slot, ABSENT)
-        cdef double tn = self.negatives(row) if macro.factors.tn else 0
-        return macro.put(
-            slot, macro.factors.term(self.number(row.tp), self.number(row.fp), self.number(row.fn), tn)
-        )
-
     def classes(self):
         """The label of each row that `tasks` and `words` give."""
         return self.labels[1:self.slots]
 
     def tasks(self):
-        """Five float rows, a column for each class: tp, fp, fn, tn, and whether it occurs."""
+        """Six float rows, a column for each class: tp, fp, fn, tn, whether it occurs, and unknown."""
         cdef Py_ssize_t i, size = self.slots - 1
         cdef Row* row
-        result = np.empty((5, size))
+        result = np.empty((6, size))
         cdef double* out = <double*>memory(result)
         for i in range(size):
             row = self.rows + i + 1
@@ -368,26 +225,27 @@ cdef class CountStore:
             out[2 * size + i] = self.number(row.fn)
             out[3 * size + i] = self.negatives(row)
             out[4 * size + i] = self.occurs(row)
+            out[5 * size + i] = self.number(row.unknown)
         return result
 
     def cell_arrays(self):
         """Each cell's key, its weight as a float, and its count's two words.
 
         A key is (true, predicted) as positions in `classes`, with -1 for no prediction or, in
-        multilabel, (tp, fp, fn).
+        multilabel, (tp, fp, fn, unknown).
         """
         cdef View listed = self.cells.listed()
         cdef Cell* cells = <Cell*>listed.data
         cdef Py_ssize_t i, size = listed.size
         cdef int part
-        keys = np.empty((3 if self.multilabel else 2, size), np.int64)
+        keys = np.empty((4 if self.multilabel else 2, size), np.int64)
         weights, words = np.empty(size), np.empty((size, 2), np.uint64)
         cdef int64_t* key = <int64_t*>memory(keys)
         cdef double* weight = <double*>memory(weights)
         cdef Count* word = <Count*>memory(words)
         for i in range(size):
             if self.multilabel:
-                for part in range(3):
+                for part in range(4):
                     key[part * size + i] = shape_part(cells[i].key, part)
             else:
                 key[i] = <int64_t>(cells[i].key >> 33) - 1
@@ -396,27 +254,33 @@ cdef class CountStore:
         return keys, weights, words
 
     def words(self):
-        """Raw counts: (weight, correct, unanswered), each class's (tp, fp, fn), and when it came."""
+        """Raw counts: (weight, correct, unanswered), each class's (tp, fp, fn), and when it came.
+
+        In multilabel a class has `unknown` as a fourth count.
+        """
         cdef Py_ssize_t i, size = self.slots - 1
-        totals, counts = np.empty((3, 2), np.uint64), np.empty((size, 3, 2), np.uint64)
+        totals, counts = np.empty((3, 2), np.uint64), np.empty((size, self.parts(), 2), np.uint64)
         seen = np.empty(size, np.int64)
         cdef Count* out = <Count*>memory(totals)
         out[0], out[1], out[2] = self.weight, self.correct, self.unanswered()
         out = <Count*>memory(counts)
         cdef int64_t* times = <int64_t*>memory(seen)
         for i in range(size):
-            memcpy(out + 3 * i, self.rows + i + 1, 3 * sizeof(Count))
+            memcpy(out + self.parts() * i, self.rows + i + 1, self.parts() * sizeof(Count))
             times[i] = self.rows[i + 1].seen
         return totals, counts, seen
 
     def restore(self, list labels, samples, totals, counts, keys, cell_words, seen=None, grid=None):
         """Fill a new store with arrays like those above, and refuse them if they disagree.
 
-        The pairs are given either as `keys` and `cell_words`, or as a `grid`.
+        The pairs are given either as `keys` and `cell_words`, or as a `grid`. Multilabel counts and
+        keys may leave out their fourth part.
         """
         cdef Py_ssize_t i, size = len(labels), cells = len(cell_words)
-        cdef View held = view(counts, 3 * sizeof(Count), size), held_totals = view(totals, 16, 3)
-        cdef View held_keys = view(keys, 8, cells * (3 if self.multilabel else 2))
+        cdef int parts = 3 + (self.multilabel and counts.shape[1] == 4)
+        cdef int key_parts = 3 + (len(keys) == 4) if self.multilabel else 2
+        cdef View held = view(counts, parts * sizeof(Count), size), held_totals = view(totals, 16, 3)
+        cdef View held_keys = view(keys, 8, cells * key_parts)
         cdef View held_cells = view(cell_words, sizeof(Count), cells)
         cdef View times = None if seen is None else view(seen, 8, size)
         cdef int64_t* key = <int64_t*>held_keys.data
@@ -426,7 +290,7 @@ cdef class CountStore:
         self.weight, self.correct = (<Count*>held_totals.data)[0], (<Count*>held_totals.data)[1]
         self.rows[0].fp = (<Count*>held_totals.data)[2]
         for i in range(size):
-            memcpy(self.rows + i + 1, <Count*>held.data + 3 * i, 3 * sizeof(Count))
+            memcpy(self.rows + i + 1, <Count*>held.data + parts * i, parts * sizeof(Count))
             self.rows[i + 1].is_bool = spelled_with_bools(labels[i])
             if times is not None:
                 self.rows[i + 1].seen = (<int64_t*>times.data)[i]
@@ -434,7 +298,7 @@ cdef class CountStore:
         self.reserve_cells(cells, self.is_faded or np.any(cell_words[:, 1]))
         for i in range(cells):
             self.cells.add(
-                cell_key(self, key + i, cells), (<Count*>held_cells.data)[i], self.is_faded
+                cell_key(self, key + i, cells, key_parts), (<Count*>held_cells.data)[i], self.is_faded
             )
         if grid is not None:
             held = view(grid, 4, self.slots * self.slots)
@@ -446,15 +310,12 @@ cdef class CountStore:
             raise ValueError(fault)
 
 
-cdef inline uint64_t recoded(uint64_t entry, int32_t* codes) noexcept nogil:
-    return pair(codes[entry >> 33], codes[(entry & LOW_HALF) >> 1])
-
-
-cdef uint64_t cell_key(CountStore store, int64_t* key, Py_ssize_t stride) except 0:
+cdef uint64_t cell_key(CountStore store, int64_t* key, Py_ssize_t stride, int parts) except 0:
+    cdef int64_t unknown = key[3 * stride] if parts == 4 else 0
     cdef int64_t a = key[0], b = key[stride], classes = store.slots - 1
     if store.multilabel:
-        if <uint64_t>(a | b | key[2 * stride]) <= SHAPE_MASK:
-            return shape(a, b, key[2 * stride])
+        if shape_fits(a, b, key[2 * stride], unknown):
+            return shape(a, b, key[2 * stride], unknown)
     elif store.has_pairs and 0 <= a < classes and -1 <= b < classes and a != b:
         return pair(2 * a + 2, 2 * b + 2)
     raise ValueError("a cell's key is out of range")

@@ -1,19 +1,32 @@
-# The quick way for a short batch in plain lists, arrays or tensors, where reading it in Python would cost more
-# than counting it.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""The quick way for a short batch in plain lists, arrays or tensors.
+
+Reading such a batch in Python would cost more than counting it.
+"""
 
 from cpython.object cimport Py_TYPE
+from libc.stdint cimport int64_t
 from libc.string cimport strcmp
 
-cdef enum:
-    SHORT = 8191  # rows
+from streamavg._core.count cimport Count
+from streamavg._core.memory cimport view
+from streamavg._core.vocabulary cimport ColumnReader, LabelIndex
+from streamavg._families.labels.entries cimport Entries, new_entries
+from streamavg._families.labels.labelled_store cimport LabelledStore
+
+import numpy as np
+
+from streamavg._core.loops import exact_weights
+
 
 BULK_ROWS = SHORT + 1  # from this size, preaggregating a batch saves more than its set-up costs
 
 cdef object ndarray = np.ndarray, int64 = np.dtype(np.int64), float64 = np.dtype(np.float64)
+
 cdef frozenset narrow_ints = frozenset(map(np.dtype, "i1 u1 i2 u2 i4 u4".split()))
 
 
-cdef inline object without_tensor(column):
+cdef object without_tensor(column):
     """A PyTorch tensor as an array, if that takes no copy. Anything else as it is."""
     if strcmp(Py_TYPE(column).tp_name, "Tensor") == 0 and type(column).__module__ == "torch":
         try:
@@ -23,7 +36,7 @@ cdef inline object without_tensor(column):
     return column
 
 
-cdef inline Py_ssize_t short_length(column) except -1:
+cdef Py_ssize_t short_length(column) except -1:
     """0 for anything but a short list, tuple or one-dimensional array."""
     if type(column) is list or type(column) is tuple or (type(column) is ndarray and column.ndim == 1):
         return len(column) if len(column) <= SHORT else 0
@@ -50,7 +63,7 @@ cdef bint count_short(LabelledStore table, y_true, y_pred, w, Py_ssize_t n) exce
     if table is None or table.multilabel or table.timed:
         return False
     if n == 1 and (w is None or w[0] is not None):
-        table.count_one(y_true[0], y_pred[0], ONE if w is None else w[0], None)
+        table.count_one(y_true[0], y_pred[0], 1 if w is None else w[0], None)
         return True
     cdef Entries entries = new_entries(n, False)
     if w is not None:
@@ -63,5 +76,7 @@ cdef bint count_short(LabelledStore table, y_true, y_pred, w, Py_ssize_t n) exce
     cdef ColumnReader true = short_reader(index, y_true), pred = short_reader(index, y_pred)
     if true is None or pred is None or not true.size() == pred.size() == n:
         return False
-    table.plan_rows(entries, true, pred, None).commit()
+    entries.counts_excused = table.counts_excused
+    entries.add_pairs(true, pred)
+    table.plan_entries(entries).commit()
     return True

@@ -1,19 +1,34 @@
-# A CountStore that takes labels, and plans its changes (see plan.pxi). Planning looks labels up, checks
-# them and reserves memory. All that it can leave behind is rows with no weight, which no metric sees.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""A CountStore that takes labels, and plans its changes.
 
-cdef object ONE = 1
+Planning looks labels up, checks them and reserves memory. All that it can leave behind is rows with no
+weight, which no metric sees.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from streamavg._core.clock cimport Instant
+from streamavg._core.commit cimport Plan
+from streamavg._core.count cimport Count, Increment, Margins, bump, exact, is_zero, less, read_weight
+from streamavg._core.memory cimport View, prefetch, view
+from streamavg._core.sparse_counts cimport AHEAD, Cell, pair
+from streamavg._core.vocabulary cimport LabelIndex, WEIGHTLESS, too_many_classes
+from streamavg._families.labels.audit cimport audit_classes, audit_fractions, audit_totals
+from streamavg._families.labels.count_store cimport CountStore, NEVER, Row, has_weight, spell
+from streamavg._families.labels.entries cimport (
+    ABSTAINED, BOOL_BITS, CLOSING, Entries, LOW_HALF, SKIPPED, UNKNOWN_CELL, is_mistake, one_entry,
+    one_sample, read_batch, recoded, sample_of_sets, slots_of, undone,
+)
+
+import numpy as np
+
+from streamavg._inputs.labels import quoted
+from streamavg._inputs.times import needless_time
+from streamavg._inputs.twins import object_to_twins
 
 
 cdef class LabelledStore(CountStore):
-    cdef LabelIndex index  # None until it is needed
-    cdef Py_ssize_t compact_at  # with more labels than this, those with no weight are dropped
-    cdef uint64_t revision  # goes up with each change that puts earlier plans out of date
-    cdef int64_t limit  # the most samples that the window holds, or 0 if it does not keep them
-    cdef bint timed
-    cdef Py_ssize_t spare_classes  # at least this many more fit, while the rows outnumber max_classes
-    cdef View doomed  # the int64 slots of faded classes, which the planned change will drop
-    cdef bint has_doomed
-
     cdef void put(self, uint64_t entry, Increment increment, Instant at) noexcept:
         """Count an entry as the window demands."""
         if entry != SKIPPED:
@@ -51,33 +66,13 @@ cdef class LabelledStore(CountStore):
             self.labels, fresh.labels = fresh.labels, self.labels
             self.cells, self.macros, self.index = fresh.cells, fresh.macros, None
         elif self.index is not None:
-            self.index.twins.clear()  # both have weight, so they were accepted
+            self.index.twins.clear()  # all have weight, so they were accepted
+            self.index.newly_mixed = False
         self.spare_classes = 0
         self.compact_at = min(
             2 * kept + 1024 + (self.cells.size + held) // 8, self.settings.max_classes * 3 // 2 + 16
         )
         return 0
-
-    @cython.final
-    cdef inline int compact_if_needed(self) except -1:
-        if len(self.labels) > self.compact_at or (self.index is not None and self.index.twins):
-            self.compact()
-        return 0
-
-    @cython.final
-    cdef inline LabelIndex begin(self):
-        self.revision += 1
-        self.has_doomed = False
-        self.compact_if_needed()
-        if self.index is None:
-            self.index = LabelIndex(self.settings, self.labels)
-        return self.index
-
-    @cython.final
-    cdef inline bint may_refuse_classes(self) except -1:
-        if len(self.labels) > self.slots:
-            self.add_rows()
-        return self.slots > self.index.max_classes + 1 or len(self.index.twins) != 0
 
     cdef int check_new_classes(
         self, set coming, Entries entries, CountStore source=None, int32_t* codes=NULL
@@ -116,83 +111,7 @@ cdef class LabelledStore(CountStore):
     cdef void drop_doomed(self) noexcept:
         """Drop the classes that `make_room` chose."""
 
-    @cython.final
-    cdef inline void finish(self) noexcept:
-        """The last step of each change that was checked by `check_new_classes`."""
-        if self.has_doomed:
-            self.drop_doomed()
-            self.has_doomed, self.compact_at = False, 0
-
-    @cython.final
-    cdef inline int check_room(self, int64_t n, Count weight) except -1:
-        cdef Count total = self.weight
-        if n > INT64_MAX - self.n:
-            raise ValueError("the number of samples would reach 2**63")
-        if self.is_faded:
-            return 0
-        grow_total(&total, weight)
-        if total.whole >> 32:
-            if self.cells.grid != NULL:
-                self.cells.make_table(self.cells.size, False)
-            self.cells.is_wide = True
-        return 0
-
-    @cython.final
-    cdef inline int reserve(self, Py_ssize_t entries, Py_ssize_t new_cells, Count weight) except -1:
-        """Reserve the memory that counting entries of weights like `weight` can take."""
-        if self.limit:
-            self.reserve_window(entries, not is_one(weight))
-            new_cells = min(new_cells, self.limit - self.cells.size)
-        return self.reserve_cells(new_cells, weight.frac or self.is_faded)
-
-    @cython.final
-    cdef inline Py_ssize_t unseen_pairs(self) noexcept:
-        return self.slots * self.slots - self.cells.size if self.has_pairs else 0
-
     # One sample
-
-    @cython.final
-    cdef inline int count_one(self, y_true, y_pred, w, t) except -1:
-        cdef Count weight = exact(1, 0)
-        cdef Instant at = Instant(0, 0)
-        if self.multilabel:
-            return self.plan_one(y_true, y_pred, w, t).commit()
-        if w is not ONE:
-            read_weight(w, &weight)
-        self.read_time(t, &at)
-        cdef uint64_t entry = self.read_pair(y_true, y_pred, weight, at)
-        if self.limit or self.is_faded:
-            self.put(entry, one_sample(weight), at)
-            self.finish()
-        elif entry != SKIPPED:  # what `put` would do, without the call
-            self.add(entry, one_sample(weight), False)
-        return 0
-
-    @cython.final
-    cdef inline int read_time(self, t, Instant* at) except -1:
-        if self.timed:
-            read_instant(t, at)
-        elif t is not None:
-            raise needless_time()
-        return 0
-
-    @cython.final
-    cdef inline uint64_t read_pair(self, y_true, y_pred, Count weight, Instant at) except 0:
-        """A single-label sample's entry, once it is clear that it can be counted."""
-        cdef LabelIndex index = self.begin()
-        cdef int32_t true = index.code(y_true)
-        if true == MISSING:
-            raise missing_truth()
-        if true == IGNORED:
-            return SKIPPED
-        if true == UNDECLARED:
-            raise self.settings.undeclared(y_true)
-        cdef uint64_t entry = pair(true, max(index.code(y_pred), MISSING))
-        if self.may_refuse_classes() and not is_zero(weight):
-            self.check_new_classes({entry >> 33, (entry & LOW_HALF) >> 1}, one_entry(entry, at))
-        self.check_room(1, weight)
-        self.reserve(1, self.has_pairs & is_mistake(entry), weight)
-        return entry
 
     cdef Entries read_sample(self, y_true, y_pred, Count weight, Instant at):
         cdef Entries entries
@@ -219,7 +138,11 @@ cdef class LabelledStore(CountStore):
             plan.entries = self.read_sample(y_true, y_pred, plan.weight, plan.at)
         else:
             plan.entry = self.read_pair(y_true, y_pred, plan.weight, plan.at)
+            plan.is_excused = self.excuses(plan.entry, y_pred)
         return plan.made_for(self)
+
+    cdef bint excuses(self, uint64_t entry, y_pred) except -1:
+        return entry == SKIPPED and self.counts_excused and self.index.names_a_class(y_pred)
 
     def revert(self, y_true, y_pred, w):
         cdef Count weight
@@ -228,12 +151,13 @@ cdef class LabelledStore(CountStore):
         read_weight(w, &weight)
         entries = self.read_sample(y_true, y_pred, exact(0, 0), Instant(0, 0))
         if entries.items[0] == SKIPPED:
+            self.excused -= self.excused > 0 and self.excuses(SKIPPED, y_pred)
             return
         self.reserve_cells(0, weight.frac != 0)
         cdef Increment increment = one_sample(weight)
         for i in range(entries.size):
             if less(self.held(entries.items[i]), weight):
-                raise ValueError(f"cannot revert ({y_true!r}, {y_pred!r}, w={w!r}): it was not counted")
+                raise not_reverted(y_true, y_pred, w, "it was not counted")
         for i in range(entries.size):
             self.add(entries.items[i], undone(increment), False)
         fault = audit_totals(self) or (None if self.has_pairs else audit_classes(self))
@@ -242,9 +166,8 @@ cdef class LabelledStore(CountStore):
         if fault is not None:
             for i in range(entries.size):
                 self.add(self.spelled(entries.items[i]), increment, False)
-            raise ValueError(
-                f"cannot revert ({y_true!r}, {y_pred!r}, w={w!r}): after it {fault}. "
-                "Give the labels and the weight of an earlier update"
+            raise not_reverted(
+                y_true, y_pred, w, f"after it {fault}. Give the labels and the weight of an earlier update"
             )
 
     cdef Count held(self, uint64_t entry) noexcept:
@@ -255,13 +178,15 @@ cdef class LabelledStore(CountStore):
         cdef Row* pred = self.rows + ((entry & LOW_HALF) >> 1)
         if true == pred:
             return true.tp
+        if entry & LOW_HALF == UNKNOWN_CELL:
+            return true.unknown
         if self.multilabel:
             return pred.fp if true == self.rows else true.fn
         return true.fn if less(true.fn, pred.fp) else pred.fp
 
     cdef uint64_t spelled(self, uint64_t entry) noexcept:
         """The entry with its classes spelled as they are now."""
-        if entry & CLOSING:
+        if entry & CLOSING or entry & LOW_HALF == UNKNOWN_CELL:
             return entry
         return entry & ~BOOL_BITS | pair(
             self.rows[entry >> 33].is_bool, self.rows[(entry & LOW_HALF) >> 1].is_bool
@@ -270,54 +195,28 @@ cdef class LabelledStore(CountStore):
     # A batch
 
     def plan_columns(self, batch, increments=None):
-        """Check a batch whose sides are `Column`s, and plan to count it.
-
-        The last rows of a condensed batch each stand for many samples, which `increments` sum up or,
-        for samples of weight 1, the batch's `repeats`.
-        """
-        cdef LabelIndex index = self.begin()
-        cdef ColumnReader true = reader(index, batch.true), pred = reader(index, batch.pred)
-        cdef Py_ssize_t n = len(batch)
-        cdef Entries entries = new_entries(
-            n + (true.held.size + pred.held.size if self.multilabel else 0), self.multilabel
-        )
-        if not self.multilabel and not n == true.held.size == pred.held.size:
-            raise ValueError("the columns changed their length")
-        if batch.weights is not None:
-            entries.weights = view(batch.weights, sizeof(Count), n)
-        if batch.repeats is not None:
-            increments = np.zeros((len(batch.repeats), 4), np.uint64)
-            increments[:, 0] = increments[:, 2] = batch.repeats
-        if increments is not None:
-            entries.increments = view(increments, sizeof(Increment))
-            entries.singles = n - entries.increments.size
-        if batch.times is not None and self.is_faded:
-            entries.micros, entries.rest = view(batch.times[0], 8, n), view(batch.times[1], 8, n)
-        return self.plan_rows(entries, true, pred, batch.rows)
-
-    cdef Plan plan_rows(self, Entries entries, ColumnReader true, ColumnReader pred, rows):
-        cdef BatchPlan plan = BatchPlan.__new__(BatchPlan)
-        cdef Py_ssize_t row
-        cdef int64_t n
+        """Check a batch whose sides are `Column`s, and plan to count it. See `entries.read_batch`."""
+        cdef Entries entries
         try:
-            try:
-                if self.multilabel:
-                    entries.add_sets(true, pred)
-                else:
-                    entries.add_pairs(true, pred)
-            except (TypeError, ValueError) as error:
-                row = entries.samples if rows is None else rows[entries.samples]
-                raise in_row(row, error) from error.__cause__
-            n = entries.counted()
-            self.check_room(n, exact(n, 0) if self.is_faded else entries.total_weight())
-            if self.may_refuse_classes():
-                self.check_new_classes(slots_of(entries), entries)
-            self.reserve(entries.size, self.most_new_cells(entries), entries.widest_weight())
+            entries = read_batch(self.begin(), batch, increments, self.counts_excused)
+            if batch.times is not None and self.is_faded:
+                entries.micros = view(batch.times[0], 8, entries.samples)
+                entries.rest = view(batch.times[1], 8, entries.samples)
+            return self.plan_entries(entries)
         except BaseException:
             self.compact_if_needed()
             raise
+
+    cdef BatchPlan plan_entries(self, Entries entries):
+        """Check entries that were read since `begin`, and plan to count them."""
+        cdef BatchPlan plan = BatchPlan.__new__(BatchPlan)
+        cdef int64_t n = entries.counted()
+        self.check_room(n, exact(n, 0) if self.is_faded else entries.total_weight())
+        if self.may_refuse_classes():
+            self.check_new_classes(slots_of(entries), entries)
+        self.reserve(entries.size, self.most_new_cells(entries), entries.widest_weight())
         plan.entries = entries
-        return plan.made_for(self)
+        return <BatchPlan>plan.made_for(self)
 
     cdef Py_ssize_t most_new_cells(self, Entries entries) noexcept:
         if self.multilabel:
@@ -389,7 +288,7 @@ cdef class LabelledStore(CountStore):
             if has_weight(source.rows + slot):
                 codes[slot] = index.code(source.label(slot))
                 if codes[slot] <= WEIGHTLESS:
-                    raise ValueError(f"{source.label(slot)!r} cannot be a class here")
+                    raise ValueError(f"{quoted(source.label(slot))} cannot be a class here")
         if self.may_refuse_classes() and sign > 0:
             coming = {codes[slot] >> 1 for slot in range(plan.codes.size)}
             self.check_new_classes(coming, None, source, codes)
@@ -423,12 +322,13 @@ cdef class LabelledStore(CountStore):
                 if sign > 0:
                     spell(row, codes[slot] & 1)
                 row.seen = max(row.seen, self.last_seen(source, given))
-                for i in range(3):
+                for i in range(self.parts()):
                     bump(&row.tp + i, self.converted(source, (&given.tp)[i], factor), self.is_faded)
                 codes[slot] &= ~1
         for i in range(3):
             bump(&self.dropped[i], self.converted(source, source.dropped[i], factor), self.is_faded)
         self.n += sign * source.n
+        self.excused += sign * source.excused
         self.abstained += sign * source.abstained
         self.weighted += sign * source.weighted
         bump(&self.weight, self.converted(source, source.weight, factor), self.is_faded)
@@ -449,12 +349,6 @@ cdef class LabelledStore(CountStore):
                     cells[i].key, self.converted(source, cells[i].count, factor), self.is_faded
                 )
 
-    @cython.final
-    cdef inline Count converted(self, CountStore source, Count count, double factor) noexcept:
-        if self.is_faded:
-            return scaled(count if source.is_faded else as_faded(count), factor)
-        return count if factor > 0 else negated(count)
-
     def copy(self):
         cdef LabelledStore result = type(self)(self.settings)
         self.refresh_scale()
@@ -464,3 +358,78 @@ cdef class LabelledStore(CountStore):
     cdef int copy_window(self, LabelledStore source, View codes) except -1:
         """Copy what the source's window holds."""
         return 0
+
+
+cdef object time_refused():
+    return needless_time()
+
+
+cdef object not_reverted(y_true, y_pred, w, str why):
+    return ValueError(f"cannot revert ({quoted(y_true)}, {quoted(y_pred)}, w={w!r}): {why}")
+
+
+cdef class StorePlan(Plan):
+    cdef Plan made_for(self, LabelledStore store):
+        self.store, self.revision = store, store.revision
+        return self
+
+    cdef int check(self) except -1:
+        if self.store.revision != self.revision:
+            raise RuntimeError("this plan is out of date: its store has changed since")
+        self.store.revision += 1
+        return 0
+
+    cdef int clean_up(self) except -1:
+        return self.store.trim()
+
+
+@cython.final
+cdef class SamplePlan(StorePlan):
+    cdef void apply(self) noexcept:
+        cdef Py_ssize_t i
+        self.store.excused += self.is_excused
+        if self.entries is None:
+            self.store.put(self.entry, one_sample(self.weight), self.at)
+        else:
+            for i in range(self.entries.size):
+                self.store.put(self.entries.items[i], one_sample(self.weight), self.at)
+        self.store.finish()
+
+
+@cython.final
+cdef class BatchPlan(StorePlan):
+    cdef void apply(self) noexcept:
+        self.store.excused += self.entries.excused
+        self.store.put_batch(self.entries)
+        self.store.finish()
+
+
+@cython.final
+cdef class MarginsPlan(StorePlan):
+    cdef void apply(self) noexcept:
+        cdef LabelledStore store = self.store
+        cdef Margins* given = <Margins*>self.counts.data
+        cdef int32_t* codes = <int32_t*>self.codes.data
+        cdef int64_t hits = 0, misses = 0
+        cdef Py_ssize_t i
+        cdef Row* row
+        for i in range(self.counts.size):
+            if codes[i]:
+                row = store.mark_changed(codes[i] >> 1)
+                row.is_bool = False
+                row.tp.whole += given[i].tp
+                row.fp.whole += given[i].fp
+                row.fn.whole += given[i].fn
+                hits += given[i].tp
+                misses += given[i].fn
+        store.n += hits + misses
+        store.weight.whole += hits + misses
+        store.correct.whole += hits
+        store.cells.add_each(<uint64_t*>self.mistakes.data, self.mistakes.size, codes)
+
+
+@cython.final
+cdef class MergePlan(StorePlan):
+    cdef void apply(self) noexcept:
+        self.store.add_store(self.source, <int32_t*>self.codes.data, self.cells, self.sign)
+        self.store.finish()

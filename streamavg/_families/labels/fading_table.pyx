@@ -1,10 +1,33 @@
-# Faded counts. Instead of shrinking every count at every step, a sample adds its weight times
-# 2 ** ((t - landmark) / half_life), and reads scale back. The landmark moves up before that overflows.
-# Time is in microseconds or, where the half-life counts samples, is the sample's number.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""Faded counts.
 
+Instead of shrinking every count at every step, a sample adds its weight times
+2 ** ((t - landmark) / half_life), and reads scale back. The landmark moves up before that overflows.
+Time is in microseconds or, where the half-life counts samples, is the sample's number.
+"""
+
+cimport cython
+from libc.math cimport exp2
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+
+from streamavg._core.clock cimport Instant, is_later
+from streamavg._core.count cimport Count, Increment, bump, exact, faded, is_zero, scaled, to_double
+from streamavg._core.memory cimport View, memory, view
+from streamavg._core.sparse_counts cimport SparseCounts
+from streamavg._core.vocabulary cimport MISSING
+from streamavg._families.labels.count_store cimport CountStore, NEVER, Row, has_weight
+from streamavg._families.labels.entries cimport CLOSING, Entries, LOW_HALF, SKIPPED, UNKNOWN_CELL
+from streamavg._families.labels.labelled_store cimport LabelledStore
+
+import numpy as np
+
+from streamavg._inputs.times import EARLIEST
 from streamavg._inputs.windows import DEEPEST, HEADROOM, REMEMBERED
 
+
 cdef double headroom = HEADROOM, remembered = REMEMBERED, deepest = DEEPEST
+
+cdef int64_t earliest = EARLIEST
 
 
 # Functions, since a list comprehension built by Cython 3.3 frees an item twice if memory runs out.
@@ -61,7 +84,7 @@ cdef class FadingTable(LabelledStore):
             while cells.slots[i].key and is_zero(cells.count_at(i)):
                 cells.remove(i)
         for i in range(self.slots):
-            for part in range(3):
+            for part in range(self.parts()):
                 (&self.rows[i].tp)[part] = shrunk((&self.rows[i].tp)[part], root)
             kept += has_weight(self.rows + i)
         if self.slots > 2 * kept + 32:  # or the next moves would visit the empty rows again
@@ -161,7 +184,7 @@ cdef class FadingTable(LabelledStore):
         cdef Row* row
         if not entry & CLOSING and not is_zero(increment.weight):
             row = self.rows + (entry >> 33)
-            row.seen = max(row.seen, at.micros)
+            row.seen = max(row.seen, seen_at(entry, at.micros))
             row = self.rows + ((entry & LOW_HALF) >> 1)
             row.seen = max(row.seen, at.micros)
         self.add(entry, increment, True)
@@ -214,7 +237,7 @@ cdef class FadingTable(LabelledStore):
             if not self.timed:
                 at = number if entries.increments is None else self.n + at
             if not entry & CLOSING and not is_zero(entries.increment(row).weight):
-                seen[entry >> 33] = max(seen[entry >> 33], at)
+                seen[entry >> 33] = max(seen[entry >> 33], seen_at(entry, at))
                 seen[(entry & LOW_HALF) >> 1] = max(seen[(entry & LOW_HALF) >> 1], at)
             if entry != SKIPPED:
                 newest = max(newest, at)
@@ -231,7 +254,7 @@ cdef class FadingTable(LabelledStore):
         cdef uint64_t key
         for i in range(self.doomed.size):
             row = self.rows + (<int64_t*>self.doomed.data)[i]
-            row.seen = NEVER
+            row.seen, row.unknown = NEVER, exact(0, 0)
             for part in range(3):
                 bump(&self.dropped[part], (&row.tp)[part], True)
                 (&row.tp)[part] = exact(0, 0)
@@ -261,6 +284,11 @@ cdef class FadingTable(LabelledStore):
     cdef int copy_window(self, LabelledStore source, View codes) except -1:
         self.clock = (<FadingTable>source).clock
         return 0
+
+
+cdef inline int64_t seen_at(uint64_t entry, int64_t micros) noexcept:
+    """An unknown cell does not keep its class in the averages."""
+    return earliest if entry & LOW_HALF == UNKNOWN_CELL else micros
 
 
 cdef inline double times_weight(double factor, Increment increment) noexcept:

@@ -1,50 +1,38 @@
-# Labels to codes.
-#
-# A code is a slot number times two, plus one where the label was spelled with bools. Slot 0 is no
-# class: its code 0 is a missing label, and its code 1 stands for the labels of a weightless sample.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""Labels to codes, one at a time or a column at a time.
 
-from cpython.list cimport PyList_GET_ITEM
+A code is a slot number times two, plus one where the label was spelled with bools. Slot 0 is no
+class: its code 0 is a missing label, and its code 1 stands for the labels of a weightless sample.
+"""
 
-cdef enum:
-    MISSING = 0
-    WEIGHTLESS = 1
-    IGNORED = -1
-    UNKNOWN = -3
-    UNDECLARED = -4  # under unknown="abstain": it may be predicted, but not be true
-    MOST_CLASSES = 250_000_000  # three times this, and some, fits a code of 31 bits
-    SMALL = 1 << 30  # an integer from 0 up to here is its own hash
+cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+from streamavg._core.memory cimport resized, view, zeroed
+
+import numpy as np
+
+from streamavg._inputs.labels import has_bools, plain, unhashable
+from streamavg._inputs.rounding import check_large_floats
+from streamavg._inputs.twins import are_twins, meaning
+
+
+cdef object numpy_bool = np.bool_, numpy_scalar = np.generic
+
+
+cdef bint spelled_with_bools(label) except -1:
+    """True equals 1, so they are one class, which results show as True only if it always came so."""
+    if type(label) is bool or type(label) is numpy_bool:
+        return True
+    if isinstance(label, (int, float, str, numpy_scalar)):
+        return False
+    return has_bools(label)  # a tuple, or another library's scalar
+
 
 BLANK = object()  # the label whose code is WEIGHTLESS
-
-ctypedef struct Memo:
-    int64_t value
-    int32_t code  # 0 while it is empty
-    int32_t text_code  # of the last text whose hash led here
-
-
-cdef extern from *:
-    """
-    #define stored_hash(text) (((PyASCIIObject*)(text))->hash)
-    #if PY_VERSION_HEX < 0x030C0000
-    #define is_compact(number) ((size_t)(Py_SIZE(number) + 1) < 3)
-    #define compact_value(number) (Py_SIZE(number) * ((PyLongObject*)(number))->ob_digit[0])
-    #else
-    #define is_compact(number) PyUnstable_Long_IsCompact((PyLongObject*)(number))
-    #define compact_value(number) PyUnstable_Long_CompactValue((PyLongObject*)(number))
-    #endif
-    """
-    bint is_compact(object number)  # an int below 2**30 in size, whose value takes no call
-    Py_ssize_t compact_value(object number)
-    Py_hash_t stored_hash(object text)  # -1 until the first call of hash()
-
-
-cdef inline Py_hash_t text_hash(str label) except -1:
-    return hash(label) if stored_hash(label) == -1 else stored_hash(label)
-
-
-cdef inline uint64_t memo_place(uint64_t value, uint64_t size) noexcept nogil:
-    """Neighbouring integers, the usual labels, never collide."""
-    return (value + (value >> 20) * 0x1E3779B1) & (size - 1)
 
 
 cdef inline bint may_spell_another(label) except -1:
@@ -62,47 +50,32 @@ cdef object too_many_classes(Py_ssize_t limit):
 
 
 @cython.final
-@cython.internal
 cdef class LabelIndex:
-    cdef object settings
-    cdef list labels
-    cdef dict codes
-    cdef dict texts  # the codes of text, apart, since a dict of nothing but str is quicker
-    cdef dict spellings  # a value -> the slots of other types that stand for it, as "1" does for 1
-    cdef list twins  # pairs of slots that are one label in two types
-    cdef bint closed
-    cdef bint saw_bools  # until then no code has the bool bit, and no row is a bool
-    cdef Py_ssize_t max_classes
-    cdef Py_ssize_t most_labels  # that a change may bring before the exact check of max_classes
-    cdef int32_t[2] bool_codes  # of False and True, or 0 before they have come
-    # Recent labels: quicker than a dict, and an array needs no object per row. A small integer is put
-    # in `codes` only when it loses its place here.
-    cdef Memo* memo
-    cdef Py_ssize_t memo_size, memo_misses
-    cdef int64_t* marks  # where each slot came in the multilabel sample that is being read
-    cdef int64_t marks_size, marks_used
+    """Gives each label its code. A new one is checked once, and appended to the owner's `labels`."""
 
     def __cinit__(self, settings, list labels):
         self.settings = settings
         self.closed = settings.classes is not None
+        self.itemized = getattr(settings, "itemized", False)
         self.max_classes = min(settings.max_classes, MOST_CLASSES)
         self.most_labels = 3 * (self.max_classes if settings.window is None else MOST_CLASSES) + 2048
         self.labels = labels
         self.codes, self.texts = {None: MISSING, BLANK: WEIGHTLESS}, {}
         for label in settings.ignore:
             self.home(label)[label] = IGNORED
-        self.spellings, self.twins = {}, []
+        self.spellings, self.twins, self.types = {}, [], set()
         self.memo, self.memo_size = <Memo*>zeroed(16, sizeof(Memo)), 16
         self.expect(len(labels))
         for slot in range(1, len(labels)):
             self.register(labels[slot], slot)
             self.saw_bools |= spelled_with_bools(labels[slot])
+        self.newly_mixed = False
 
     def __dealloc__(self):
         PyMem_Free(self.memo)
         PyMem_Free(self.marks)
 
-    cdef inline int64_t fresh_marks(self, Py_ssize_t count) except -1:
+    cdef int64_t fresh_marks(self, Py_ssize_t count) except -1:
         """The first of `count` numbers above every mark, so that marks never need clearing."""
         cdef Py_ssize_t slots = len(self.labels)
         if slots > self.marks_size:
@@ -112,8 +85,16 @@ cdef class LabelIndex:
         self.marks_used += count
         return self.marks_used - count + 1
 
-    cdef inline dict home(self, label):
-        return self.texts if isinstance(label, str) else self.codes
+    cdef bint names_a_class(self, label) except -1:
+        """Whether a prediction is neither missing nor ignored. It does not become a class by this."""
+        cdef int32_t code
+        try:
+            code = self.find(label)
+            if code == UNKNOWN:
+                code = self.find(plain(label))
+        except TypeError:
+            return False
+        return code == UNKNOWN or code > WEIGHTLESS
 
     cdef int32_t find(self, label) except -2:
         """The code of a label that has come, or UNKNOWN."""
@@ -131,6 +112,9 @@ cdef class LabelIndex:
     cdef int register(self, label, Py_ssize_t slot) except -1:
         cdef int overflow = 0
         cdef int64_t value = PyLong_AsLongLongAndOverflow(label, &overflow) if type(label) is int else -1
+        if not self.closed and (slot == 1 or type(label) is not type(self.labels[slot - 1])):
+            self.newly_mixed |= slot > 1 and type(label) not in self.types
+            self.types.add(type(label))
         if not self.closed and (self.spellings or may_spell_another(label)):
             self.find_twins(label, slot)
         if 0 <= value < SMALL:
@@ -165,14 +149,6 @@ cdef class LabelIndex:
         self.register(label, slot)
         return 2 * slot
 
-    cdef inline int32_t look_up(self, label) except -2:
-        cdef int32_t code = self.find(label)
-        return self.enter(label) if code == UNKNOWN else code
-
-    cdef inline int32_t integer(self, int64_t value) except -2:
-        cdef Memo* memo = self.memo + memo_place(value, self.memo_size)
-        return memo.code if memo.value == value and memo.code else self.remember(value)
-
     cdef int32_t remember(self, int64_t value) except -2:
         label = value
         known = self.codes.get(label)
@@ -189,14 +165,6 @@ cdef class LabelIndex:
             self.codes[memo.value] = memo.code
         memo.value, memo.code = value, code
         return 0
-
-    cdef inline int32_t text(self, str label) except -2:
-        cdef uint64_t key = text_hash(label)
-        cdef int32_t code = self.memo[memo_place(key, self.memo_size)].text_code
-        if code <= MISSING or <str>PyList_GET_ITEM(self.labels, code >> 1) != label:
-            code = self.look_up(label)
-            self.missed(key).text_code = code
-        return code
 
     cdef Memo* missed(self, uint64_t key) except NULL:
         """The key's place in the memo, which grows while it keeps missing."""
@@ -227,23 +195,6 @@ cdef class LabelIndex:
         self.memo, self.memo_size, self.memo_misses = larger, size, 0
         return 0
 
-    cdef inline int32_t code(self, label) except -2:
-        cdef int overflow = 0
-        cdef int64_t value
-        if type(label) is str:
-            return self.text(label)
-        if type(label) is int:
-            if is_compact(label):
-                return self.integer(compact_value(label))
-            value = PyLong_AsLongLongAndOverflow(label, &overflow)
-            if not overflow:
-                return self.integer(value)
-        elif label is True or label is False:
-            if not self.bool_codes[label is True]:
-                self.bool_codes[label is True] = self.other(label)
-            return self.bool_codes[label is True]
-        return self.other(label)
-
     cdef int32_t other(self, label) except -2:
         cdef int32_t code
         if isinstance(label, float) and is_large_float(label):
@@ -263,3 +214,46 @@ cdef class LabelIndex:
             self.labels[code >> 1] = plain(label)
         self.saw_bools = True
         return code | 1
+
+
+@cython.final
+cdef class ColumnReader:
+    """Gives the code of each value in a column, and looks each distinct label up once."""
+
+    def __dealloc__(self):
+        PyMem_Free(self.known)
+
+    cdef object label(self, Py_ssize_t i):
+        if self.values == NULL:
+            return self.labels[i]
+        return self.values[i] if self.labels is None else self.labels[self.values[i]]
+
+    cdef bint names_a_class(self, Py_ssize_t i) except -1:
+        cdef int32_t code
+        if self.values != NULL and (self.labels is None or self.known != NULL):
+            code = cached(self.cache(self.labels is not None), i, self.labels is not None)
+            if code > WEIGHTLESS or code == IGNORED:
+                return code != IGNORED
+        if self.values != NULL and self.labels is not None and not 0 <= self.values[i] < self.count:
+            return False
+        return self.index.names_a_class(self.label(i))
+
+
+cdef ColumnReader reader(LabelIndex index, column):
+    """A reader of a `Column`."""
+    values, labels, starts = column[:3]
+    cdef ColumnReader result = ColumnReader.__new__(ColumnReader)
+    result.index, result.labels = index, labels
+    result.held = view(np.ascontiguousarray(values, np.int64), 8)
+    result.values = <int64_t*>result.held.data
+    result.count = 0 if labels is None else len(labels)
+    if 0 < result.count <= 4 * result.held.size:  # a small batch never costs O(K)
+        result.known = <int32_t*>zeroed(result.count, sizeof(int32_t))
+    if starts is not None:
+        result.held_starts = view(starts, 8)
+        result.starts = <int64_t*>result.held_starts.data
+    unknown = getattr(column, "unknown", None)
+    if unknown is not None:
+        result.held_unknown = view(unknown, 1, result.held.size)
+        result.unknown = <uint8_t*>result.held_unknown.data
+    return result

@@ -1,11 +1,19 @@
-# Counting a large batch of small integers in private scratch memory, without the GIL.
-#
-# Each function takes the 2**bits values from `low` up, and raises IndexError if another occurs. No loop
-# branches on hit or miss, which cannot be predicted. Each value is read once and checked against that
-# range, so an array that another thread writes to does no harm.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""Counting a large batch of small integers in private scratch memory, without the GIL.
 
-cdef extern from *:
-    bint unlikely(bint condition) noexcept nogil  # Cython's own hint
+Each function takes the 2**bits values from `low` up, and raises IndexError if another occurs. No loop
+branches on hit or miss, which cannot be predicted. Each value is read once and checked against that
+range, so an array that another thread writes to does no harm.
+"""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from streamavg._core.count cimport Increment, Margins, exact
+from streamavg._core.memory cimport View, memory, prefetch, view
+
+import numpy as np
+
 
 ctypedef fused Small:
     int8_t
@@ -17,12 +25,6 @@ ctypedef fused Small:
 cdef enum Method:
     GRID  # a counter for each pair
     MARGINS  # a counter for each true class, and a list of the mistakes
-
-cdef enum:
-    LANES = 4  # copies of each counter, so that a run of one pair does not wait on itself
-    LANE_BITS = 11  # with more classes than this, copies cost more in cache misses than they save
-    LINE = 8  # rows between prefetches
-    CHUNK = 4096  # rows whose mistakes are still in the first-level cache when they are counted
 
 ctypedef struct Job:
     Method method
@@ -127,29 +129,14 @@ def sampled_range(true, pred):
 
 
 @cython.final
-@cython.internal
 cdef class CellList:
     """The cells of a grid that have samples, as rows: their pairs of values, and their increments."""
-
-    cdef object pairs, increments
-    cdef int64_t* pair_items
-    cdef Increment* increment_items
-    cdef Py_ssize_t size, room
-    cdef int64_t low
-    cdef int bits
 
     def __cinit__(self, Py_ssize_t room, int64_t low, int bits):
         self.pairs, self.increments = np.empty((2, room), np.int64), np.empty((room, 4), np.uint64)
         self.pair_items = <int64_t*>memory(self.pairs)
         self.increment_items = <Increment*>memory(self.increments)
         self.room, self.low, self.bits = room, low, bits
-
-    cdef inline void append(self, Py_ssize_t cell, Increment increment) noexcept nogil:
-        if increment.n:
-            self.pair_items[self.size] = self.low + (cell >> self.bits)
-            self.pair_items[self.room + self.size] = self.low + (cell & ((1 << self.bits) - 1))
-            self.increment_items[self.size] = increment
-            self.size += 1
 
     cdef tuple arrays(self):
         return self.pairs[:, :self.size], self.increments[:self.size]

@@ -1,4 +1,11 @@
-# The sums that a large multilabel batch comes down to, counted without the GIL.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""The sums that a large multilabel batch comes down to, counted without the GIL."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+from streamavg._core.memory cimport View, memory, view
+
+import numpy as np
 
 
 def count_indicators(true, pred):

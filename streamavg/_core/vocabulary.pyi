@@ -1,0 +1,9 @@
+from typing import final
+
+BLANK: object
+
+@final
+class LabelIndex: ...
+
+@final
+class ColumnReader: ...

@@ -1,0 +1,13 @@
+from typing_extensions import disjoint_base
+
+from streamavg._families.labels.labelled_store import LabelledStore
+from streamavg._inputs.arrays import Ints, Words
+from streamavg._inputs.settings import Settings
+
+@disjoint_base
+class LastTable(LabelledStore):
+    def __init__(self, settings: Settings) -> None: ...
+    @property
+    def has_lost(self) -> bool: ...
+    def assume_lost(self) -> None: ...
+    def samples(self) -> tuple[Ints, Ints, Words]: ...

@@ -1,0 +1,6 @@
+from streamavg._inputs.arrays import Array, Ints
+
+def count_indicators(true: Array, pred: Array) -> tuple[Array, Array]: ...
+def count_lists(
+    true: Ints, true_starts: Ints, pred: Ints, pred_starts: Ints, width: int
+) -> tuple[Array, Array] | None: ...

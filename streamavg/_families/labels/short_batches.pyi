@@ -1,0 +1,1 @@
+BULK_ROWS: int
