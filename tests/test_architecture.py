@@ -42,7 +42,9 @@ def imports(path):
     if path.suffix == ".pyx":
         included = re.findall(r'^include "(.*)"', text, re.MULTILINE)
         text += "".join((path.parent / name).read_text("utf-8") for name in included)
-        text = "\n".join(re.findall(r"^from streamavg.*", text, re.MULTILINE))
+        text = "\n".join(
+            re.findall(r"^from streamavg\S* c?import (?:\([^)]*\)|.*)", text, re.MULTILINE)
+        )
         text = text.replace(" cimport ", " import ")
     modules = set(map(module_of, SOURCES))
     for node in ast.walk(ast.parse(text)):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, cast
 
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, quoted
 
 SCORE_AVERAGES = ("macro", "micro", "weighted", "binary")
 LABEL_AVERAGES = (*SCORE_AVERAGES, "samples")
@@ -21,7 +21,7 @@ class Metric(NamedTuple):
     needs: Literal["labels", "scores", "samples"]  # what the state must have counted
     averages: tuple[str, ...] = ()
     by_default: bool = False  # whether `metrics()` gives it when no names are asked for
-    higher_is_better: bool | None = True  # None for a count, which is neither
+    higher_is_better: bool | None = True  # None for a count or a rate that is neither
     lowest: float = 0.0
     highest: float = 1.0
 
@@ -36,6 +36,8 @@ METRICS = {
         Metric("balanced_accuracy", "labels", by_default=True),
         Metric("mcc", "labels", by_default=True, lowest=-1.0),
         Metric("kappa", "labels", by_default=True, lowest=-1.0),
+        Metric("kappa_linear", "labels", lowest=-1.0),
+        Metric("kappa_quadratic", "labels", lowest=-1.0),
         Metric("hamming_loss", "labels", higher_is_better=False),
         Metric("f1_of_averages", "labels"),
         Metric("precision", "labels", LABEL_AVERAGES, by_default=True),
@@ -44,6 +46,9 @@ METRICS = {
         Metric("jaccard", "labels", LABEL_AVERAGES, by_default=True),
         Metric("specificity", "labels", LABEL_AVERAGES),
         Metric("ovr_accuracy", "labels", LABEL_AVERAGES),
+        Metric("npv", "labels", LABEL_AVERAGES),
+        Metric("fpr", "labels", LABEL_AVERAGES, higher_is_better=False),
+        Metric("selection_rate", "labels", LABEL_AVERAGES, higher_is_better=None),
         Metric("roc_auc", "scores", SCORE_AVERAGES, by_default=True),
         Metric("average_precision", "scores", SCORE_AVERAGES, by_default=True),
         Metric("log_loss", "scores", by_default=True, higher_is_better=False, highest=math.inf),
@@ -72,21 +77,35 @@ def _names_of(metric: Metric) -> list[MetricName]:
 
 NAMES = {name.text: name for metric in METRICS.values() for name in _names_of(metric)}
 
-# What other libraries call them. These only guide the suggestion in a refusal.
+# What papers and other libraries call them. These only guide the hint in a refusal.
 _ALSO_CALLED = {
     "acc": "accuracy",
-    "ap": "average_precision_macro",
-    "auc": "roc_auc",
-    "auprc": "average_precision",
-    "auroc": "roc_auc",
-    "dice": "f1",
+    "ap|aupr|auprc|auc_?pr|pr_?auc": "average_precision",
+    "auroc|auc_?roc|(roc_)?auc": "roc_auc",
+    "dice|dsc|f_?measure|f_?score|f1_?score": "f1",
     "ece": "calibration_error",
-    "entropy": "log_loss",
+    "exact_match|subset_accuracy": "accuracy",
+    "fall_?out|false_positive_rate": "fpr",
     "iou": "jaccard",
+    "lwk|linear_(weighted_)?kappa": "kappa_linear",
     "map": "average_precision_macro",
     "matthews": "mcc",
-    "miou": "jaccard_macro",
-    "sensitivity": "recall",
+    "miou|mean_iou": "jaccard_macro",
+    "negative_predictive_value": "npv",
+    "logloss|nll|(cross_)?entropy": "log_loss",
+    "ppv|prec|positive_predictive_value": "precision",
+    "qwk|quadratic_(weighted_)?kappa": "kappa_quadratic",
+    "sensitivity|tpr|true_positive_rate": "recall",
+    "spec|tnr|true_negative_rate": "specificity",
+}
+
+# Metrics that have no name, and whose nearest name would give another number.
+_UNNAMED = {
+    "f_?beta|f_?(0_?5|[2-9])": "F-beta has no name, since it needs its beta: call fbeta()",
+    "fnr|miss_rate|false_negative_rate": "it is 1 minus recall, such as 'recall_binary'",
+    "fdr|false_discovery_rate": "it is 1 minus precision, such as 'precision_binary'",
+    "error(_rate)?$|zero_one_loss": "it is 1 minus 'accuracy'",
+    "weighted_kappa|kappa_weighted": "write 'kappa_linear' or 'kappa_quadratic'",
 }
 
 
@@ -109,7 +128,7 @@ def read_name(text: str) -> MetricName:
     if text in METRICS and METRICS[text].averages:
         *others, last = (repr(name.text) for name in _names_of(METRICS[text]))
         raise ValueError(f"{text!r} needs an average: write {', '.join(others)} or {last}")
-    raise ValueError(f"there is no metric named {text!r}: did you mean {_nearest(text)!r}?")
+    raise ValueError(f"there is no metric named {quoted(text)}: {_hint(text)}")
 
 
 def read_names(names: str | Iterable[str]) -> list[MetricName]:
@@ -119,14 +138,29 @@ def read_names(names: str | Iterable[str]) -> list[MetricName]:
     return [read_name(text) for text in names]
 
 
-def _nearest(text: str) -> str:
-    """The name that shares the most words with `text`, and then the most letters."""
-    from difflib import SequenceMatcher  # here, since only a refusal needs it
-
+def _hint(text: str) -> str:
+    """What to write in place of a name that the table lacks."""
     text = re.sub("(?<=[a-z]{2})(?=[A-Z])", "_", text[:100]).lower()
     if top := re.search("top[^a-z0-9]?([1-9][0-9]{0,8})", text):
-        return f"top_{top[1]}_accuracy"
-    words = "_".join(_ALSO_CALLED.get(word, word) for word in re.findall("[a-z0-9]+", text))
+        return f"did you mean 'top_{top[1]}_accuracy'?"
+    words = "_".join(re.findall("[a-z0-9]+", text))
+    for other, own in _ALSO_CALLED.items():
+        words = re.sub(f"(?<![^_])(?:{other})(?![^_])", own, words)
+    for other, hint in _UNNAMED.items():
+        if re.match(f"(?:(?:m[ai]cro|binary)_)?(?:{other})(?![^_])", words):
+            return hint
+    if words in METRICS and METRICS[words].averages:
+        return (
+            f"did you mean '{words}_binary', for one class, or an average such as '{words}_macro'?"
+        )
+    if (nearest := _nearest(words)) is None:
+        return f"the metrics are {', '.join(METRICS)}"
+    return f"did you mean {nearest!r}?"
+
+
+def _nearest(words: str) -> str | None:
+    """The name that shares the most words, and then the most letters, if any is near."""
+    from difflib import SequenceMatcher  # here, since only a refusal needs it
 
     def likeness(name: str) -> float:
         """How well each word of either side is matched by a word of the other."""
@@ -136,7 +170,8 @@ def _nearest(text: str) -> str:
         ]
         return sum(map(max, table)) + sum(map(max, zip(*table, strict=True))) / len(table[0]) / 2
 
-    return max(NAMES, key=likeness)
+    best = max(NAMES, key=likeness)
+    return best if likeness(best) > 0.4 else None
 
 
 def default_names(pos_label: Label) -> list[MetricName]:
@@ -158,6 +193,12 @@ class NamedMetrics:
         """What `metrics()` reads, so that all its values are of one moment."""
         snapshot: NamedMetrics = cast(Any, self).counts()
         return snapshot
+
+    def _live_metrics(
+        self, names: object, pos_label: Label, zero_division: float, prefix: str
+    ) -> dict[str, float] | None:
+        """What `metrics()` gives, if the family can read it all with no snapshot."""
+        return None
 
     def _has_meaning(self, name: MetricName) -> bool:
         """Whether `metrics()` gives this default name for the data counted here."""
@@ -195,6 +236,8 @@ class NamedMetrics:
         >>> acc.metrics(["accuracy", "recall_binary"], pos_label="spam", prefix="val/")
         {'val/accuracy': 0.75, 'val/recall_binary': 0.5}
         """
+        if (live := self._live_metrics(names, pos_label, zero_division, prefix)) is not None:
+            return live
         wanted = default_names(pos_label) if names is None else read_names(names)
         snapshot = self._snapshot_for_metrics()
         return {
@@ -208,6 +251,8 @@ class NamedMetrics:
     ) -> float:
         """One metric. With `may_be_absent`, `pos_label` is known to be a class elsewhere."""
         source = self._source(name)
+        if name.metric.method.startswith("kappa_"):
+            return float(source.kappa(weights=name.metric.method.removeprefix("kappa_")))
         read = getattr(source, name.metric.method)
         if name.k is not None:
             return float(read(name.k))

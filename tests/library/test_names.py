@@ -50,6 +50,9 @@ def test_every_name_of_labels_is_its_methods_value():
                 single.metrics([text])
             continue
         state = multi if name.average == "samples" else single
+        if text.startswith("kappa_"):
+            assert state.metrics(text) == {text: state.kappa(weights=text[6:])}
+            continue
         value = getattr(state, name.metric.method)
         if callable(value):
             value = value(name.average) if name.average else value()

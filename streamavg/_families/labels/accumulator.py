@@ -137,10 +137,6 @@ class Accumulator(FastPath, Reads, Stream):
         """Return an immutable `Counts` snapshot, which has the same metrics."""
         return Counts._of(self._view(cells=True))
 
-    def _snapshot_for_metrics(self) -> Counts:
-        """No metric by name needs the pairs of classes, which are costly to copy."""
-        return Counts._of(self._view(cells=self._settings.multilabel))
-
     def _view(self, cells: bool = False) -> CountsView:
         with self._lock.reading():
             store, columns = self._store.snapshot(cells), self._columns

@@ -1,11 +1,12 @@
-"""The confusion matrix and its heaviest mistakes, from the counts of (true, predicted) pairs."""
+"""What is read from the (true, predicted) pairs: the matrix, its mistakes and weighted kappa."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
+from streamavg._families.labels.formulas import total
 from streamavg._families.labels.view import CountsView
-from streamavg._inputs.arrays import Array
+from streamavg._inputs.arrays import Array, Floats
 from streamavg._inputs.labels import Label
 from streamavg._inputs.windows import positive_int
 
@@ -13,7 +14,9 @@ _MOST_CELLS = 10**8
 _AXES = {"true": 1, "pred": 0, "all": None}
 
 
-def confusion_matrix(view: CountsView, labels: Any, normalize: str | None) -> Array:
+def confusion_matrix(
+    view: CountsView, labels: Iterable[Label] | None, normalize: str | None
+) -> Array:
     if normalize is not None and normalize not in _AXES:
         raise ValueError(f"normalize must be 'true', 'pred', 'all' or None, not {normalize!r}")
     true, predicted, weights = view.pairs("confusion_matrix")
@@ -49,3 +52,36 @@ def confusions(view: CountsView, top: int | None) -> list[tuple[Label, Label, fl
     rows = rows[np.lexsort((rank[predicted[rows]], rank[true[rows]], -weights[rows]))[:top]]
     labels, number = view.all.labels, int if view.is_whole() else float
     return [(labels[true[i]], labels[predicted[i]], number(weights[i])) for i in rows]
+
+
+def weighted_kappa(view: CountsView, weights: str) -> float:
+    """Cohen's kappa where a mistake costs its distance, or the square of that."""
+    if weights not in ("linear", "quadratic"):
+        raise ValueError(f"weights must be 'linear', 'quadratic' or None, not {weights!r}")
+    power = 1 if weights == "linear" else 2
+    true, predicted, cells = view.pairs("weighted kappa")
+    tasks, totals = view.ordered, view.totals
+    if not tasks.labels:
+        return 0.0
+    steps = np.array([view.declared.get(x, i) for i, x in enumerate(tasks.labels)], float)
+    farthest = max(len(view.declared or tasks.labels) - 1, 1) ** power
+    place = np.full(len(view.all.labels) + 1, np.nan)  # of a class that has faded away
+    place[view.order] = steps
+    costs = np.where(predicted < 0, farthest, abs(place[true] - place[predicted]) ** power)
+    observed = total(np.nan_to_num(costs) * cells) / totals.weight
+    truths, answers = tasks.support() / totals.weight, (tasks.tp + tasks.fp) / totals.weight
+    by_chance = _mean_distance(steps, truths, answers, power)
+    by_chance += farthest * totals.unanswered / totals.weight
+    return 1 - observed / by_chance if by_chance else 0.0
+
+
+def _mean_distance(steps: Floats, a: Floats, b: Floats, power: int) -> float:
+    """The sum of a[i] b[j] |steps[i] - steps[j]| ** power, in one pass over ascending steps."""
+    gaps, result = np.diff(steps), 0.0
+    for lower, upper in ((a, b), (b, a)):
+        below = np.cumsum(lower)[:-1]
+        distances = np.cumsum(below * gaps)  # of all that lies below each later step
+        if power == 2:
+            distances = np.cumsum((2 * distances - below * gaps) * gaps)
+        result += total(distances * upper[1:])
+    return result

@@ -1,7 +1,7 @@
 """The metrics and reports that `Accumulator` and `Counts` share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, Unpack, cast, overload
 
 from streamavg._display.report import Report
 from streamavg._families.labels import formulas, matrix
@@ -15,7 +15,8 @@ from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
 from streamavg._state.names import METRICS, MetricName, NamedMetrics
 
-Average: TypeAlias = str | None
+Average: TypeAlias = Literal["macro", "micro", "weighted", "binary", "samples"]
+Value: TypeAlias = float | dict[Label, float]
 Labels: TypeAlias = Iterable[Label] | None
 
 
@@ -27,12 +28,12 @@ class Options(TypedDict, total=False):
 
 class PerClassMetric(Protocol):
     @overload
-    def __call__(self, average: str, **options: Unpack[Options]) -> float: ...
+    def __call__(self, average: Average, **options: Unpack[Options]) -> float: ...
     @overload
     def __call__(self, average: None, **options: Unpack[Options]) -> dict[Label, float]: ...
 
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+_Method = TypeVar("_Method", bound=Callable[..., object])
 
 _ARGUMENTS = """Args:
             average: How the classes' values become one number.
@@ -42,7 +43,8 @@ _ARGUMENTS = """Args:
                 "binary": the value of the class `pos_label` alone.
                 "samples": in multilabel, the mean of each sample's value.
                 None: no average, but a `{label: value}` dict.
-            labels: The classes to average. By default, those that occur as truth or prediction.
+            labels: The classes to average. By default, those that occur as truth or prediction,
+                but for the background.
             pos_label: The class of "binary". By default 1 or, in the counts of scores, their
                 positive class.
             zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
@@ -57,9 +59,9 @@ def _with_arguments(method: _Method) -> _Method:
     return method
 
 
-def per_class(method: Callable[..., Any]) -> PerClassMetric:
+def per_class(method: Callable[..., Value]) -> PerClassMetric:
     """Mark a per-class metric, so that a type checker knows what each average returns."""
-    return _with_arguments(method)
+    return cast(PerClassMetric, _with_arguments(method))
 
 
 class Reads(NamedMetrics):
@@ -80,8 +82,13 @@ class Reads(NamedMetrics):
         return self._view().default_positive()
 
     def _average(
-        self, ratio: Ratio, average: Average, labels: Labels, pos_label: Label, zero_division: float
-    ) -> Any:
+        self,
+        ratio: Ratio,
+        average: str | None,
+        labels: Labels,
+        pos_label: Label,
+        zero_division: float,
+    ) -> Value:
         fill, view = read_zero_division(zero_division), self._view(average == "samples")
         if average is not None:
             return view.average(ratio, average, labels, fill, pos_label)
@@ -97,7 +104,7 @@ class Reads(NamedMetrics):
             return view.all.fn is not None or not needs_fn
         return view.store is not None and (not view.multilabel or method in ("n", "accuracy"))
 
-    def _source(self, name: MetricName) -> Any:
+    def _source(self, name: MetricName) -> "Reads":
         if name.metric.needs == "scores":
             raise ValueError(
                 f"{name.text} needs scores, and only predicted labels were counted: "
@@ -116,12 +123,12 @@ class Reads(NamedMetrics):
     @per_class
     def precision(
         self,
-        average: Average,
+        average: Average | None,
         *,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return TP / (TP + FP): how much of what was predicted as a class is that class.
 
         {arguments}
@@ -136,12 +143,12 @@ class Reads(NamedMetrics):
     @per_class
     def recall(
         self,
-        average: Average,
+        average: Average | None,
         *,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return TP / (TP + FN): how much of a class was found.
 
         {arguments}
@@ -156,12 +163,12 @@ class Reads(NamedMetrics):
     @per_class
     def f1(
         self,
-        average: Average,
+        average: Average | None,
         *,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return 2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
 
         {arguments}
@@ -174,7 +181,7 @@ class Reads(NamedMetrics):
         return self._average(formulas.F1, average, labels, pos_label, zero_division)
 
     @overload
-    def fbeta(self, average: str, *, beta: float, **options: Unpack[Options]) -> float: ...
+    def fbeta(self, average: Average, *, beta: float, **options: Unpack[Options]) -> float: ...
     @overload
     def fbeta(
         self, average: None, *, beta: float, **options: Unpack[Options]
@@ -182,13 +189,13 @@ class Reads(NamedMetrics):
     @_with_arguments
     def fbeta(
         self,
-        average: Average,
+        average: Average | None,
         *,
         beta: float,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return F-beta: like F1, with recall `beta` times as important as precision.
 
         `beta=0` gives precision, and `beta=1` gives F1.
@@ -205,12 +212,12 @@ class Reads(NamedMetrics):
     @per_class
     def jaccard(
         self,
-        average: Average,
+        average: Average | None,
         *,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return TP / (TP + FP + FN): intersection over union. Its macro average is mean IoU.
 
         {arguments}
@@ -225,12 +232,12 @@ class Reads(NamedMetrics):
     @per_class
     def specificity(
         self,
-        average: Average,
+        average: Average | None,
         *,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return TN / (TN + FP): how much of the other classes was kept out of a class.
 
         {arguments}
@@ -245,12 +252,12 @@ class Reads(NamedMetrics):
     @per_class
     def ovr_accuracy(
         self,
-        average: Average,
+        average: Average | None,
         *,
         labels: Labels = None,
         pos_label: Label = None,
         zero_division: float = 0.0,
-    ) -> Any:
+    ) -> Value:
         """Return (TP + TN) / all: the accuracy of telling a class from all the others.
 
         {arguments}
@@ -261,6 +268,66 @@ class Reads(NamedMetrics):
         0.625
         """
         return self._average(formulas.OVR_ACCURACY, average, labels, pos_label, zero_division)
+
+    @per_class
+    def npv(
+        self,
+        average: Average | None,
+        *,
+        labels: Labels = None,
+        pos_label: Label = None,
+        zero_division: float = 0.0,
+    ) -> Value:
+        """Return TN / (TN + FN): how much of what was not predicted as a class is indeed another.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.npv("binary", pos_label="dog")
+        0.6
+        """
+        return self._average(formulas.NPV, average, labels, pos_label, zero_division)
+
+    @per_class
+    def fpr(
+        self,
+        average: Average | None,
+        *,
+        labels: Labels = None,
+        pos_label: Label = None,
+        zero_division: float = 0.0,
+    ) -> Value:
+        """Return FP / (FP + TN): the false-positive rate, which is 1 - specificity.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.fpr(None)
+        {'cat': 0.5, 'dog': 0.25}
+        """
+        return self._average(formulas.FPR, average, labels, pos_label, zero_division)
+
+    @per_class
+    def selection_rate(
+        self,
+        average: Average | None,
+        *,
+        labels: Labels = None,
+        pos_label: Label = None,
+        zero_division: float = 0.0,
+    ) -> Value:
+        """Return (TP + FP) / all: how often a class is predicted, rightly or not.
+
+        {arguments}
+
+        >>> from streamavg import Counts
+        >>> counts = Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"])  # rows are true
+        >>> counts.selection_rate(None)
+        {'cat': 0.625, 'dog': 0.375}
+        """
+        return self._average(formulas.SELECTION_RATE, average, labels, pos_label, zero_division)
 
     def accuracy(self) -> float:
         """Return the share of samples that are right, by weight, or 0.0 if there are none.
@@ -288,18 +355,30 @@ class Reads(NamedMetrics):
         """
         return self._of_samples("mcc")
 
-    def kappa(self, *, baseline: str = "chance") -> float:
+    def kappa(
+        self,
+        *,
+        baseline: Literal["chance", "majority"] = "chance",
+        weights: Literal["linear", "quadratic"] | None = None,
+    ) -> float:
         """Return the share of a baseline's mistakes that the model avoids, or 0.0 if it has none.
 
         Args:
             baseline: "chance" gives Cohen's kappa. "majority" compares with always naming the
                 largest class, and is negative for a model that does worse than that.
+            weights: For ordered classes, a mistake costs its distance ("linear") or the square of
+                that ("quadratic"). Distances are in steps along the declared classes, else along
+                those that occur, sorted. An abstention is as far off as the scale allows.
 
         >>> from streamavg import Counts
         >>> counts = Counts.from_matrix([[85, 5], [7, 3]])
         >>> round(counts.kappa(), 3), counts.kappa(baseline="majority")
         (0.268, -0.2)
         """
+        if weights is not None:
+            if baseline != "chance":
+                raise ValueError("weights are for Cohen's kappa: leave out baseline or weights")
+            return matrix.weighted_kappa(self._view(cells=True), weights)
         if baseline == "chance":
             return self._of_samples("kappa")
         if baseline != "majority":
@@ -332,7 +411,9 @@ class Reads(NamedMetrics):
             view.average(formulas.RECALL, "macro", None, 0.0),
         )
 
-    def confusion_matrix(self, *, labels: Labels = None, normalize: str | None = None) -> Array:
+    def confusion_matrix(
+        self, *, labels: Labels = None, normalize: Literal["true", "pred", "all"] | None = None
+    ) -> Array:
         """Return the confusion matrix as an array, with true classes as rows.
 
         It needs single labels, and `confusion=True`. Abstentions have no column.
@@ -398,8 +479,8 @@ class Reads(NamedMetrics):
         Args:
             labels: The classes to show and to average, in order. By default, those that occur.
             zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
-            metrics: The columns, from "precision", "recall", "f1", "jaccard", "specificity" and
-                "ovr_accuracy". By default, the first three.
+            metrics: The columns, from the metrics that take an average, such as "jaccard" or
+                "fpr". By default, "precision", "recall" and "f1".
             target_names: A `{label: name}` dict of names to show. A list must have one name for
                 each of `labels`, else of the declared classes, else of the classes that occur.
 
@@ -412,7 +493,11 @@ class Reads(NamedMetrics):
         return report(self._view(cells=True), fill, labels, metrics, target_names)
 
     def explain(
-        self, metric: str = "f1", *, labels: Labels = None, zero_division: float = 0.0
+        self,
+        metric: Literal["precision", "recall", "f1"] = "f1",
+        *,
+        labels: Labels = None,
+        zero_division: float = 0.0,
     ) -> Explanation:
         """Return an `Explanation`, which prints why macro and micro differ, and names the classes.
 
