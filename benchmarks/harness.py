@@ -17,6 +17,7 @@ class Row(NamedTuple):
     result: str
     target: str
     met: bool
+    ratio: float | None = None  # the peer's time over ours, in a race with a peer
 
 
 def stream(n, classes, seed=0, zipf=False, ordered=False):
@@ -70,7 +71,8 @@ def figure(value):
 def faster(work, ours, peer_name, peer, target):
     """A row whose target is to be at least `target` times as fast as the peer."""
     result, shown = f"{figure(peer / ours)}× as fast", f"{peer_name}: {duration(peer)}"
-    return Row(work, duration(ours), shown, result, f"≥ {target:,}×", peer / ours >= target)
+    ratio = peer / ours
+    return Row(work, duration(ours), shown, result, f"≥ {target:,}×", ratio >= target, ratio)
 
 
 def within(work, ours, base_name, base, target):
