@@ -1,6 +1,7 @@
 """Users' numeric containers as numpy arrays. No library is imported to know its types."""
 
 from collections.abc import Iterable, Mapping, Set
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,7 +10,14 @@ from numpy.typing import NDArray
 
 from streamavg._core.loops import exact_weights, split_seconds, split_time
 from streamavg._errors import in_row
-from streamavg._inputs.times import Times, check_seconds, from_datetime64
+from streamavg._inputs.times import (
+    Exact,
+    Times,
+    check_not_local,
+    check_precision,
+    check_seconds,
+    from_datetime64,
+)
 
 Array: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[np.int64]
@@ -234,23 +242,51 @@ def read_weights(w: Any, n: int) -> Weights:
     return Weights(exact_weights(given), given)
 
 
-def read_times(t: Any, n: int) -> Times:
+def read_times(t: object, n: int) -> Times:
     """One time, or one for each row."""
+    if isinstance(t, Exact):
+        check_length("t", len(t.micros), n)
+        return t
     if is_scalar(t) or isinstance(t, str):
         micros, rest = split_time(t)
         return np.full(n, micros), np.full(n, rest)
     times = _one_per_row(t, "t", n)
     if isinstance(times, np.ndarray) and times.dtype.kind == "M":
-        return from_datetime64(times)
+        result = from_datetime64(times)
+        if n and np.datetime_data(times.dtype)[0] not in "YMWD" and not _has_zone(sole_column(t)):
+            check_not_local(int(result[0].max()))
+        return result
     if isinstance(times, np.ndarray) and times.dtype.kind in "iuf":
         seconds = contiguous(times, np.float64)
         if (split := split_seconds(seconds)) is not None:
+            check_precision(times.max(initial=0) if times.itemsize < 8 else None)
             return split
         check_seconds(seconds, times)  # which names the row
-    result = np.empty(n, np.int64), np.empty(n)
+    return _each_time(times)
+
+
+def _has_zone(times: object) -> bool:
+    kind = getattr(times, "type" if library(times) == "pyarrow" else "dtype", None)
+    kind = getattr(kind, "pyarrow_dtype", kind)
+    return bool(getattr(kind, "tz", None) or getattr(kind, "time_zone", None))
+
+
+def _each_time(times: Array | list[object]) -> Times:
+    """Only the newest time can show that those with no zone are local: older ones pass any hour."""
+    micros, rest = np.empty(len(times), np.int64), np.empty(len(times))
+    zoneless = []
     for row, time in enumerate(times):
         try:
-            result[0][row], result[1][row] = split_time(time)
+            if isinstance(time, np.datetime64) and not np.isnat(time):
+                zoneless.append(row)
+                (micros[row],), (rest[row],) = from_datetime64(np.array([time]), rows=False)
+                continue
+            if isinstance(time, datetime) and time.tzinfo is None:
+                zoneless.append(row)
+                time = time.replace(tzinfo=UTC)
+            micros[row], rest[row] = split_time(time)
         except (TypeError, ValueError) as error:
             raise in_row(row, error) from None
-    return result
+    if zoneless:
+        check_not_local(int(micros[zoneless].max()))
+    return micros, rest

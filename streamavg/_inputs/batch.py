@@ -22,16 +22,18 @@ from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.frames import named_columns
 from streamavg._inputs.labels import Label, in_order
 from streamavg._inputs.layout import Layout, flattened, naming_rows
-from streamavg._inputs.matching import unmatched, warn_of_unmatched
+from streamavg._inputs.matching import refuse_unmatched, unmatched
 from streamavg._inputs.multilabel import (
     Indicators,
+    check_unnamed_matrix,
     frame_columns,
     matrix_width,
     read_sets,
     sets_or_matrix,
 )
+from streamavg._inputs.row_order import Indexes, check_row_order
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.times import Instant, Times, missing_time, needless_time
+from streamavg._inputs.times import Exact, Instant, Times, missing_time, needless_time
 
 _Values = TypeVar("_Values")
 
@@ -48,6 +50,7 @@ class Batch:
     summary: Any = None  # what its family worked out from the rows before the lock was taken
     layout: Layout | None = None  # of the user's rows, where each of their elements is a sample
     given_weights: Any = None  # those of the user's batch before they were rounded: see `rows`
+    indexes: Indexes = ()  # of the pandas arguments, to which any further one must keep
 
     def __len__(self) -> int:
         return self.true.size
@@ -116,13 +119,17 @@ def read_batch(
 ) -> Batch:
     if flatten is not False and _is_set(flatten):
         return _read_elements(settings, y_true, y_pred, w, t)
-    vocabulary = Vocabulary()
+    given = {"y_true": y_true, "y_pred": y_pred}
     if settings.multilabel:
         y_true, y_pred = sets_or_matrix(y_true), sets_or_matrix(y_pred)
         names = frame_columns(y_true) or frame_columns(y_pred) or settings.classes
-        return read_multilabel(settings, y_true, y_pred, w, t, names)
+        check_unnamed_matrix(y_true, names, settings.classes)
+        check_unnamed_matrix(y_pred, names, settings.classes)
+        return read_multilabel(settings, y_true, y_pred, w, t, names, given=given)
+    vocabulary = Vocabulary(settings)
     true = read_column(y_true, "y_true", vocabulary)
-    return line_up(settings, true, read_column(y_pred, "y_pred", vocabulary), "y_pred", w, t)
+    pred = read_column(y_pred, "y_pred", vocabulary)
+    return line_up(settings, true, pred, "y_pred", w, t, given=given)
 
 
 def _is_set(flatten: Any) -> bool:
@@ -140,10 +147,12 @@ def _read_elements(settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any)
     truths, layout = flattened(y_true, "y_true", tuples=True)
     predictions, other = flattened(y_pred, "y_pred", tuples=True)
     layout.check_same(other, "y_pred")
-    vocabulary = Vocabulary()
+    vocabulary = Vocabulary(settings)
     true = naming_rows(layout, read_column, truths, "y_true", vocabulary)
     pred = naming_rows(layout, read_column, predictions, "y_pred", vocabulary)
-    return line_up(settings, true, pred, "y_pred", w, t, layout)
+    return line_up(
+        settings, true, pred, "y_pred", w, t, layout, {"y_true": y_true, "y_pred": y_pred}
+    )
 
 
 def read_multilabel(
@@ -155,6 +164,7 @@ def read_multilabel(
     names: Sequence[Label] | None,
     layout: Layout | None = None,
     pred_name: str = "y_pred",
+    given: Mapping[str, object] | None = None,
 ) -> Batch:
     widths = matrix_width(y_true), matrix_width(y_pred)
     if None not in widths and widths[0] != widths[1]:
@@ -162,10 +172,11 @@ def read_multilabel(
             f"the truth has shape {tuple(y_true.shape)} and the predictions {tuple(y_pred.shape)}: "
             "both need one column for each class"
         )
-    vocabulary = Vocabulary()
-    true = read_sets(y_true, "y_true", names, vocabulary, settings)
-    pred = read_sets(y_pred, pred_name, names, vocabulary, settings)
-    batch = line_up(settings, true, pred, pred_name, w, t, layout)
+    vocabulary = Vocabulary(settings)
+    width = widths[0] or widths[1]
+    true = read_sets(y_true, "y_true", names, vocabulary, settings, width=width)
+    pred = read_sets(y_pred, pred_name, names, vocabulary, settings, width=width)
+    batch = line_up(settings, true, pred, pred_name, w, t, layout, given)
     if any(widths) and len(batch):
         sides = [_Side("y_true", true, widths[0]), _Side(pred_name, pred, widths[1])]
         _check_columns(settings, *(sides if widths[1] else sides[::-1]))
@@ -183,17 +194,16 @@ class _Side(NamedTuple):
 
 
 def _check_columns(settings: Settings, side: _Side, matrix: _Side) -> None:
-    """Warn of the labels on one side that the other, a matrix, has no column for."""
+    """Refuse the labels on one side that the other, a matrix, has no column for."""
     names, width = matrix.values.labels, matrix.width or 0
     columns = range(width) if names is None else names
     if side.width is None:
-        strays = unmatched(side.values, names, width, settings, None)
+        strays = unmatched(side.values, columns, settings)
     elif side.values.labels == names:
         return
     else:
         strays = in_order(set(side.values.labels or range(width)) - set(columns) - settings.ignore)
-    if strays:
-        warn_of_unmatched(side.name, strays, matrix.name, columns)
+    refuse_unmatched(side.name, strays, matrix.name, columns, settings)
 
 
 @lru_cache(maxsize=4)
@@ -214,15 +224,19 @@ def line_up(
     w: Any,
     t: Any,
     layout: Layout | None = None,
+    given: Mapping[str, object] | None = None,
 ) -> Batch:
-    """The two sides with their weights and times, once it is clear that all are of one length."""
+    """The two sides with their weights and times, once it is clear that their rows pair up.
+
+    `given` has the sides as the user gave them, by name.
+    """
     n = true.size
     check_length(pred_name, pred.size, n)
     if t is not None and not settings.timed:
         raise needless_time()
     if t is None and settings.timed and n:
         raise missing_time()
-    batch = Batch(true, pred, layout=layout)
+    batch = Batch(true, pred, layout=layout, indexes=check_row_order(given) if given else ())
     if w is not None:
         batch.weights, batch.given_weights = for_each_sample(
             batch, w, "w", read_weights, Weights.take
@@ -240,11 +254,13 @@ def for_each_sample(
     take: Callable[[_Values, Ints], _Values],
 ) -> _Values:
     """Read weights, times, keys or units. A flattened row's value goes to all its elements."""
-    layout = batch.layout
+    layout, batch.indexes = batch.layout, check_row_order({name: values}, batch.indexes)
     if layout is None or is_scalar(values) or isinstance(values, str | bytes):
         return read(values, len(batch))
     is_id = name not in ("w", "t")  # where a tuple, or a frame's row, is one key or unit
-    if is_id and (isinstance(values, Mapping) or named_columns(values)):
+    if (is_id and (isinstance(values, Mapping) or named_columns(values))) or isinstance(
+        values, Exact
+    ):
         return take(read(values, layout.rows), layout.row_of_each())
     flat, own = flattened(values, name, tuples=not is_id)
     if len(own.levels) > 1 and own.shape[1:] != (1,):

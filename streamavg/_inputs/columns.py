@@ -1,14 +1,13 @@
 """A column of labels, from any container, as integers that the core can read."""
 
-import math
 from collections import deque
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamavg._core.loops import factorize
-from streamavg._errors import warn
+from streamavg._errors import in_row
 from streamavg._inputs.arrays import (
     Array,
     Ints,
@@ -22,8 +21,10 @@ from streamavg._inputs.arrays import (
 )
 from streamavg._inputs.labels import Label, plain
 from streamavg._inputs.rounding import EXACT_IN_FLOATS, check_large_floats
+from streamavg._inputs.settings import Settings
 
 _FEW_CATEGORIES = 2048
+_OPEN = Settings()
 _FLOATS = frozenset({float, np.float64})
 _recent: deque[tuple[Any, list[Label]]] = deque(maxlen=4)
 
@@ -31,12 +32,14 @@ _recent: deque[tuple[Any, list[Label]]] = deque(maxlen=4)
 class Column(NamedTuple):
     """Integer labels or, with `labels`, positions in that list, where -1 is a missing label.
 
-    In multilabel, sample i has the values from `starts[i]` up to `starts[i + 1]`.
+    In multilabel, sample i has the values from `starts[i]` up to `starts[i + 1]`. In a truth,
+    `unknown` may mark some of them as labels that the sample may or may not have.
     """
 
     values: Array
     labels: list[Label] | None = None
     starts: Ints | None = None
+    unknown: Array | None = None
 
     @property
     def size(self) -> int:
@@ -48,7 +51,8 @@ class Column(NamedTuple):
         sizes = self.starts[rows + 1] - self.starts[rows]
         starts = starts_of(sizes)
         picked = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(sizes)
-        return Column(self.values[picked], self.labels, starts)
+        unknown = None if self.unknown is None else self.unknown[picked]
+        return Column(self.values[picked], self.labels, starts, unknown)
 
     def label(self, at: int) -> Label:
         """The plain label that a value stands for."""
@@ -81,13 +85,10 @@ def starts_of(sizes: Any) -> Ints:
 class Vocabulary:
     """The distinct objects of a batch. Columns that share one give a label the same position."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._settings = settings or _OPEN
         self._labels: list[Label] = []
         self._codes: dict[Any, int] = {}
-        self._columns: list[Column] = []
-
-    def __contains__(self, label: Label) -> bool:
-        return label in self._codes
 
     def column(self, values: list[Any] | tuple[Any, ...]) -> Column:
         known = len(self._labels)
@@ -97,24 +98,30 @@ class Vocabulary:
             self.check_floats([label for label in new if type(label) in _FLOATS])
         return column
 
-    def check_floats(self, labels: list[Any], limit: int = EXACT_IN_FLOATS) -> None:
-        """Object to floats from `limit` up, which stand for more than one integer."""
-        large = [x for x in labels if x is not None and limit <= abs(x) < math.inf]
-        if large:
-            check_large_floats(large, (x for column in self._columns for x in column.distinct()))
+    def check_floats(self, labels: Iterable[float], limit: int = EXACT_IN_FLOATS) -> None:
+        """Refuse floats from `limit` up, which stand for more than one integer."""
+        check_large_floats(labels, self._settings.ignore, limit)
 
-    def keep(self, column: Column) -> Column:
-        """Remember a column, for the check of those that follow."""
-        self._columns.append(column)
-        return column
+    def check_numpy_text(self, column: Column, name: str) -> None:
+        """Refuse the text that numpy makes of a missing value, unless the settings name it."""
+        for text in ("nan", "<NA>", b"nan"):
+            if text in self._codes and text not in {
+                *self._settings.declared,
+                *self._settings.ignore,
+            }:
+                for row in np.flatnonzero(column.values == self._codes[text])[:1]:
+                    error = ValueError(
+                        f"{name} holds the text {text!r}, which is what numpy makes of a missing "
+                        "value among text: give the original values as a list, or in an array with "
+                        "dtype=object. If it is a label, give this array's tolist()"
+                    )
+                    raise in_row(row, error)
 
 
 def read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
-    return vocabulary.keep(_read_column(values, name, vocabulary))
-
-
-def _read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if type(values) is not np.ndarray:
+        if isinstance(values, Column):
+            return values
         values = sole_column(values)
         source = library(values)
         if source in _READERS and len(getattr(values, "shape", ())) < 2:
@@ -159,11 +166,8 @@ def _from_numpy(array: Array, name: str, vocabulary: Vocabulary, held_as: Any = 
         labels, positions = np.unique(array, return_inverse=True)
         return Column(positions, list(labels))
     column = vocabulary.column(array.tolist())
-    if kind == "U" and "nan" in vocabulary and (array == "nan").any():
-        warn(
-            f"{name} holds the text 'nan', which is what numpy makes of a NaN among text, and it "
-            "is counted as a label: give a list, or an array with dtype=object"
-        )
+    if kind in "UST" and not hasattr(array.dtype, "na_object"):
+        vocabulary.check_numpy_text(column, name)
     return column
 
 
@@ -236,7 +240,7 @@ def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
         return _coded(codes, values.dtype.categories, lambda labels: labels.to_list(), vocabulary)
     if values.dtype.is_numeric() and not values.null_count() and fits_numpy(values):
         return _from_numpy(values.to_numpy(), name, vocabulary)
-    return _read_column(values.to_list(), name, vocabulary)
+    return read_column(values.to_list(), name, vocabulary)
 
 
 def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
@@ -251,13 +255,13 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if pa.types.is_dictionary(kind):  # Arrow cannot join dictionaries that hold a null
         unusual = any(chunk.dictionary.null_count for chunk in getattr(values, "chunks", ()))
     if unusual or pa.types.is_null(kind) or is_short_arrow(values):
-        return _read_column(values.to_pylist(), name, vocabulary)
+        return read_column(values.to_pylist(), name, vocabulary)
     try:
         values = _one_dictionary(
             values if pa.types.is_dictionary(kind) else values.dictionary_encode()
         )
     except pa.ArrowNotImplementedError:  # which types it can encode depends on its version
-        return _read_column(values.to_pylist(), name, vocabulary)
+        return read_column(values.to_pylist(), name, vocabulary)
     codes = values.indices
     if codes.null_count or not pa.types.is_signed_integer(codes.type):
         codes = codes.cast(pa.int64()).fill_null(-1)

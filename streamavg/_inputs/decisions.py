@@ -11,7 +11,7 @@ from streamavg._core.maxima import first_maxima, first_maxima_across
 from streamavg._inputs.arrays import Array, as_array, contiguous, is_array, is_scalar, library
 from streamavg._inputs.batch import Batch, line_up, read_multilabel
 from streamavg._inputs.columns import Column, Vocabulary, read_column
-from streamavg._inputs.labels import brief, plain
+from streamavg._inputs.labels import brief, plain, quoted
 from streamavg._inputs.layout import naming_rows
 from streamavg._inputs.matching import check_truths
 from streamavg._inputs.scores import ScoreMatrix, read_score_matrix
@@ -33,9 +33,10 @@ def read_scores(
 ) -> Batch:
     matrix = read_score_matrix(settings, y_true, scores, classes, axis)
     truth, names, layout = matrix.truth, matrix.names, matrix.layout
+    given = {"y_true": y_true, "scores": scores}
     if settings.multilabel:
         decided: Any = _positive(matrix, threshold, each_column=True) if matrix.size else []
-        return read_multilabel(settings, truth, decided, w, t, names, layout, "scores")
+        return read_multilabel(settings, truth, decided, w, t, names, layout, "scores", given)
     if matrix.size == 0:
         pred = Column(np.empty(0, np.int64))
     elif matrix.width == 1:
@@ -47,12 +48,12 @@ def read_scores(
             "Accumulator(multilabel=True)"
         )
     else:
-        best, has_nan = _first_maxima(matrix.values, matrix.axis)
+        best, has_nan = first_maxima_along(matrix.values, matrix.axis)
         if has_nan:
             matrix.refuse_nan()
         pred = Column(best.reshape(-1), names)
-    true = naming_rows(layout, read_column, truth, "y_true", Vocabulary())
-    batch = line_up(settings, true, pred, "scores", w, t, layout)
+    true = naming_rows(layout, read_column, truth, "y_true", Vocabulary(settings))
+    batch = line_up(settings, true, pred, "scores", w, t, layout, given)
     check_truths(true, names, matrix.width, settings, batch.weights)
     return batch
 
@@ -82,7 +83,7 @@ def _positive(matrix: ScoreMatrix, threshold: Any, each_column: bool = False) ->
 def _threshold(given: Any, rule: str) -> float:
     cut = plain(given) if is_scalar(given) else None
     if not isinstance(cut, Real):
-        raise ValueError(f"{rule}, not {given!r}")
+        raise ValueError(f"{rule}, not {quoted(given)}")
     return float(cut)
 
 
@@ -116,7 +117,7 @@ def _thresholds(given: Any, matrix: ScoreMatrix) -> list[float]:
     return [_threshold(cut, "each threshold must be a number") for cut in cuts]
 
 
-def _first_maxima(scores: Any, axis: int) -> tuple[Array, bool]:
+def first_maxima_along(scores: Any, axis: int) -> tuple[Array, bool]:
     """The argmax along `axis`, in any shape that keeps its order, and whether a score is NaN.
 
     numpy's would copy all the scores to bring the axis last.
@@ -137,7 +138,7 @@ def _first_maxima(scores: Any, axis: int) -> tuple[Array, bool]:
     block = as_array(scores)
     if block.dtype.kind != "f" or block.itemsize > 8:
         return _first_in_rows(np.moveaxis(block, axis, -1).reshape(-1, width))
-    return _first_maxima(contiguous(block, "f8" if block.itemsize == 8 else "f4"), axis)
+    return first_maxima_along(contiguous(block, "f8" if block.itemsize == 8 else "f4"), axis)
 
 
 def _first_in_rows(rows: Array) -> tuple[Array, bool]:
@@ -152,7 +153,7 @@ def _first_in_blocks(scores: Any, axis: int) -> tuple[Array, bool]:
     along, size = next((i, n) for i, n in enumerate(scores.shape) if i != axis and n > 1)
     step = max(size * _BLOCK // math.prod(scores.shape), 1)
     parts = [
-        _first_maxima(scores[(slice(None),) * along + (slice(start, start + step),)], axis)
+        first_maxima_along(scores[(slice(None),) * along + (slice(start, start + step),)], axis)
         for start in range(0, size, step)
     ]
     return np.concatenate([best.reshape(-1) for best, _ in parts]), any(nan for _, nan in parts)

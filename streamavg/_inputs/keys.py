@@ -115,7 +115,7 @@ def read_keys(keys: object, n: int, by: Sequence[str] | None = None, name: str =
         )
     if by is not None and isinstance(keys, list | tuple) and keys and _has_names(keys[0]):
         keys = [_in_row(row, key, by) for row, key in enumerate(keys)]
-    values, labels, _ = read_column(keys, name, Vocabulary())
+    values, labels, *_ = read_column(keys, name, Vocabulary())
     check_length(name, len(values), n)
     groups = values.astype(np.int64, copy=False)
     result = Keys(groups) if labels is None else _named(groups, labels)

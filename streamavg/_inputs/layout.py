@@ -17,6 +17,7 @@ from streamavg._inputs.arrays import (
     sole_column,
     with_shape,
 )
+from streamavg._inputs.labels import quoted
 
 _T = TypeVar("_T")
 
@@ -123,7 +124,7 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
     if not all(nested):
         at = nested.index(False)
         error = ValueError(
-            f"{name} holds {values[at]!r} where the other rows have a list: "
+            f"{name} holds {quoted(values[at])} where the other rows have a list: "
             "give one label for each element, with None where the model abstained"
         )
         raise in_row(outer.row_of_each()[at], error)

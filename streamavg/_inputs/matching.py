@@ -1,97 +1,72 @@
-"""Whether the labels on one side of a batch can meet the columns on the other."""
+"""Whether each label on one side of a batch has a column on the other."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from numbers import Number
 
 import numpy as np
 
-from streamavg._errors import warn
-from streamavg._inputs.arrays import Array, Words, as_unsigned
+from streamavg._errors import RefusedValueError
+from streamavg._inputs.arrays import Words, as_unsigned
 from streamavg._inputs.columns import Column
-from streamavg._inputs.labels import Label, brief, in_order, plain, refuse_twins
+from streamavg._inputs.labels import Label, brief, in_order, plain, quoted
 from streamavg._inputs.settings import Settings
+from streamavg._inputs.twins import Spellings, check_not_misspelled
 
 
 def unmatched(
-    side: Column,
-    names: Sequence[Label] | None,
-    width: int,
-    settings: Settings,
-    weights: Words | None,
+    side: Column, columns: Sequence[Label], settings: Settings, weights: Words | None = None
 ) -> list[Label]:
-    """The labels that suggest a mix-up, sorted, where `names` are the columns or None for 0…K-1.
-
-    Against columns that nobody named, that is any label without a column. Against named ones it is
-    all the labels if none has a column: a model may well lack a few of the classes.
-    """
-    if names is None:
-        rows = _outside(side, width, settings)
-        if rows is None:
+    """The labels that count but have no column, sorted. A weight of 0 masks its row."""
+    values, labels = side.values, side.labels
+    if labels is None and isinstance(columns, range) and len(values):  # the usual way out
+        unsigned = as_unsigned(values)  # argmax is quicker than max on few values
+        if unsigned.item(unsigned.argmax()) < min(len(columns), 1 << 8 * values.itemsize - 1):
             return []
-    else:
-        for at in range(0, len(side.values), len(side.values) // 16 + 1):  # the usual way out
-            if (label := side.label(at)) not in settings.ignore and label in names:
-                return []
-        rows = np.ones(len(side.values), bool)
-    if weights is not None:
-        rows &= weights.any(axis=1)  # weights of 0 are another way to mask rows
-    found = Column(side.values[rows], side.labels).distinct() - settings.ignore
-    if names is not None and not found.isdisjoint(names):
+    known = settings.ignore.union(columns)
+    if labels is not None and len(labels) <= len(values) and known.issuperset(map(plain, labels)):
         return []
+    if (found := side.distinct() - known) and weights is not None:
+        found &= side.take(np.flatnonzero(weights.any(axis=1))).distinct()
     # A label that is not whole is refused, as a likely score, when it is counted.
     return in_order([x for x in found if isinstance(x, int) or not isinstance(x, Number)])
-
-
-def _outside(side: Column, width: int, settings: Settings) -> Array | None:
-    """Whether each value is a label other than 0…K-1, or None if it is clear that none is."""
-    values = side.values
-    if side.labels is not None:
-        labels = map(plain, side.labels)
-        outside = [not (isinstance(label, int) and 0 <= label < width) for label in labels]
-        return np.array([*outside, False])[values] if any(outside) else None
-    if values.dtype.kind == "i":
-        width, values = min(width, 1 << 8 * values.itemsize - 1), as_unsigned(values)
-    if not len(values) or values.item(values.argmax()) < width:  # quicker than max on few values
-        return None
-    rows: Array = values >= width
-    for label in settings.ignore:
-        if isinstance(label, int):
-            rows &= side.values != label
-    return rows if rows.any() else None
 
 
 def check_truths(
     true: Column, names: list[Label] | None, width: int, settings: Settings, weights: Words | None
 ) -> None:
-    """Object to truths that the columns of scores, or one column's two classes, cannot predict."""
-    strays = unmatched(true, names, max(width, 2), settings, weights)
-    if not strays and width == 1 and names is not None:  # two classes leave no room for a third
-        counted = true if weights is None else true.take(np.flatnonzero(weights.any(axis=1)))
-        strays = in_order(counted.distinct() - settings.ignore - set(names))
-    if not strays:
-        return
-    if width == 1 and names is None:
+    """Refuse truths that the columns of scores, or one column's two classes, cannot predict."""
+    columns = range(max(width, 2)) if names is None else names
+    strays = unmatched(true, columns, settings, weights)
+    if strays and width == 1 and names is None:
         example = ", here classes=(-1, 1)" if strays == [-1] else ""
-        raise ValueError(
-            f"the truths are labels such as {strays[0]!r}, but one column of scores predicts "
-            f"0 or 1 unless its classes are named: give classes=(negative, positive){example}"
+        raise RefusedValueError(
+            f"the truths are labels such as {quoted(strays[0])}, but one column of scores predicts "
+            "0 or 1 unless its classes are named.",
+            f"Give classes=(negative, positive){example}",
+            about="two_classes",
         )
-    columns = range(width) if names is None else names
-    present = true.distinct() - settings.ignore
-    for texts, numbers in ((present, columns), (columns, present)):
-        if all(type(x) is str for x in texts) and all(isinstance(x, int) for x in numbers):
-            refuse_twins(texts, set(numbers))
-            raise ValueError(
-                f"the truths are labels such as {strays[0]!r}, but the columns of scores are named "
-                f"{columns[0]!r} and so on: name them with classes=, in the truths' own labels"
-            )
-    if settings.classes is None or names is not None:
-        warn_of_unmatched("y_true", strays, "scores", columns)
+    refuse_unmatched("y_true", strays, "scores", columns, settings)
 
 
-def warn_of_unmatched(name: str, strays: list[Label], other: str, columns: Sequence[Label]) -> None:
-    warn(
-        f"{name} has {brief(strays, 3)}, for which {other} has no column, so they cannot be hits: "
-        f"its columns are {brief(columns, 3)}. If they are the same classes, name them alike on "
-        "both sides, with classes= or as a frame's columns. Padding goes in ignore="
+def refuse_unmatched(
+    name: str, strays: Collection[Label], other: str, columns: Sequence[Label], settings: Settings
+) -> None:
+    """Refuse the labels of the argument `name` that `other` has no column for, if there are any.
+
+    A declared class needs none, as long as the columns are not all something else.
+    """
+    if not strays or (settings.classes and not settings.declared.keys().isdisjoint(columns)):
+        return
+    if not (strays := [label for label in strays if label not in settings.background]):
+        return
+    spellings = Spellings(columns)
+    for label in strays:
+        check_not_misspelled(label, settings.ignore, "ignore")
+        spellings.check(label)
+    raise RefusedValueError(
+        f"{name} has labels such as {brief(strays, 3)}, for which {other} has no column: its "
+        f"columns are named {brief(columns, 3)}.",
+        "Name the columns as the labels are, with classes= or in a frame. Put padding in ignore=. "
+        "If a class really has no column, declare all the classes when you make the accumulator",
+        about="no_column",
     )

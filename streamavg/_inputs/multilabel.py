@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamavg._errors import in_row
+from streamavg._errors import RefusedValueError, in_row
 from streamavg._inputs.arrays import (
     Array,
     Ints,
@@ -20,8 +20,8 @@ from streamavg._inputs.arrays import (
     with_shape,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column, starts_of
-from streamavg._inputs.label_lists import check_indicator_rows, pair_values, warn_of_pairs
-from streamavg._inputs.labels import Label, distinct, label_set
+from streamavg._inputs.label_lists import check_indicator_rows, pair_values, refuse_pairs
+from streamavg._inputs.labels import Label, brief, distinct, label_set, quoted, split_sample
 from streamavg._inputs.settings import Settings
 
 _OPEN = Settings(multilabel=True)
@@ -32,19 +32,26 @@ class Indicators(NamedTuple):
 
     matrix: Array
     labels: list[Label] | None  # None for 0…K-1
+    unknown: Array | None = None  # the cells of a truth that are not known; `matrix` is False there
 
     @property
     def size(self) -> int:
         return len(self.matrix)
 
     def take(self, rows: Ints) -> "Indicators":
-        return Indicators(self.matrix[rows], self.labels)
+        unknown = None if self.unknown is None else self.unknown[rows]
+        return Indicators(self.matrix[rows], self.labels, unknown)
 
     def listed(self) -> Column:
         n, width = self.matrix.shape
-        flat = self.matrix.ravel().nonzero()[0]
+        flat = (
+            (self.matrix if self.unknown is None else self.matrix | self.unknown)
+            .ravel()
+            .nonzero()[0]
+        )
+        unknown = None if self.unknown is None else self.unknown.ravel()[flat]
         starts = flat.searchsorted(np.arange(n + 1) * width)
-        return Column(flat % max(width, 1), self.labels, starts)
+        return Column(flat % max(width, 1), self.labels, starts, unknown)
 
 
 def matrix_width(values: Any) -> int | None:
@@ -85,45 +92,62 @@ def column_labels(names: Sequence[Label] | None, width: int, name: str) -> list[
     return None if names is None else list(names)
 
 
+def check_unnamed_matrix(
+    values: object, names: Sequence[Label] | None, classes: Sequence[Label] | None
+) -> None:
+    """Refuse an array that could follow the `names` of a frame beside it, or the `classes`."""
+    if names is classes or not (names and classes and matrix_width(values)) or column_names(values):
+        return
+    if list(names) != list(classes) and set(names) == set(classes):
+        raise ValueError(
+            f"an array's columns could be in the order of the frame beside it ({brief(names)}) or "
+            f"of the classes ({brief(classes)}): give two frames, or put the frame in that order"
+        )
+
+
 def read_sets(
     values: Any,
     name: str,
     names: Sequence[Label] | None,
     vocabulary: Vocabulary,
     settings: Settings = _OPEN,
+    truth: bool = False,
+    width: int | None = None,
 ) -> Column | Indicators:
-    """`names` are the labels of a matrix's columns, unless it is a frame and has its own."""
-    width, source = matrix_width(values), library(values)
-    if width is not None:
-        labels = column_labels(frame_columns(values) or names, width, name)
+    """`names` are the labels of a matrix's columns, unless it is a frame and has its own.
+
+    Only a `truth` may have unknown cells. `width` is that of a matrix on the other side.
+    """
+    if isinstance(values, Column | Indicators):
+        return values
+    source, ignore = library(values), settings.ignore if truth else None
+    if (columns := matrix_width(values)) is not None:
+        labels = column_labels(frame_columns(values) or names, columns, name)
         if source == "scipy":
-            return _from_sparse(values, name, labels)
-        return Indicators(_zeros_and_ones(as_array(values), name), labels)
+            return _from_sparse(values, name, labels, ignore)
+        ones, unknown = _marks(as_array(values), name, ignore)
+        return Indicators(ones, labels, unknown)
+    width = width if names is None else len(names)
     if source == "pandas" and hasattr(values.dtype, "pyarrow_dtype"):
         values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
     if source == "pyarrow" and is_arrow_map(values):  # {label: bool}
         maps = [None if pairs is None else dict(pairs) for pairs in values.to_pylist()]
-        return _from_samples(maps, vocabulary)
-    if source == "pyarrow" and (lists := list_column(values)) is not None:
-        column = read_column(lists[0], name, vocabulary)._replace(starts=starts_of(lists[1]))
-        check_indicator_rows(_each_list(column), name, settings, "none")
+        return _from_samples(maps, vocabulary, ignore)
+    if source in ("pyarrow", "polars") and (lists := list_column(values)) is not None:
+        flat = read_column(lists[0], name, vocabulary)
+        column = Column(flat.values, flat.labels, starts_of(lists[1]))
+        check_indicator_rows(_each_list(column), name, settings, width)
         return column
-    refused: Literal["all", "lists", "none"]
     if source in ("pyarrow", "polars"):
         samples = values.to_pylist() if source == "pyarrow" else values.to_list()
-        is_matrix = hasattr(getattr(values, "dtype", None), "size")  # polars' arrays of one length
-        refused = "lists" if is_matrix else "none"
     else:
         samples = as_sequence(as_array(values) if is_array(values) else values, name)
-        # A column of arrays is how pandas reads lists of labels from Parquet.
-        refused = "lists" if is_array(values) else "all"
-    check_indicator_rows(samples, name, settings, refused)
+    check_indicator_rows(samples, name, settings, width)
     if types := pair_values(samples):
-        if is_array(values) and types == {bool}:  # and lists of pairs are how it reads a map
-            samples = [dict(pairs) if type(pairs) is list else pairs for pairs in samples]
-        else:
-            warn_of_pairs(name)
-    return _from_samples(samples, vocabulary)
+        if not (is_array(values) and types == {bool}):  # which is how pandas reads a map
+            refuse_pairs(name)
+        samples = [dict(pairs) if type(pairs) is list else pairs for pairs in samples]
+    return _from_samples(samples, vocabulary, ignore)
 
 
 def _each_list(column: Column) -> Iterator[list[Label]]:
@@ -132,51 +156,72 @@ def _each_list(column: Column) -> Iterator[list[Label]]:
         yield list(map(column.label, range(start, stop)))
 
 
-def _from_samples(samples: Sequence[Any], vocabulary: Vocabulary) -> Column:
+# Below, `ignore` has the values besides NaN that mark an unknown cell. With None, no cell may be.
+_Ignore = frozenset[Label] | None
+
+
+def _from_samples(samples: Sequence[object], vocabulary: Vocabulary, ignore: _Ignore) -> Column:
     flat: list[Label] = []
-    starts = [0]
+    starts, gaps = [0], list[int]()
     try:
         for sample in samples:
-            flat += label_set(sample)
+            if type(sample) is set or type(sample) is list:
+                flat += sample
+            elif ignore is None:
+                flat += label_set(sample)
+            else:
+                present, unknown = split_sample(sample, ignore)
+                gaps += range(len(flat), len(flat) + len(unknown))
+                flat += unknown + present
             starts.append(len(flat))
     except (TypeError, ValueError) as error:
         raise in_row(len(starts) - 1, error) from None
-    return vocabulary.keep(vocabulary.column(flat))._replace(starts=np.array(starts, np.int64))
+    values, labels, *_ = vocabulary.column(flat)
+    is_unknown = np.bincount(gaps, minlength=len(flat)) > 0 if gaps else None
+    return Column(values, labels, np.array(starts, np.int64), is_unknown)
 
 
-def _not_an_indicator(name: str, row: int, value: object) -> ValueError:
-    error = ValueError(
-        f"{name} holds {value}, but an indicator matrix holds only 0 and 1. "
-        "Give scores to update_scores, with a threshold, and labels as sets. "
-        "To leave a cell out, set it to 0 on both sides"
-    )
-    return in_row(row, error)
-
-
-def _zeros_and_ones(matrix: Array, name: str) -> Array:
+def _marks(matrix: Array, name: str, ignore: _Ignore) -> tuple[Array, Array | None]:
+    """The cells that are 1, and those that are unknown, if any are."""
     kind = matrix.dtype.kind
     if kind == "b":
-        return np.ascontiguousarray(matrix)
-    if kind == "O":  # a frame of mixed or nullable columns
-        matrix = np.where(np.vectorize(_is_number, [bool])(matrix), matrix, np.nan)
-    ones: Array = np.ascontiguousarray(matrix == 1)
-    if np.count_nonzero(ones) != np.count_nonzero(matrix if kind in "iu" else matrix != 0):
-        row, column = np.argwhere(~ones & (matrix != 0))[0]
-        raise _not_an_indicator(name, row, matrix[row, column])
-    return ones
+        return np.ascontiguousarray(matrix), None
+    if kind in "iuf":
+        ones: Array = np.ascontiguousarray(matrix == 1)
+        if np.count_nonzero(ones) == np.count_nonzero(matrix != 0 if kind == "f" else matrix):
+            return ones, None
+        unknown = np.isnan(matrix, order="C")
+        for mark in (ignore or set()) - {0, 1}:
+            unknown |= isinstance(mark, int | float) and matrix == mark
+        zeros = matrix == 0
+    else:  # such as a frame of mixed or nullable columns
+        cells = Vocabulary().column(matrix.ravel().tolist())
+        ones, zeros, unknown = (
+            cells.is_in(marks).reshape(matrix.shape)
+            for marks in ({1}, {0}, {None, *(ignore or ())} - {0, 1})
+        )
+    is_right = ones | zeros if ignore is None else ones | zeros | unknown
+    for row, column in np.argwhere(~is_right)[:1]:
+        raise RefusedValueError(
+            f"{name} holds {quoted(matrix.item(row, column))}, but an indicator matrix holds only "
+            "0 and 1.",
+            "Give scores to update_scores, with a threshold, and labels as sets. A cell of the "
+            "truth that is unknown may be NaN, or a value in ignore=",
+            about="indicator_cell",
+            row=int(row),
+        )
+    return ones, unknown if unknown.any() else None
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float | np.number | np.bool_)
-
-
-def _from_sparse(matrix: Any, name: str, labels: list[Label] | None) -> Column:
-    matrix = matrix.tocsr()
+def _from_sparse(matrix: Any, name: str, labels: list[Label] | None, ignore: _Ignore) -> Column:
+    matrix, unknown = matrix.tocsr(), None
     if not (matrix.has_canonical_format and (matrix.data == 1).all()):
         matrix = matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        for at in np.flatnonzero(matrix.data != 1)[:1]:
-            row = matrix.indptr.searchsorted(at, "right") - 1
-            raise _not_an_indicator(name, row, matrix.data[at])
-    return Column(matrix.indices, labels, matrix.indptr.astype(np.int64))
+        try:
+            unknown = _marks(matrix.data[:, None], name, ignore)[1]
+        except RefusedValueError as error:
+            raise in_row(matrix.indptr.searchsorted(error.row, "right") - 1, error) from None
+    starts = matrix.indptr.astype(np.int64)
+    return Column(matrix.indices, labels, starts, None if unknown is None else unknown.ravel())

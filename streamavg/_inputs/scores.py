@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamavg._errors import in_row, warn
+from streamavg._errors import in_row
 from streamavg._inputs.arrays import (
     Array,
     as_array,
@@ -21,13 +21,17 @@ from streamavg._inputs.arrays import (
     sole_column,
     with_shape,
 )
-from streamavg._inputs.labels import Label, brief, distinct, plain
+from streamavg._inputs.column_names import check_positive_column, match_columns
+from streamavg._inputs.columns import Vocabulary, read_column
+from streamavg._inputs.labels import Label, brief, distinct
 from streamavg._inputs.layout import Layout, flattened
 from streamavg._inputs.multilabel import (
+    check_unnamed_matrix,
     column_labels,
     column_names,
     frame_columns,
     matrix_width,
+    read_sets,
     sets_or_matrix,
 )
 from streamavg._inputs.settings import Settings
@@ -66,7 +70,10 @@ class ScoreMatrix:
     def refuse_nan(self) -> None:
         is_nan = self.values != self.values
         if is_nan.any():
-            error = ValueError("a score is NaN. Drop that row, or abstain with update_many")
+            error = ValueError(
+                "a score is NaN. Mend it, or count that row as a miss, with None as its "
+                "prediction in an Accumulator's update_many"
+            )
             raise in_row(np.argwhere(as_array(is_nan.any(self.axis)))[0, 0], error)
 
 
@@ -99,30 +106,57 @@ def read_score_matrix(
     if matrix.width == 1 and not settings.multilabel:
         if names is not None and len(names) != 2:
             raise ValueError("for scores of shape (n,), classes must be (negative, positive)")
+        if names is not None:
+            check_positive_column(
+                (column_names(scores) or [getattr(scores, "name", None)])[0], names
+            )
         matrix.names = names
         return matrix
-    if names is not None and matrix.axis == 1:
-        _check_order(names, scores)
-    elif matrix.axis == 1:
-        if type(scores) is not np.ndarray and matrix_width(scores) == matrix.width:
-            names = frame_columns(scores)  # but not the name of a column of lists
-        if names is None and settings.multilabel:
-            names = frame_columns(y_true)
-    found = settings.classes if names is None else names
-    if classes is None and (fields := field_names(scores)) and set(fields) == set(found or ()):
-        found = fields  # any other struct is read by position
-    matrix.names = column_labels(found, matrix.width, "scores")
+    if matrix.axis == 1 and (type(scores) is not np.ndarray or settings.multilabel):
+        names = _column_classes(settings, matrix, scores, names)
+    matrix.names = column_labels(
+        settings.classes if names is None else names, matrix.width, "scores"
+    )
     return matrix
 
 
-def _check_order(names: list[Label], scores: Any) -> None:
-    """Warn where `classes=` would give a frame's columns each other's names."""
-    own = [plain(name) for name in column_names(scores) or field_names(scores) or ()]
-    if own != names and set(own) == set(names) and own != list(range(len(own))):
-        warn(
-            f"classes renames the columns of scores by position, from {brief(own, 3)} to "
-            f"{brief(names, 3)}: leave classes out to match them by name"
-        )
+def _column_classes(
+    settings: Settings, matrix: ScoreMatrix, scores: object, classes: list[Label] | None
+) -> list[Label] | None:
+    """The class of each column, by the argument `classes` and by the names in a frame or struct."""
+    frame = frame_columns(scores) if classes is None else column_names(scores)
+    frame = frame if matrix_width(scores) == matrix.width else None  # not a column of lists
+    fields = field_names(sole_column(scores))
+    if classes is not None:
+        column_labels(classes, matrix.width, "scores")
+        names = match_columns(own, classes) if (own := frame or fields) else classes
+        if settings.multilabel and names != classes:  # a list of thresholds could follow either
+            raise ValueError(
+                f"classes lists the columns of scores ({brief(own or ())}) in another order: "
+                "put the columns in the order of classes"
+            )
+        return names
+    names = frame_columns(matrix.truth) if settings.multilabel else None
+    if frame is not None:
+        check_unnamed_matrix(matrix.truth if settings.multilabel else None, frame, settings.classes)
+        return frame
+    if fields is not None:
+        known = names or settings.classes
+        return match_columns(fields, known, () if known else _truths(settings, matrix))
+    check_unnamed_matrix(matrix.values, names, settings.classes)
+    return names
+
+
+def _truths(settings: Settings, matrix: ScoreMatrix) -> list[Label]:
+    """Reads the truths, and keeps them so, since an iterator can be read only once."""
+    if settings.multilabel and matrix_width(matrix.truth) is not None:
+        return []
+    vocabulary = Vocabulary(settings)
+    if settings.multilabel:
+        matrix.truth = read_sets(matrix.truth, "y_true", None, vocabulary, settings, truth=True)
+    else:
+        matrix.truth = read_column(matrix.truth, "y_true", vocabulary)
+    return [label for label in matrix.truth.labels or () if label not in settings.ignore]
 
 
 def _without(shape: Any, axis: int) -> tuple[int, ...]:

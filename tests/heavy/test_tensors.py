@@ -128,5 +128,5 @@ def test_token_rows_of_different_lengths():
 
 
 def test_labels_that_were_cast_to_bfloat16():
-    with pytest.warns(UserWarning, match="may have been rounded"):
+    with pytest.raises(ValueError, match="may have been rounded"):
         counted([1, 999], torch.tensor([1, 999]).bfloat16())

@@ -213,11 +213,6 @@ def test_integers_past_int64():
     labels = [0, 2**63, 2**64 - 1]
     for make in (np.array, pd.Series):
         assert batch(make(labels, dtype="uint64"), labels).recall(None) == dict.fromkeys(labels, 1)
-    assert batch(np.array([2.0**63, -(2.0**63), 1e30]), [None] * 3).classes == [
-        -(2**63),
-        2**63,
-        int(1e30),
-    ]
 
 
 def test_records_and_bytes():

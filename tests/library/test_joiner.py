@@ -370,7 +370,7 @@ def test_matrices_of_indicators_keep_their_columns():
     assert joiner.state.hamming_loss() == 1 / 6
 
 
-def test_a_label_that_pandas_may_have_rounded_gets_a_warning():
+def test_a_label_that_pandas_may_have_rounded_is_refused():
     joiner = LabelJoiner(Accumulator(), timedelta(hours=1))
-    with pytest.warns(UserWarning, match="float too large"):
+    with pytest.raises(ValueError, match="float too large"):
         joiner.predict_many([1, 2], pd.Series([2**53 + 1, None]), t=0)

@@ -33,7 +33,7 @@ def hits(labels):
         ([1.0, True, np.int8(1), np.float32(1), np.array(1), Decimal(1), Fraction(1), 1 + 0j], 1),
         ([enum.IntEnum("Level", "LOW").LOW, 1], 1),
         ([-0.0, 0], 0),
-        ([2.0**70, 2**70], 2**70),
+        ([Decimal(2**70), 2**70], 2**70),
         ([np.uint64(2**64 - 1), 2**64 - 1], 2**64 - 1),
         ([True, np.True_, np.array(True), pa.scalar(True)], True),
         ([True, 1, True], 1),

@@ -88,9 +88,9 @@ def test_a_negative_class_that_was_only_assumed_is_not_pooled_with_the_real_one(
 @pytest.mark.parametrize("row", [list, tuple, np.array])
 def test_one_row_of_indicators_with_an_ignored_cell_is_not_read_as_labels(row):
     acc = ScoreAccumulator(multilabel=True, ignore=-1)
-    with refused(acc, "cells to leave out"):
+    with refused(acc, "indicators"):
         acc.update(row([0, -1, 1]), [0.1, 0.2, 0.9])
-    with refused(acc, "not as indicators", UserWarning):
+    with refused(acc, "indicators"):
         acc.update(row([1, 0, -1]), [0.9, 0.1, 0.2])
 
 
@@ -114,8 +114,6 @@ def test_a_column_of_structs_is_read_by_name(column):
     labels.update_scores(["a", "b"], column(DICTS))
     scores.update_many(["a", "b"], column(DICTS))
     assert labels.accuracy() == scores.roc_auc("macro") == 1
-    with refused(labels, "by position", UserWarning):
-        labels.update_scores(["a", "b"], column(DICTS), classes=["a", "b"])
     numbered = Accumulator()
     numbered.update_scores([1, 0], column(DICTS))  # names that are no classes go by position
     assert numbered.accuracy() == 1
@@ -138,9 +136,9 @@ def test_dicts_that_never_name_a_true_class_get_a_warning():
 
 
 @pytest.mark.parametrize("classes", [(0, 1), (1, 0), ("no", "yes")])
-def test_a_third_truth_beside_the_two_classes_of_one_column_gets_a_warning(classes):
+def test_a_third_truth_beside_the_two_classes_of_one_column_is_refused(classes):
     acc, other = Accumulator(), -1 if 0 in classes else "maybe"
-    with refused(acc, "cannot be hits", UserWarning):
+    with refused(acc, "no column"):
         acc.update_scores([classes[1], other], [0.9, 0.1], classes=classes, threshold=0.5)
     acc.update_scores([classes[1], other], [0.9, 0.1], [1, 0], classes=classes, threshold=0.5)
     assert acc.accuracy() == 1

@@ -35,8 +35,7 @@ def test_infinite_scores():
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_who_names_the_columns(frame):
     scores, declared = frame({"b": [0.9], "a": [0.1], "c": [0.0]}), {"classes": ["c", "a", "b"]}
-    with pytest.warns(UserWarning, match="renames the columns of scores by position"):
-        assert scored(["a"], scores, declared, classes=["a", "b", "c"]).accuracy() == 1
+    assert scored(["b"], scores, declared, classes=["a", "b", "c"]).accuracy() == 1
     assert scored(["b"], scores, declared).accuracy() == 1
     assert scored(["c"], np.asarray(scores), declared).accuracy() == 1
     assert scored([0], np.asarray(scores)).accuracy() == 1
