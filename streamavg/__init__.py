@@ -12,6 +12,7 @@ from streamavg._inputs.windows import Fading, Last, Within
 from streamavg._state.grouped import Grouped
 from streamavg._state.ledger import Ledger
 from streamavg._state.merge import merge
+from streamavg._state.mergeable import unpickle as _unpickle  # noqa: F401
 from streamavg._storage import migrations as _migrations  # noqa: F401
 from streamavg._storage.text import dumps, load, loads, save
 

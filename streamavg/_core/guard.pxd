@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 @cython.final
 cdef class ClockGuard:
-    cdef object window
+    cdef object timing
     cdef int64_t span  # a sample further than this behind the clock hardly counts
     cdef int64_t limit  # the latest time that `max_ahead` allowed when it was last worked out
     cdef int64_t newest, run  # the clock, and how many samples in a row were far behind it

@@ -3,8 +3,9 @@
 
 from time import time_ns
 
-from streamavg._errors import in_row, warn
+from streamavg._errors import RefusedValueError, warn
 from streamavg._inputs.times import MICROSECOND, NEVER, as_datetime
+from streamavg._inputs.timing import Timing
 
 cimport cython
 from libc.stdint cimport INT64_MAX, int64_t
@@ -25,29 +26,33 @@ cdef class ClockGuard:
     """
 
     def __cinit__(self, window, now):
-        self.window, self.span = window, window._reach
-        self.limit = INT64_MAX if window.max_ahead is None else NEVER
+        self.timing = Timing(window)
+        self.span = self.timing.reach
+        self.limit = INT64_MAX if self.timing.max_ahead is None else NEVER
         self.newest, self.warned_at = NEVER if now is None else now[0], NEVER
 
     cdef int check_time(self, int64_t micros, row) except -1:
         """For a time past `limit`, which is out of date as soon as it is set."""
-        self.limit = time_ns() // 1000 + self.window.max_ahead // MICROSECOND
+        self.limit = time_ns() // 1000 + self.timing.max_ahead // MICROSECOND
         if micros <= self.limit:
             return 0
-        error = ValueError(
-            f"the time {as_datetime(micros)} is more than max_ahead ({self.window.max_ahead}) ahead "
-            "of this machine's clock: check the time's zone and unit, or raise max_ahead"
+        raise RefusedValueError(
+            f"the time {as_datetime(micros)} is more than {self.timing.max_ahead} ahead of this "
+            "machine's clock, and would make the samples that follow too old to count. Check its "
+            "zone and its unit.",
+            "If it is right, raise max_ahead, or set max_ahead=None for a simulation",
+            about="max_ahead",
+            row=row,
         )
-        raise in_row(row, error)
 
     cdef int warn(self) except -1:
         """Once, until the clock has moved on by a whole window."""
         if self.coming_newest - self.span > self.warned_at:
             self.warned_at = self.coming_newest
             warn(
-                f"{LONG_RUN:,} samples in a row are too old to count in {self.window!r}, whose "
-                f"clock stands at {as_datetime(self.coming_newest)}. If a wrong timestamp threw the "
-                "clock ahead, start again with max_ahead, which refuses such a time",
+                f"{LONG_RUN:,} samples in a row are too old to count in {self.timing.window!r}, "
+                f"whose clock stands at {as_datetime(self.coming_newest)}. If they are no backlog, "
+                "a wrong timestamp threw the clock ahead: count again without it, in order of time",
                 RuntimeWarning,
             )
         return 0

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import final
+from typing import Any, final
 
 from typing_extensions import disjoint_base
 
@@ -10,6 +10,8 @@ from streamavg._inputs.labels import Label
 @final
 class KeyIndex:
     listed: list[Label]
+    plan_one: Callable[[int, object, object, object], Plan] | None
+    room: int
     @property
     def is_mixed(self) -> bool: ...
     def find(self, key: Label) -> int: ...
@@ -18,7 +20,9 @@ class KeyIndex:
 
 @disjoint_base
 class GroupedPath:
-    _shortcut: tuple[KeyIndex | None, Callable[[int, object, object, object], Plan] | None, int]
+    _state: Any
     @property
     def _lock(self) -> Lock: ...
     def update(self, key: Label, *args: object, **kwargs: object) -> None: ...
+
+def as_rows(names: list[str], columns: list[list[Label]]) -> list[dict[str, Any]]: ...

@@ -33,6 +33,10 @@ cdef class KeyIndex:
 
     cdef public list listed
     cdef readonly bint is_mixed  # keys of several types have come, so two may be one in two types
+    # Where the groups are the cells of one store, for `GroupedPath`: that store's `plan_one`, and the
+    # keys that may be listed before their owner must look at them.
+    cdef public object plan_one
+    cdef public Py_ssize_t room
     cdef dict numbers
     cdef int32_t* small  # for each integer key from 0 up to `span`, its number plus 1, or 0
     cdef Py_ssize_t span
@@ -99,20 +103,10 @@ cdef class GroupedPath:
     """`Grouped.update`. It counts the usual sample itself, and leaves any other to `_update_group`."""
 
     cdef readonly Lock _lock
-    cdef KeyIndex keys
-    cdef object plan_one  # of the store whose cells are the groups, or None
-    cdef Py_ssize_t room  # the keys that may be listed before their owner must look at them
+    cdef public object _state
 
     def __cinit__(self):
         self._lock = Lock.__new__(Lock)
-
-    @property
-    def _shortcut(self):
-        return self.keys, self.plan_one, self.room
-
-    @_shortcut.setter
-    def _shortcut(self, shortcut):
-        self.keys, self.plan_one, self.room = shortcut
 
     def update(self, key, *args, **kwargs):
         """Count one sample in a group.
@@ -127,24 +121,36 @@ cdef class GroupedPath:
         >>> by_model["v2"].n
         1
         """
+        cdef KeyIndex keys
         if len(args) == 2 and not kwargs and (type(key) is str or type(key) is int):
             acquire(self._lock, True)
             try:
-                if self.plan_one is not None and self.is_usual(key):
-                    (<Plan?>self.plan_one(self.number(key), args[0], args[1], 1)).commit()
+                keys = self._state.shortcut
+                if keys is not None and (number := usual_number(keys, key)) is not None:
+                    (<Plan?>keys.plan_one(number, args[0], args[1], 1)).commit()
                     return
             finally:
                 release(self._lock)
         self._update_group(key, args, kwargs)
 
-    @cython.final
-    cdef inline bint is_usual(self, key) except -1:
-        cdef list listed = self.keys.listed
-        return 0 < len(listed) <= self.room and not self.keys.is_mixed and type(key) is type(listed[0]) and (
-            len(listed) < self.room or key in self.keys.numbers
-        )
 
-    @cython.final
-    cdef inline object number(self, key):
-        found = self.keys.numbers.get(key)
-        return self.keys.number(key) if found is None else found
+cdef inline object usual_number(KeyIndex keys, key):
+    """The number of a key that needs no check, or None."""
+    cdef Py_ssize_t size = len(keys.listed)
+    if keys.is_mixed or not 0 < size <= keys.room or type(key) is not type(keys.listed[0]):
+        return None
+    found = keys.numbers.get(key)
+    return keys.number(key) if found is None and size < keys.room else found
+
+
+def as_rows(list names, list columns):
+    """A dict for each row of these lists. Copying a dict spares hashing its keys again."""
+    cdef list rows = []
+    cdef dict row, blank = dict.fromkeys(names)
+    cdef Py_ssize_t i, j
+    for i in range(len(columns[0])):
+        row = blank.copy()
+        for j in range(len(names)):
+            row[names[j]] = (<list?>columns[j])[i]
+        rows.append(row)
+    return rows

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from itertools import islice
 from numbers import Number
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from streamavg._cached import cached_property
-from streamavg._errors import with_advice
+from streamavg._errors import RefusedValueError
 from streamavg._inputs.arrays import is_array, is_scalar
 from streamavg._inputs.labels import (
     Label,
@@ -21,6 +21,8 @@ from streamavg._inputs.labels import (
     refuse_twins,
     without_bools,
 )
+from streamavg._inputs.times import MICROSECOND
+from streamavg._inputs.timing import Timing
 from streamavg._inputs.twins import Spellings, object_to_twins
 from streamavg._inputs.windows import Fading, Last, Window, Within, positive_int
 
@@ -39,18 +41,28 @@ class Settings:
     background: frozenset[Label] = field(default=frozenset(), kw_only=True)
     units: bool = field(default=False, kw_only=True)
 
+    itemized: ClassVar[bool] = False  # a multilabel sample lists items whose classes may repeat
+
     @cached_property
     def timed(self) -> bool:
-        return self.window is not None and self.window._timed
+        if isinstance(self.window, Fading):
+            return isinstance(self.window.half_life, timedelta)
+        return isinstance(self.window, Within)
 
     @cached_property
     def window_type(self) -> str | None:
-        return None if self.window is None else self.window._type
+        return None if self.window is None else type(self.window).__name__.lower()
 
     @cached_property
-    def time_window(self) -> Within | Fading:
-        """The window, for code that knows that it is `timed`."""
-        return cast(Within | Fading, self.window)
+    def timing(self) -> Timing:
+        """For code that knows that the window is `timed`."""
+        return Timing(cast(Within | Fading, self.window))
+
+    @cached_property
+    def half_life(self) -> float:
+        """Under `Fading`, in microseconds or in samples."""
+        life = cast(Fading, self.window).half_life
+        return life / MICROSECOND if isinstance(life, timedelta) else life
 
     @cached_property
     def declared(self) -> dict[Label, int]:
@@ -67,14 +79,15 @@ class Settings:
 
     @property
     def max_ahead(self) -> timedelta | None:
-        return self.time_window.max_ahead if self.timed else None
+        return self.timing.max_ahead if self.timed else None
 
     def guarded_like(self, other: "Settings") -> "Settings":
         """These settings with the smaller `max_ahead` of the two, as a merge leaves them."""
-        mine, theirs = self.max_ahead, other.max_ahead
-        if not self.timed or theirs is None or (mine is not None and mine <= theirs):
+        if not (self.timed and other.timed):
             return self
-        return replace(self, window=replace(self.time_window, max_ahead=theirs))
+        mine, theirs = _strictness(self.timing), _strictness(other.timing)
+        window = replace(self.timing.window, max_ahead=other.timing.window.max_ahead)
+        return self if mine <= theirs else replace(self, window=window)
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments that give these settings."""
@@ -134,7 +147,7 @@ class Settings:
 
     def check_same(self, other: "Settings", names: tuple[str, ...] | None = None) -> None:
         if other is not self:
-            if self.max_ahead != other.max_ahead:  # which only guards what comes next
+            if self.window != other.window:  # max_ahead may differ: it guards only what comes
                 self, other = self.guarded_like(other), other.guarded_like(self)
             for name in names or [f.name for f in fields(self)]:
                 mine, theirs = getattr(self, name), getattr(other, name)
@@ -146,10 +159,11 @@ class Settings:
 
     def check_mergeable(self) -> None:
         if self.window is not None and not self.timed:
-            raise with_advice(
+            raise RefusedValueError(
                 f"states with window={self.window!r} cannot merge, since two orders of samples "
                 'have no common "last".',
                 "Pool snapshots with a.counts() + b.counts(), or use a window in event time",
+                about="merge_windows",
             )
 
     def check_can_have_window(self, call: str) -> None:
@@ -171,6 +185,12 @@ class Settings:
     def changed(self) -> list[str]:
         """`name=value` for each setting that is not the default."""
         return [self._shown(f.name) for f in fields(self) if getattr(self, f.name) != f.default]
+
+
+def _strictness(timing: Timing) -> tuple[timedelta, bool]:
+    """Of two equal limits "auto" comes first, so that a merge does not depend on its order."""
+    limit = timedelta.max if timing.max_ahead is None else timing.max_ahead
+    return limit, timing.window.max_ahead != "auto"
 
 
 def _is_fraction(label: Label) -> bool:

@@ -4,14 +4,15 @@ import math
 from dataclasses import dataclass, field
 from datetime import timedelta
 from numbers import Integral, Real
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamavg._inputs.times import EARLIEST, MICROSECOND, Instant
+from streamavg._inputs.times import MICROSECOND
 
-_Micros = TypeVar("_Micros", int, NDArray[np.int64])
+MaxAhead: TypeAlias = timedelta | Literal["auto"] | None
+
+_USUAL_AHEAD = timedelta(minutes=5)
 _DEFAULT_BUCKETS = 60
 _LONGEST = timedelta(days=365_000)
 
@@ -21,7 +22,7 @@ REMEMBERED = 10  # for which a class that is no longer seen stays in the average
 DEEPEST = 500  # of silence, after which weights stop shrinking, so that their ratios survive
 
 
-def positive_int(value: Any, name: str) -> int:
+def positive_int(value: object, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not 0 < int(value) < 2**63:
@@ -29,7 +30,7 @@ def positive_int(value: Any, name: str) -> int:
     return int(value)
 
 
-def read_duration(value: Any, name: str) -> timedelta:
+def read_duration(value: object, name: str) -> timedelta:
     if isinstance(value, np.timedelta64):
         value = value.astype("m8[us]").item()
     if not isinstance(value, timedelta):
@@ -39,18 +40,23 @@ def read_duration(value: Any, name: str) -> timedelta:
     return value // MICROSECOND * MICROSECOND
 
 
-def read_max_ahead(value: Any) -> timedelta | None:
+def read_max_ahead(value: object) -> MaxAhead:
     if value is None or (isinstance(value, timedelta) and not value):
         return value
+    if isinstance(value, str) and value == "auto":
+        return "auto"
     return read_duration(value, "max_ahead")
 
 
-def _shown(name: str, duration: timedelta | None) -> str:
-    return "" if duration is None else f", {name}={_spelled(duration)}"
+def allowed_ahead(max_ahead: MaxAhead, length: timedelta) -> timedelta | None:
+    """What `max_ahead` comes to for a period, half-life or wait of this length."""
+    return min(_USUAL_AHEAD, length // 2) if max_ahead == "auto" else max_ahead
 
 
-def _written(max_ahead: timedelta | None) -> dict[str, int]:
-    return {} if max_ahead is None else {"max_ahead": max_ahead // MICROSECOND}
+def _shown(max_ahead: MaxAhead) -> str:
+    if max_ahead == "auto":
+        return ""
+    return f", max_ahead={None if max_ahead is None else _spelled(max_ahead)}"
 
 
 def _spelled(duration: timedelta) -> str:
@@ -76,21 +82,12 @@ class Last:
     """
 
     n: int
-    _type: ClassVar[str] = "last"
-    _timed: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", positive_int(self.n, "Last's n"))
 
     def __repr__(self) -> str:
         return f"Last({self.n})"
-
-    @property
-    def _buckets(self) -> int:
-        return self.n
-
-    def _write(self) -> dict[str, Any]:
-        return {"n": self.n}
 
 
 @dataclass(frozen=True)
@@ -100,8 +97,9 @@ class Within:
     Args:
         period: How far back the window reaches from the newest time seen.
         step: Samples leave the window in buckets of this length. By default there are 60.
-        max_ahead: A time further than this ahead of the machine's clock is refused. Without it, one
-            timestamp in the future makes all that follow too old to count.
+        max_ahead: A time further than this ahead of the machine's clock is refused, since all that
+            follow it would be too old to count. "auto" is five minutes, or half the period if that
+            is shorter. None takes any time, as for a simulation.
 
     >>> from streamavg import Accumulator
     >>> acc = Accumulator(window=Within(timedelta(minutes=1)))
@@ -112,56 +110,29 @@ class Within:
 
     period: timedelta
     step: timedelta | None = field(default=None, compare=False)
-    max_ahead: timedelta | None = field(default=None, kw_only=True)
+    max_ahead: MaxAhead = field(default="auto", kw_only=True)
     _buckets: int = field(init=False, repr=False)
-    _rate: tuple[int, int] = field(init=False, repr=False)  # buckets per so many microseconds
-    _type: ClassVar[str] = "within"
-    _drops: ClassVar[bool] = True  # whether samples leave it for good
-    _timed: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         period = read_duration(self.period, "period")
         step = None if self.step is None else read_duration(self.step, "step")
         if step is not None and period % step:
             raise ValueError(f"period ({period}) must be a whole multiple of step ({step})")
-        buckets, micros = period // step if step else _DEFAULT_BUCKETS, period // MICROSECOND
-        common = math.gcd(buckets, micros)
-        rate = (buckets // common, micros // common)
-        vars(self).update(period=period, step=step, _buckets=buckets, _rate=rate)
-        vars(self).update(max_ahead=read_max_ahead(self.max_ahead))
+        buckets, max_ahead = period // step if step else _DEFAULT_BUCKETS, self.max_ahead
+        vars(self).update(period=period, step=step, _buckets=buckets)
+        vars(self).update(max_ahead=read_max_ahead(max_ahead))
 
     def __repr__(self) -> str:
-        options = _shown("step", self.step) + _shown("max_ahead", self.max_ahead)
-        return f"Within({_spelled(self.period)}{options})"
+        step = "" if self.step is None else f", step={_spelled(self.step)}"
+        return f"Within({_spelled(self.period)}{step}{_shown(self.max_ahead)})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A pickle holds the arguments alone, so that it outlives the private fields."""
-        guard = None if self.max_ahead is None else {"max_ahead": self.max_ahead}
-        return Within, (self.period, self.step), guard
+        return Within, (self.period, self.step), {"max_ahead": self.max_ahead}
 
-    @property
-    def _reach(self) -> int:
-        """How far behind the clock a sample can be and still count, in microseconds."""
-        return self.period // MICROSECOND
 
-    def _bucket(self, micros: _Micros) -> _Micros:
-        buckets, span = self._rate
-        return (micros if buckets == 1 else micros * buckets) // span
-
-    def _start(self, bucket: _Micros) -> _Micros:
-        buckets, span = self._rate
-        return bucket * span if buckets == 1 else -(-bucket * span // buckets)
-
-    def _horizon(self, now: _Micros) -> _Micros:
-        """The earliest time that is in the window when the clock stands at `now`."""
-        return self._start(self._bucket(now) - (self._buckets - 1))
-
-    def _rounded(self, now: Instant) -> Instant:
-        """The clock as it is stored. Only its bucket matters."""
-        return self._start(self._bucket(now[0])), 0.0
-
-    def _write(self) -> dict[str, Any]:
-        return {"micros": self._reach, "buckets": self._buckets} | _written(self.max_ahead)
+def buckets_of(window: Within) -> int:
+    return window._buckets
 
 
 @dataclass(frozen=True)
@@ -180,12 +151,10 @@ class Fading:
     """
 
     half_life: float | timedelta
-    max_ahead: timedelta | None = field(default=None, kw_only=True)
-    _type: ClassVar[str] = "fading"
-    _drops: ClassVar[bool] = False
+    max_ahead: MaxAhead = field(default="auto", kw_only=True)
 
     def __post_init__(self) -> None:
-        given: Any = self.half_life
+        given: object = self.half_life
         if isinstance(given, timedelta | np.timedelta64):
             given = read_duration(given, "half_life")
         elif isinstance(given, bool) or not isinstance(given, Real):
@@ -194,39 +163,30 @@ class Fading:
             raise ValueError(f"half_life must be finite and above zero, not {given}")
         else:
             given = int(float(given)) if float(given).is_integer() else float(given)
-        vars(self).update(half_life=given, max_ahead=read_max_ahead(self.max_ahead))
-        if self.max_ahead is not None and not self._timed:
-            raise ValueError("max_ahead needs event time: give half_life as a timedelta")
+        max_ahead = read_max_ahead(self.max_ahead)
+        if not isinstance(given, timedelta):
+            if isinstance(max_ahead, timedelta):
+                raise ValueError("max_ahead needs event time: give half_life as a timedelta")
+            max_ahead = "auto"
+        vars(self).update(half_life=given, max_ahead=max_ahead)
 
     def __repr__(self) -> str:
         life = self.half_life
         spelled = _spelled(life) if isinstance(life, timedelta) else life
-        return f"Fading({spelled}{_shown('max_ahead', self.max_ahead)})"
+        return f"Fading({spelled}{_shown(self.max_ahead)})"
 
-    @property
-    def _reach(self) -> int:
-        return int(REMEMBERED * self._span)
+    def __setstate__(self, arguments: dict[str, object]) -> None:
+        vars(self).update(arguments)
+        self.__post_init__()
 
     @property
     def _span(self) -> float:
-        """The half-life in microseconds or in samples."""
         life = self.half_life
         return life / MICROSECOND if isinstance(life, timedelta) else life
 
     @property
-    def _timed(self) -> bool:
-        return isinstance(self.half_life, timedelta)
-
-    def _horizon(self, now: Any) -> int:
-        return EARLIEST  # no sample is too late to count
-
-    def _rounded(self, now: Instant) -> Instant:
-        return now
-
-    def _write(self) -> dict[str, Any]:
-        if isinstance(self.half_life, timedelta):
-            return {"micros": self.half_life // MICROSECOND} | _written(self.max_ahead)
-        return {"samples": float(self.half_life)}
+    def _reach(self) -> int:
+        return int(REMEMBERED * self._span)
 
 
 Window: TypeAlias = Last | Within | Fading

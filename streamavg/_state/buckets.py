@@ -1,9 +1,11 @@
-"""Windows made of numbered buckets: a store for each bucket, and one that holds their sum."""
+"""The state behind `Within`: a store for each step of event time, and one with their sum."""
 
 import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Self, cast
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import Self, cast
 
 import numpy as np
 
@@ -11,18 +13,22 @@ from streamavg._core.commit import Assign, Plan, Together, commit
 from streamavg._core.loops import split_time
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
+from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.times import EARLIEST, LATEST, NEVER, Instant, needless_time
+from streamavg._inputs.times import EARLIEST, LATEST, NEVER, Instant
 from streamavg._inputs.twins import recounting
+from streamavg._state.history import NO_HISTORY, History, with_history
 from streamavg._state.lateness import count_late, split_by_lateness
+from streamavg._state.periods import Periods
 from streamavg._state.protocols import Family, Store
+from streamavg._state.snapshot import Snapshot
 from streamavg._storage.document import Document, Style, field, optional, require
 
 _Split = Iterable[tuple[int, Batch]]  # each bucket's number, with its rows
 
 
 class Buckets:
-    """The newest `span` buckets. A subclass says which bucket a sample belongs to.
+    """The newest `span` buckets.
 
     A commit only adds samples and moves `_newest`. Buckets that this leaves behind are taken out of
     the sum before the next use, one commit each. A new bucket is listed while it is still empty, so
@@ -31,8 +37,7 @@ class Buckets:
 
     def __init__(self, family: Family, settings: Settings) -> None:
         self._family, self._settings = family, settings
-        self._window = cast(Any, settings.window)
-        self._span: int = self._window._buckets
+        self._timing, self._span = settings.timing, settings.timing.buckets
         self._sum = self._new_store()
         self._buckets: dict[int, Store] = {}
         self._numbers: list[int] = []  # a heap
@@ -94,7 +99,7 @@ class Buckets:
         dropped = Assign(self, "_dropped", newest - self._span)
         return Together(plan(rest), Assign(self, "_sum", rest), dropped)
 
-    def _plan_sample(self, number: int, y_true: Any, y_pred: Any, w: Any) -> Plan:
+    def _plan_sample(self, number: int, y_true: object, y_pred: object, w: object) -> Plan:
         total = self._plan_sum(number, lambda store: store.plan_one(y_true, y_pred, w))
         part = self._bucket(number).plan_one(y_true, y_pred, w)
         if number <= self._newest:
@@ -128,7 +133,9 @@ class Buckets:
         }
 
     def load(self, document: Document, style: Style) -> None:
-        now = optional(document, "now", int)
+        now, bucket_of = optional(document, "now", int), self._timing.bucket
+        is_time = now is None or bucket_of(EARLIEST) <= now <= bucket_of(LATEST)
+        require(is_time, "'now' is out of range")
         self._newest = NEVER if now is None else now
         for part in field(document, "buckets", list):
             number = field(part, "bucket", int)
@@ -139,20 +146,16 @@ class Buckets:
             require(bucket.n, "a bucket is empty or repeated")
             commit(self._sum.plan_merge(bucket))
 
-
-class TimeBuckets(Buckets):
-    """The state behind `Within`: a bucket for each step of event time."""
-
     @property
     def now(self) -> Instant | None:
-        return None if self._newest == NEVER else (self._window._start(self._newest), 0.0)
+        return None if self._newest == NEVER else (self._timing.start(self._newest), 0.0)
 
     @property
     def expires_at(self) -> int:
-        return int(self._window._start(max(self.live(), default=NEVER) + self._span))
+        return int(self._timing.start(max(self.live(), default=NEVER) + self._span))
 
-    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        number = self._window._bucket(split_time(t)[0])
+    def update(self, y_true: object, y_pred: object, w: object, t: object) -> None:
+        number = self._timing.bucket(split_time(t)[0])
         bucket = self._buckets.get(number)
         if bucket is not None and number <= self._newest < self._numbers[0] + self._span:
             # The usual case: the clock stays, and no bucket waits to be dropped.
@@ -160,8 +163,8 @@ class TimeBuckets(Buckets):
         else:
             commit(self.plan_one(y_true, y_pred, w, t))
 
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
-        number = self._window._bucket(split_time(t)[0])
+    def plan_one(self, y_true: object, y_pred: object, w: object, t: object) -> Plan:
+        number = self._timing.bucket(split_time(t)[0])
         if number > self._newest - self._span:
             return self._plan_sample(number, y_true, y_pred, w)
         return self._plan_clock(number, count_late(self._family, self._settings, y_true, y_pred, w))
@@ -173,56 +176,36 @@ class TimeBuckets(Buckets):
         times, batch = batch.times[0], replace(batch, times=None)
         if kept is not None:
             times, batch = times[kept], batch.take(kept)
-        return self._plan_rows(self._split(times, batch), batch, self._window._bucket(newest), late)
+        return self._plan_rows(self._split(times, batch), batch, self._timing.bucket(newest), late)
 
     def _split(self, times: Ints, batch: Batch) -> _Split:
         """Rows that are in order of time are cut where each bucket starts, and need no sorting."""
-        bucket = self._window._bucket
+        bucket = self._timing.bucket
         if len(times) < 4 * self._span or (times[1:] < times[:-1]).any():
             return batch.split(bucket(times))
         numbers = np.arange(bucket(int(times[0])), bucket(int(times[-1])) + 1)
-        cuts = [*np.searchsorted(times, self._window._start(numbers)).tolist(), len(times)]
+        cuts = [*np.searchsorted(times, self._timing.start(numbers)).tolist(), len(times)]
         spans = zip(numbers.tolist(), cuts, cuts[1:], strict=False)
         return [(n, batch.section(start, stop)) for n, start, stop in spans if start < stop]
 
     def advance(self, now: Instant) -> None:
-        self._newest = max(self._newest, self._window._bucket(now[0]))
+        self._newest = max(self._newest, self._timing.bucket(now[0]))
 
-    def load(self, document: Document, style: Style) -> None:
-        now, bucket = optional(document, "now", int), self._window._bucket
-        require(now is None or bucket(EARLIEST) <= now <= bucket(LATEST), "'now' is out of range")
-        super().load(document, style)
+    def history(self, numbers: Iterable[int]) -> History[object]:
+        """That of a snapshot of these buckets."""
+        if self._newest == NEVER:
+            return NO_HISTORY
+        oldest = min(map(self._timing.start, numbers), default=None)
+        return History(oldest=oldest, horizon=self._timing.start(self._newest - self._span + 1))
 
-
-class SampleBuckets(Buckets):
-    """`Last` for any store: a bucket for each sample. It is simple, but slow and large."""
-
-    now = expires_at = None
-
-    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        commit(self.plan_one(y_true, y_pred, w, t))
-
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
-        if t is not None:
-            raise needless_time()
-        if self._settings.ignores(y_true):
-            return self.store.plan_one(y_true, y_pred, w)
-        return self._plan_sample(max(self._newest, -1) + 1, y_true, y_pred, w)
-
-    def plan(self, batch: Batch) -> Plan:
-        self._new_store().plan(batch)  # for its refusals, of rows that are pushed out too
-        rows = np.flatnonzero(batch.counted(self._settings))
-        if not len(rows):
-            return Plan()
-        numbers = np.arange(len(rows))[-self._span :] + (max(self._newest, -1) + 1)
-        kept = batch.take(rows[-self._span :])
-        return self._plan_rows(kept.split(numbers), kept, int(numbers[-1]))
-
-    def advance(self, now: Instant) -> None:
-        raise needless_time()
-
-    def write(self, style: Style) -> Document:
-        """Numbered from 0, so that equal windows are written alike whatever came before them."""
-        stores = [store.write(style) for _, store in sorted(self.live().items())]
-        buckets = [{"bucket": number, **store} for number, store in enumerate(stores)]
-        return {"now": len(stores) - 1 if stores else None, "buckets": buckets}
+    def periods(
+        self, columns: frozenset[Label], every: timedelta | None
+    ) -> dict[datetime, Snapshot]:
+        periods, live = Periods(self._settings, every), self.live()
+        result = {}
+        for first, grouped in groupby(sorted(live), periods.first_bucket):
+            numbers = list(grouped)
+            snapshot = self._family.snapshot(self._added(map(live.__getitem__, numbers)), columns)
+            history = cast(History[Snapshot], self.history(numbers))
+            result[periods.start(first)] = with_history(snapshot, history)
+        return result

@@ -15,7 +15,7 @@ from streamavg._core.loops import split_time
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, NEVER, Instant, latest, needless_time
-from streamavg._inputs.windows import DEEPEST, HEADROOM, Fading
+from streamavg._inputs.windows import DEEPEST, HEADROOM
 from streamavg._state.protocols import Family, ScalableStore
 from streamavg._storage.document import Document, Style, load_instant, optional, require
 
@@ -29,7 +29,7 @@ def load_clock(
 ) -> tuple[int | None, int | None, Instant | None]:
     """The landmark, the newest sample's time and the clock of a stored state with `n` samples."""
     landmark, newest = optional(document, "landmark", int), optional(document, "newest", int)
-    now, half_life = load_instant(document, "now"), cast(Fading, settings.window)._span
+    now, half_life = load_instant(document, "now"), settings.half_life
     if landmark is None or newest is None or now is None:
         require(landmark is None and newest is None and n == 0, "the clock is missing")
     else:
@@ -45,7 +45,7 @@ class Faded:
     late = 0
 
     def __init__(self, family: Family, settings: Settings) -> None:
-        self._settings, self._half_life = settings, cast(Fading, settings.window)._span
+        self._settings, self._half_life = settings, settings.half_life
         self._store = cast(ScalableStore, family.new_store(settings))
         self._landmark = self._newest = NEVER  # the second is the newest counted sample's time
         self._now: Instant | None = None
@@ -87,12 +87,12 @@ class Faded:
 
     @property
     def expires_at(self) -> int | None:
-        return self._newest + self._settings.time_window._reach if self._settings.timed else None
+        return self._newest + self._settings.timing.reach if self._settings.timed else None
 
-    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+    def update(self, y_true: object, y_pred: object, w: object, t: object) -> None:
         commit(self.plan_one(y_true, y_pred, w, t))
 
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+    def plan_one(self, y_true: object, y_pred: object, w: object, t: object) -> Plan:
         timed = self._settings.timed
         if t is not None and not timed:
             raise needless_time()

@@ -1,14 +1,14 @@
-"""The state of any store, under any window."""
+"""The state of any store, under a window that needs nothing more from it."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 from streamavg._core.commit import Plan, commit
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, needless_time
-from streamavg._state.buckets import SampleBuckets, TimeBuckets
+from streamavg._state.buckets import Buckets
 from streamavg._state.fading import Faded
+from streamavg._state.history import NO_HISTORY, History
 from streamavg._state.protocols import Family, State
 from streamavg._storage.document import Document, Style
 
@@ -22,10 +22,10 @@ class Unwindowed:
     def __init__(self, family: Family, settings: Settings) -> None:
         self.store = family.new_store(settings)
 
-    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+    def update(self, y_true: object, y_pred: object, w: object, t: object) -> None:
         commit(self.plan_one(y_true, y_pred, w, t))
 
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
+    def plan_one(self, y_true: object, y_pred: object, w: object, t: object) -> Plan:
         if t is not None:
             raise needless_time()
         return self.store.plan_one(y_true, y_pred, w)
@@ -51,14 +51,17 @@ class Unwindowed:
         self.store.load(document, style)
 
 
-_STATES: dict[str | None, Callable[[Family, Settings], State]] = {
-    None: Unwindowed,
-    "last": SampleBuckets,
-    "within": TimeBuckets,
-    "fading": Faded,
-}
-
-
 def general_state(family: Family, settings: Settings) -> State:
-    """An empty state under the settings' window. A family may have faster ones of its own."""
-    return _STATES[settings.window_type](family, settings)
+    """An empty state. A family may have faster ones, and brings its own for `Last`."""
+    if settings.window_type == "within":
+        return Buckets(family, settings)
+    return Unwindowed(family, settings) if settings.window is None else Faded(family, settings)
+
+
+def window_history(settings: Settings, state: State) -> History[object]:
+    """How far a state's window has dropped samples."""
+    if isinstance(state, Buckets):
+        return state.history(state.live())
+    if settings.window_type == "last" and state.store.n:
+        return History(oldest=0, horizon=int(getattr(state.store, "has_lost", True)))
+    return NO_HISTORY

@@ -1,220 +1,203 @@
-"""A state for each key, and the clock that they share."""
+"""Groups as an axis of one table, with no window or under `Within`."""
 
-import heapq
-import itertools
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Self
 
-from streamavg._core.commit import Assign, Plan, Together, commit
-from streamavg._core.loops import split_time
+import numpy as np
+
+from streamavg._core.commit import Assign, Plan, commit
+from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import Keys, spelling
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, has_bools, sort_order
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.times import EARLIEST, Instant, latest
-from streamavg._inputs.twins import recounting
-from streamavg._state.lateness import count_late, split_by_lateness
-from streamavg._state.protocols import Family, State
-from streamavg._state.small_weights import SMALL_WEIGHT, check_weight, check_weights
-from streamavg._state.twin_watch import TwinWatch
+from streamavg._inputs.twins import Spellings, object_to_twins, recounting
+from streamavg._inputs.units import Units
+from streamavg._state.cell_state import CellState
+from streamavg._state.protocols import Cells, Family, Read, Store
+from streamavg._state.snapshot import Snapshot
+from streamavg._state.table import Places, Table
+from streamavg._storage.document import Document, Style, require
 
-_ANY_LABEL = Settings()
-_RESPELLED = frozenset({bool, tuple})  # keys that an equal key can change, as 1 changes True
-
-
-@dataclass(slots=True)
-class Group:
-    key: Label  # as results show it: True and 1 are one key
-    state: State
+_UNCOUNTED = 2**20  # keys past the limit that a batch may list, as their rows may all be ignored
 
 
-class Groups:
-    """A group catches up with the clock when it is next used, so a tick does not visit them all.
+def too_many_groups(limit: int) -> ValueError:
+    return ValueError(
+        f"more than max_groups={limit:,} groups: is the key a column of ids? "
+        "If not, raise max_groups"
+    )
 
-    Groups come and go outside commits, but only while they are empty. A new one is listed before
-    its first commit, and `live` drops any that has stayed or become empty.
-    """
+
+class Groups(CellState):
+    has_keys = True
 
     def __init__(self, family: Family, settings: Settings, limit: int) -> None:
-        self._family, self._settings, self.limit = family, settings, limit
-        self._groups: dict[Label, Group] = {}
-        # A heap of (a time before which the group does not expire, a tie-breaker, the group).
-        self._due: list[tuple[int, int, Group]] = []
-        self._unsure: list[Group] = []  # new, or taken off the heap: `live` looks at them again
-        self._serial = itertools.count()
-        self._twins = TwinWatch(settings, family.predicts_labels, "classes in the groups' total")
-        self._key_twins = TwinWatch(_ANY_LABEL, False, "groups")
-        self._forms = family.new_form_check(settings)
-        self.now: Instant | None = None
-        self.late = 0
+        super().__init__(family, settings)
+        self.limit = limit
+        self._spelled: tuple[Table | None, int, Spellings] = None, 0, Spellings()
 
-    def live(self) -> dict[Label, Group]:
-        """The groups that have samples."""
-        if self.now is not None and self._settings.time_window._drops:
-            while self._due and self._due[0][0] <= self.now[0]:
-                self._take_oldest()
-        while self._unsure:
-            group = self._unsure[-1]
-            if self._groups.get(group.key) is group:
-                if not self.state(group.key).store.n:
-                    del self._groups[group.key]
-                elif (expiry := group.state.expires_at) is not None:
-                    heapq.heappush(self._due, (expiry, next(self._serial), group))
-            self._unsure.pop()
-        return self._groups
+    # Counting
 
-    def _take_oldest(self) -> None:
-        self._unsure.append(self._due[0][2])  # first, so that an interrupt cannot lose it
-        heapq.heappop(self._due)
+    def update(
+        self, key: Label, y_true: object, y_pred: object, w: object, t: object, unit: object
+    ) -> None:
+        commit(self.plan_one(key, y_true, y_pred, w, t, unit))
+        table, settings = self._table, self._settings
+        is_usual = settings.max_classes >= type(settings).max_classes and self._family.outputs == 1
+        if table.has_one_axis and is_usual:
+            table.keys.plan_one = table.cells.plan_one
+            table.keys.room = min(self.limit, self._tidy_at // 2)
+            self.shortcut = table.keys
 
-    def state(self, key: Label) -> State:
-        """The group's state, or a new one, at the shared time."""
-        group = self._groups.get(key)
-        state = self._family.new_state(self._settings) if group is None else group.state
-        if self.now is not None:
-            state.advance(self.now)
-        return state
-
-    def add(self, key: Label, state: State) -> None:
-        self._unsure.append(group := Group(key, state))
-        self._groups[key] = group
-
-    def advance(self, now: Instant) -> None:
-        self.now = latest(self.now, now)
-
-    def stores(self) -> Iterator[Any]:
-        """Not through `live`, which would stop watching the groups that a plan is to empty."""
-        return (self.state(key).store for key in self._groups)
-
-    def _classes(self) -> Iterator[Label]:
-        return itertools.chain.from_iterable(map(self._family.classes, self.stores()))
-
-    def update(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
-        group, safe = self._groups.get(key), self._twins.safe_types
-        if (
-            group
-            and self.now is None
-            and not self._unsure
-            and type(group.key) not in _RESPELLED
-            and (type(w) is int or (type(w) is float and w >= SMALL_WEIGHT))
-            and (
-                (type(y_true) in safe and type(y_pred) in safe)
-                or self._twins.is_safe(y_true, y_pred)
-            )
-            and (self._forms is None or self._forms.is_safe(y_true, y_pred))
-        ):
-            group.state.update(y_true, y_pred, w, t)  # nothing but the group's own state changes
-        else:
-            commit(self.plan_one(key, y_true, y_pred, w, t))
-
-    def plan_one(self, key: Label, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan:
-        groups, settings = self.live(), self._settings
-        now = split_time(t) if settings.timed else None
-        if now and self.now and now[0] < settings.time_window._horizon(self.now[0]):
-            return self._with_groups([], now, count_late(self._family, settings, y_true, y_pred, w))
-        state = self.state(key)
-        if type(w) is not int:
-            check_weight(self._family, settings, state, y_true, w)
-        if self._forms:
-            self._forms.check_sample(y_true, y_pred, self.stores)
-        plan = state.plan_one(y_true, y_pred, w, t)
-        self._twins.check_sample(y_true, y_pred, self._classes)
-        if len(groups) >= self.limit and key not in groups and not settings.ignores(y_true):
-            plan = Together(plan, self._make_room([key], now))
-        return self._with_groups([(key, state, plan)], now, 0)
-
-    def plan(self, keys: Keys, batch: Batch) -> Plan:
-        groups, late, now = self.live(), 0, batch.newest_time()
-        if now is not None:
-            clock = (self.now or (EARLIEST,))[0]
-            kept, late, _ = split_by_lateness(self._family, self._settings, clock, batch)
-            if kept is not None:
-                batch, keys = batch.take(kept), keys.take(kept)
-        room = Plan()
-        if len(batch) > (spare := self.limit - len(groups)) and keys.at_most() > spare:
-            counted = keys.take(batch.counted(self._settings).nonzero()[0])
-            room = self._make_room(counted.distinct(), now)
-        changes = []
-        for number, part in batch.split(keys.groups):
-            state = self.state(key := keys.name(number))
-            check_weights(self._family, self._settings, state, part)
-            changes.append((key, state, state.plan(part)))
-        if self._forms and changes:
-            self._forms.check_batch(batch, self.stores)
-        self._twins.check_batch(batch, self._classes)
-        return Together(room, self._with_groups(changes, now, late))
-
-    def plan_merge(self, other: "Groups") -> Plan:
-        """`other` must be a copy, since its clock is moved."""
-        other.now = latest(other.now, self.now)
-        coming = [group.key for group in other.live().values()]
-        room = self._make_room(coming, other.now)
-        changes = []
-        for key in coming:
-            state = self.state(key)
-            changes.append((key, state, state.plan_merge(other.state(key))))
-        if self._forms:
-            self._forms.check_merge(other.stores, self.stores)
-        self._twins.check(other._classes(), self._classes)
-        return Together(room, self._with_groups(changes, other.now, other.late))
-
-    def _with_groups(
-        self, changes: Iterable[tuple[Label, State, Plan]], now: Instant | None, late: int
+    def plan_one(
+        self, key: Label, y_true: object, y_pred: object, w: object, t: object, unit: object
     ) -> Plan:
-        """The groups' plans and the clock's as one. Lists the groups that are new."""
-        plans = []
-        for key, state, plan in changes:
-            plans.append(plan)
-            if (group := self._groups.get(key)) is None:
-                if type(key) not in self._key_twins.safe_types:
-                    self._key_twins.check([key], self._groups.keys)
-                self.add(key, state)
-            elif group.key is not key and type(group.key) in _RESPELLED:
-                plans.append(Assign(group, "key", spelling(group.key, key)))
-        if now is not None and (self.now is None or now > self.now):
-            plans.append(Assign(self, "now", now))
-        if late:
-            plans.append(Assign(self, "late", self.late + late))
-        return Together(*plans)
+        return self._plan_sample(key, y_true, y_pred, w, t, unit)
 
-    def _make_room(self, keys: Collection[Label], now: Instant | None) -> Plan:
-        """Plan to empty as many expired groups as these distinct keys need, oldest first.
+    def plan(self, keys: Keys, batch: Batch, units: Units | None) -> Plan:
+        return self._plan_rows(keys, batch, units)
 
-        Refuses the keys if too many groups would still be left at the time `now`.
-        """
-        groups, coming, now = self.live(), set(keys), latest(self.now, now)
-        excess = len(groups) + sum(key not in groups for key in coming) - self.limit
-        leaving: dict[Label, Group] = {}
-        while len(leaving) < excess and now and self._due and self._due[0][0] <= now[0]:
-            due, _, group = self._due[0]
-            is_listed = groups.get(group.key) is group
-            expiry = group.state.expires_at if is_listed else None
-            if expiry is not None and expiry > due:  # it has had samples since
-                heapq.heapreplace(self._due, (expiry, next(self._serial), group))
-                continue
-            self._take_oldest()
-            if is_listed and group.key not in coming:
-                leaving[group.key] = group
-        if len(leaving) < excess:
-            raise ValueError(
-                f"more than max_groups={self.limit:,} groups: is the key a column of ids? "
-                "If not, raise max_groups"
-            )
-        empty = self._family.new_state
-        return Together(*[Assign(g, "state", empty(self._settings)) for g in leaving.values()])
+    def _numbers(self, table: Table, keys: Keys) -> Ints:
+        room = len(table.keys.listed) + min(self.limit, 2**62) + _UNCOUNTED
+        numbers = table.keys.numbers_of(np.ascontiguousarray(keys.groups), keys.names, room)
+        if numbers is None:
+            raise too_many_groups(self.limit)
+        return numbers
 
-    def merged(self) -> State:
-        """One state of all the groups' samples. Together they may pass `max_classes`."""
-        total = self._family.new_state(replace(self._settings, max_classes=2**62))
-        context = recounting(warns=True)
-        for key in self.live():
-            commit(context.run(total.plan_merge, self.state(key)))
-        return total
+    def _must_look_at_keys(self, table: Table) -> bool:
+        return table.keys.is_mixed or len(table.keys.listed) > self.limit
 
-    def copy(self) -> "Groups":
-        result = Groups(self._family, self._settings, self.limit)
-        result.now, result.late = self.now, self.late
-        for group in self.live().values():
-            result.add(group.key, self.state(group.key).copy())
-        return result
+    def _plan_keys(
+        self, table: Table, coming: list[Label], newest: int, are_accepted: bool = False
+    ) -> Plan:
+        """Check the keys that are about to get samples, and plan how results will spell them."""
+        index, oldest = table.keys, self._oldest(newest)
+        live = None if len(coming) == 1 else set(table.groups_in(table.places(oldest)).tolist())
+
+        def is_live(key: Label) -> bool:
+            group = index.find(key)
+            return bool(len(table.places(oldest, group).cell)) if live is None else group in live
+
+        new = {key for key in coming if not is_live(key)}
+        may_pass = new and len(index.listed) > self.limit
+        if may_pass and len(table.groups_in(table.places(oldest))) + len(new) > self.limit:
+            raise too_many_groups(self.limit)
+        if not index.is_mixed:
+            return Plan()
+        spellings = self._spellings(table)
+        for key in new:
+            twin = spellings.twin_of(key)
+            if twin is not None and (is_live(twin) or (twin in new and not are_accepted)):
+                object_to_twins(key, twin, what="groups")
+        listed = index.listed
+        for key in coming:
+            held = listed[group := index.find(key)]
+            if held is not key and (has_bools(held) or key in new):
+                wanted = key if key in new else spelling(held, key)
+                if repr(wanted) != repr(held):
+                    listed = listed.copy() if listed is index.listed else listed
+                    listed[group] = wanted
+        return Assign(index, "listed", listed)
+
+    def _spellings(self, table: Table) -> Spellings:
+        """Those of the table's listed keys, kept from call to call."""
+        known, done, spellings = self._spelled
+        if known is not table:
+            done, spellings = 0, Spellings()
+        for key in table.keys.listed[done:]:
+            spellings.add(key)
+        self._spelled = table, len(table.keys.listed), spellings
+        return spellings
+
+    def add(self, key: Label, store: Store, bucket: int = 0) -> None:
+        """Add counts that were accepted before."""
+        cell = self._table.cell(self._table.keys.number(key), 0, bucket)
+        commit(self._table.cells.plan_store(store, cell))
+
+    # Reading
+
+    def _places_of(self, key: Label) -> Places:
+        group = self._table.keys.find(key)
+        if group < 0 or not len((places := self.places(group)).cell):
+            raise KeyError(key)
+        return places
+
+    def __contains__(self, key: Label) -> bool:
+        group = self._table.keys.find(key)
+        return group >= 0 and len(self.places(group).cell) > 0
+
+    def __len__(self) -> int:
+        return len(self._table.groups_in(self.places()))
+
+    def _in_order(self, places: Places) -> tuple[Ints, list[Label]]:
+        groups = self._table.groups_in(places)
+        groups = groups[sort_order(self._table.keys_of(groups))]
+        return groups, self._table.keys_of(groups)
+
+    def keys(self) -> list[Label]:
+        return self._in_order(self.places())[1]
+
+    def samples(self) -> int:
+        return sum(self.places().n.tolist())
+
+    def stores(self) -> Iterable[Store]:
+        return [self._table.cells.store(self.places().cell)]
+
+    def snapshot(self, keys: Iterable[Label] | None, columns: frozenset[Label]) -> Snapshot:
+        if keys is None:
+            return self._snapshot(self.places(), columns)
+        parts = list(map(self._places_of, keys))
+        if len(parts) != 1:
+            nothing = Places(*np.zeros((len(Places._fields), 0), np.int64))
+            parts = [Places(*map(np.concatenate, zip(nothing, *parts, strict=True)))]
+        return self._snapshot(parts[0], columns)
+
+    def snapshots(self, columns: frozenset[Label]) -> dict[Label, Snapshot]:
+        places = self.places()
+        (groups, keys), parts = self._in_order(places), places.split(places.group)
+        pairs = zip(keys, groups.tolist(), strict=True)
+        return {key: self._snapshot(parts[group], columns) for key, group in pairs}
+
+    def _by_group(self) -> tuple[list[Label], Cells, Ints]:
+        """The keys in order, a store with a cell for each group, and those cells."""
+        table, places = self._table, self.places()
+        groups, keys = self._in_order(places)
+        if table.has_one_axis:
+            return keys, table.cells, groups
+        mapping, cells = np.full(table.size, -1), self._family.new_cells(self._settings.unwindowed)
+        mapping[places.cell] = places.group
+        commit(recounting().run(cells.plan_merge, table.cells, mapping))
+        return keys, cells, groups
+
+    def values(
+        self, reads: Sequence[Read], columns: frozenset[Label]
+    ) -> tuple[list[Label], list[Floats | None], Iterable[Snapshot]]:
+        keys, cells, groups = self._by_group()
+        stores = (cells.store(groups[i : i + 1]) for i in range(len(groups)))
+        snapshots = (self._family.snapshot(store, columns) for store in stores)
+        return keys, cells.values(reads, groups, columns), snapshots
+
+    def any_snapshot(self, columns: frozenset[Label]) -> Snapshot:
+        return self._family.snapshot(self._table.cells.store(self.places().cell[:1]), columns)
+
+    def total(self, columns: frozenset[Label]) -> Snapshot:
+        return self._family.snapshot(self._table.cells.store(self.places().cell), columns)
+
+    def periods(
+        self, key: Label, columns: frozenset[Label], every: timedelta | None
+    ) -> dict[datetime, Snapshot]:
+        return self._periods(self.places() if key is None else self._places_of(key), columns, every)
+
+    def regrouped(self, new_keys: Callable[[list[Label]], list[Label]]) -> Self:
+        table, places = self._table, self.places()
+        groups, keys = self._in_order(places)
+        keys = new_keys(keys)
+        groups = groups[[key is not None for key in keys]]
+        places = places.take(np.isin(places.group, groups))
+        return self._with_table(table.with_only(places, groups, [k for k in keys if k is not None]))
+
+    def load(self, document: Document, style: Style) -> None:
+        super().load(document, style)
+        require(len(self._table.keys.listed) <= self.limit, "there are more keys than max_groups")

@@ -1,6 +1,6 @@
 """Samples that a time window leaves out. They are checked all the same."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Lateness(NamedTuple):
 def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch) -> Lateness:
     """What becomes of a batch's rows, as if they came one by one. Times are in microseconds."""
     assert batch.times is not None
-    times, horizon = batch.times[0], settings.time_window._horizon
+    times, horizon = batch.times[0], settings.timing.horizon
     newest = max(int(times.max()), now)
     if int(times.min()) >= horizon(newest):
         return Lateness(None, 0, newest)
@@ -30,7 +30,9 @@ def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch
     return Lateness(np.flatnonzero(times >= horizon(newest)), counted, newest)
 
 
-def count_late(family: Family, settings: Settings, y_true: Any, y_pred: Any, w: Any) -> int:
+def count_late(
+    family: Family, settings: Settings, y_true: object, y_pred: object, w: object
+) -> int:
     """Check a late sample. Returns 0 if its truth is ignored, else 1."""
     scratch = family.new_store(settings.unwindowed)
     commit(scratch.plan_one(y_true, y_pred, w))

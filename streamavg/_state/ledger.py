@@ -1,16 +1,16 @@
 """Each source's newest state, so that a message counts once however often it is delivered."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 from streamavg._core.commit import Lock
 from streamavg._display.text import counted
-from streamavg._inputs.labels import Label, in_order, plain, without_bools
+from streamavg._inputs.labels import Label, in_order, plain, quoted, without_bools
 from streamavg._inputs.twins import recounting
 from streamavg._state.closeness import hold_the_same
 from streamavg._state.merge import merge
-from streamavg._state.mergeable import Mergeable, class_of, load_part, write_part
+from streamavg._state.mergeable import Mergeable, load_part, write_part
 from streamavg._state.stream import LiveState
 from streamavg._storage.document import Document, Style, field, require
 
@@ -70,6 +70,25 @@ class Ledger(Mergeable):
         entries = self._held()
         return recounting().run(merge, (entries[source].state for source in in_order(entries)))
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(in_order(self._held()))
+
+    def __contains__(self, source: object) -> bool:
+        return plain(source) in self._entries
+
+    def __getitem__(self, source: Label) -> Any:
+        """Return a copy of the state that is held for a source."""
+        return self._entries[plain(source)].state.copy()
+
+    def __delitem__(self, source: Label) -> None:
+        """Forget a source, its samples and its `seq`."""
+        with self._lock.writing():
+            self._trial = None
+            del self._entries[plain(source)]
+
     def _held(self) -> dict[Label, _Entry]:
         with self._lock.reading():
             return self._entries.copy()
@@ -86,11 +105,15 @@ class Ledger(Mergeable):
 
     def _is_news(self, source: Label, entry: _Entry) -> bool:
         held = self._entries.get(source)
-        if held is None or held.seq != entry.seq:
-            return held is None or held.seq < entry.seq
+        if held is None or held.seq > entry.seq:
+            return held is None
+        if held.seq < entry.seq:
+            if entry.state._settings.window is None:
+                _check_growth(source, held.state._samples(), entry.state._samples())
+            return True
         if held.state is not entry.state and not hold_the_same(held.state, entry.state):
             raise ValueError(
-                f"source {source!r} already has a different state under seq={entry.seq}: "
+                f"source {quoted(source)} already has a different state under seq={entry.seq}: "
                 "raise seq with each new state, and give each worker its own source"
             )
         return False
@@ -100,7 +123,7 @@ class Ledger(Mergeable):
         trial, self._trial = self._trial, None
         replaced = [(self._entries[name], news[name]) for name in news if name in self._entries]
         self._replaced += len(replaced)
-        # A replaced state's classes may be gone for good, above all if its source started again.
+        # A replaced state's classes may be gone for good, above all if its window has emptied.
         stale = self._replaced >= len(self._entries) or any(
             old.state._samples() > 2 * new.state._samples() for old, new in replaced
         )
@@ -142,10 +165,16 @@ class Ledger(Mergeable):
         seqs, parts = field(document, "seqs", list), field(document, "states", list)
         require(len(sources) == len(seqs) == len(parts), "the sources do not match the states")
         for source, seq, part in zip(sources, seqs, parts, strict=True):
-            name = field(part, "kind", str)
-            holds = issubclass(class_of(name), LiveState)
-            require(holds, f"a ledger cannot hold the kind {name!r}")
-            self.put(source, load_part(part, style), seq)
+            self.put(source, load_part(part, style, LiveState), seq)
+
+
+def _check_growth(source: Label, before: int, after: int) -> None:
+    if after < before:
+        raise ValueError(
+            f"source {quoted(source)} had {counted(before, 'sample')} and now has {after:,}, so "
+            "the others would be lost. If its worker started again, give it a new source, which "
+            "keeps them. To drop them, del ledger[source] first"
+        )
 
 
 def _absorbs(total: Mergeable, entries: Iterable[_Entry]) -> bool:

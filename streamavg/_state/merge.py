@@ -1,10 +1,11 @@
 """The sum of many states."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from streamavg._families.labels.accumulator import Accumulator
-from streamavg._state.mergeable import Mergeable, Snapshot
+from streamavg._state.mergeable import Mergeable
+from streamavg._state.snapshot import Snapshot, pooled
 
 _State = TypeVar("_State", bound=Mergeable | Snapshot)
 
@@ -34,12 +35,5 @@ def merge(states: Iterable[_State]) -> _State:
             for state in rest:
                 total += cast(Mergeable, state)
             return cast(_State, total)
-        snapshots = [first, *rest]
-        for snapshot in snapshots:
-            if not (isinstance(first, Snapshot) and first._is_like(snapshot)):
-                raise TypeError(
-                    f"cannot merge a {type(snapshot).__name__} here: give states of one kind, "
-                    "such as all Accumulators or all Counts"
-                )
-        return cast(_State, cast(Any, first)._pool(snapshots))
+        return cast(_State, pooled(cast(list[Snapshot], [first, *rest])))
     return cast(_State, Accumulator())

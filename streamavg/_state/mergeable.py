@@ -2,36 +2,15 @@
 
 import copyreg
 from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
-from streamavg._storage.document import (
-    FIRST_KINDS,
-    PICKLE,
-    Document,
-    Style,
-    checked,
-    comparing,
-    field,
-    frame,
-    kind_of,
-)
+from streamavg._storage.document import PICKLE, Document, Style, comparing, field, frame, opened
 
-_KINDS: dict[str, type["Stored"]] = {}  # each public class, under its name in stored documents
+_KINDS: dict[str, type["Documented"]] = {}  # each public class, under its name in documents
 
 
-def class_of(kind: str) -> type["Stored"]:
-    """The class that documents call `kind`. Classes list themselves when they are imported."""
-    if kind not in FIRST_KINDS:  # the package imports the others on first use
-        package = import_module("streamavg")
-        for name in package.__all__:
-            getattr(package, name)
-    if kind not in _KINDS:
-        raise ValueError(f"its kind, {kind!r}, is unknown")
-    return _KINDS[kind]
-
-
-class Stored:
-    """Can be saved, pickled and compared, all through the one document that it writes."""
+class Documented:
+    """Pickles as a versioned document, so its attributes and its module are free to change."""
 
     _kind: ClassVar[str]
 
@@ -47,6 +26,27 @@ class Stored:
         """Set up a new object, in place of `__init__`."""
         raise NotImplementedError
 
+    # The same two, with what is stored beside the counts but is not compared
+
+    def _write_whole(self, style: Style) -> Document:
+        return self._write(style)
+
+    def _load_whole(self, document: Document, style: Style) -> None:
+        self._load(document, style)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        document = write_framed(self, PICKLE)
+        if type(self).__module__.startswith("streamavg."):
+            return unpickle, (document,)
+        return copyreg.__newobj__, (type(self),), document  # type: ignore[attr-defined]
+
+    def __setstate__(self, document: Document) -> None:
+        opened(self._load_whole, document, PICKLE)
+
+
+class Stored(Documented):
+    """Can be saved, pickled and compared, all through the one document that it writes."""
+
     def _is_like(self, other: object) -> bool:
         return isinstance(other, Stored) and other._kind == self._kind
 
@@ -56,24 +56,45 @@ class Stored:
         style = comparing()
         return self._write(style) == other._write(style)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), frame(self._kind, self._write)  # type: ignore[attr-defined]
 
-    def __setstate__(self, document: Document) -> None:
-        kind_of(document)
-        checked(self._load, document, PICKLE)
+_Class = TypeVar("_Class", bound=Documented)
+
+
+def class_of(kind: str, base: type[_Class]) -> type[_Class]:
+    """The subclass of `base` that documents call `kind`. Classes list themselves on import."""
+    package = import_module("streamavg")
+    for name in package.__all__:
+        if kind not in _KINDS:
+            getattr(package, name)  # which imports it
+    found = _KINDS.get(kind)
+    if found is None or not issubclass(found, base):
+        raise ValueError(f"its kind, {kind!r}, is unknown, or cannot stand here")
+    return found
+
+
+def write_framed(state: Documented, style: Style) -> Document:
+    return frame(state._kind, state._write_whole(style))
 
 
 def write_part(state: Stored, style: Style) -> Document:
     """A state inside another's document."""
-    return {"kind": style.kind(state._kind), **state._write(style)}
+    written = state._write(style) if style.is_comparing else state._write_whole(style)
+    return {"kind": state._kind, **written}
 
 
-def load_part(document: Document, style: Style) -> Any:
-    cls = class_of(field(document, "kind", str))
+def load_part(document: Document, style: Style, base: type[Documented] = Stored) -> Any:
+    cls = class_of(field(document, "kind", str), base)
     state = cls.__new__(cls)
-    state._load(document, style)
+    state._load_whole(document, style)
     return state
+
+
+def unpickle(document: Document) -> object:
+    """What every pickle calls, as `streamavg._unpickle`. That name must stay for good."""
+    return opened(lambda part, style: load_part(part, style, Documented), document, PICKLE)
+
+
+unpickle.__module__, unpickle.__qualname__ = "streamavg", "_unpickle"
 
 
 class Mergeable(Stored):
@@ -107,45 +128,3 @@ class Mergeable(Stored):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
-
-
-class Snapshot:
-    """A family's immutable counts. Snapshots add up whatever windows they came from."""
-
-    _kind: ClassVar[str]
-
-    @classmethod
-    def _pool(cls, snapshots: list[Self]) -> Self:
-        """The sum of one or more snapshots, by label."""
-        raise NotImplementedError
-
-    def counts(self) -> Self:
-        """Return this snapshot itself, so that code can take a live state or a snapshot."""
-        return self
-
-    def _is_like(self, other: object) -> bool:
-        return isinstance(other, Snapshot) and other._kind == self._kind
-
-    def __add__(self, other: Self) -> Self:
-        return self._pool([self, other]) if self._is_like(other) else NotImplemented
-
-    def __radd__(self, other: int) -> Self:
-        return self if type(other) is int and other == 0 else NotImplemented
-
-
-class DocumentSnapshot(Snapshot):
-    """A snapshot that pickles as a versioned document, so its attributes are free to change."""
-
-    def _write(self, style: Style) -> Document:
-        raise NotImplementedError
-
-    def _load(self, document: Document, style: Style) -> None:
-        """Set up a new object, in place of `__init__`."""
-        raise NotImplementedError
-
-    def __getstate__(self) -> Document:
-        return frame(self._kind, self._write)
-
-    def __setstate__(self, document: Document) -> None:
-        kind_of(document)
-        checked(self._load, document, PICKLE)

@@ -1,47 +1,49 @@
-"""The history inside a `Within` window: a snapshot for each period."""
+"""The periods into which the buckets of a `Within` window add up."""
 
-from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TypeVar
 
-from streamavg._inputs.labels import Label
+from streamavg._inputs.arrays import Ints
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import MICROSECOND, as_datetime
 from streamavg._inputs.windows import Within, read_duration
-from streamavg._state.protocols import Family
+
+_Buckets = TypeVar("_Buckets", int, Ints)
+_WEEK = timedelta(weeks=1) // MICROSECOND
+_MONDAY = timedelta(days=4) // MICROSECOND  # the first after the epoch
 
 
-def periods(
-    family: Family,
-    settings: Settings,
-    states: Iterable[Any],
-    columns: frozenset[Label],
-    every: timedelta | None,
-) -> dict[datetime, Any]:
-    """Each period's start, and one snapshot of its buckets in all the states. Oldest first."""
-    window = settings.window
-    if not isinstance(window, Within):
-        settings.check_can_have_window("periods")
-        raise ValueError(
-            f"periods needs the buckets of a Within window, not window={window!r}: count with, for "
-            "example, window=Within(timedelta(days=30), step=timedelta(hours=1))"
-        )
-    steps = 1 if every is None else _steps_in(read_duration(every, "every"), window)
-    found: dict[int, list[Any]] = {}
-    for state in states:
-        for number, store in state.live().items():
-            found.setdefault(number - number % steps, []).append(family.snapshot(store, columns))
-    return {
-        as_datetime(window._start(first)): parts[0]._pool(parts) if parts[1:] else parts[0]
-        for first, parts in sorted(found.items())
-    }
+def no_buckets(settings: Settings) -> ValueError:
+    settings.check_can_have_window("periods")
+    return ValueError(
+        f"periods needs the buckets of a Within window, not window={settings.window!r}: count "
+        "with, for example, window=Within(timedelta(days=30), step=timedelta(hours=1))"
+    )
 
 
-def _steps_in(every: timedelta, window: Within) -> int:
-    steps, rest = divmod(every // MICROSECOND * window._buckets, window.period // MICROSECOND)
-    if rest:
-        raise ValueError(
-            f"every ({every}) must be a whole multiple of the window's step "
-            f"({window.period / window._buckets}): choose another, or give Within a step"
-        )
-    return steps
+class Periods:
+    """They are aligned to the epoch or, for whole weeks, to a Monday on which a bucket starts."""
+
+    def __init__(self, settings: Settings, every: timedelta | None) -> None:
+        if not isinstance(settings.window, Within):
+            raise no_buckets(settings)
+        self._timing = timing = settings.timing
+        self._steps, self._origin = 1, 0
+        if every is not None:
+            micros = read_duration(every, "every") // MICROSECOND
+            self._steps, rest = divmod(micros * timing.buckets, timing.micros)
+            if rest:
+                raise ValueError(
+                    f"every ({every}) must be a whole multiple of the window's step "
+                    f"({settings.window.period / timing.buckets}): choose another, or give Within "
+                    "a step"
+                )
+            if micros % _WEEK == 0 and timing.start(timing.bucket(_MONDAY)) == _MONDAY:
+                self._origin = timing.bucket(_MONDAY)
+
+    def first_bucket(self, bucket: _Buckets) -> _Buckets:
+        """The first of the period that a bucket is in."""
+        return bucket - (bucket - self._origin) % self._steps
+
+    def start(self, first_bucket: int) -> datetime:
+        return as_datetime(self._timing.start(first_bucket))

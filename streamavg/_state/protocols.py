@@ -8,16 +8,18 @@ see. It returns a `Plan` for `commit`, which cannot fail. A store in plain Pytho
 its new numbers aside, and returning an `Assign` that swaps them in.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 from streamavg._core.commit import Plan
-from streamavg._inputs.arrays import Floats
+from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant
-from streamavg._state.mergeable import Snapshot
+from streamavg._state.names import MetricName
+from streamavg._state.snapshot import Snapshot
+from streamavg._state.store_cells import StoreCells
 from streamavg._storage.document import Document, Style, load_settings, write_settings
 
 Stores = Callable[[], Iterable[Any]]  # gives the stores of all the groups
@@ -30,7 +32,7 @@ class Store(Protocol):
     def n(self) -> int:
         """The number of samples counted."""
 
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any) -> Plan:
+    def plan_one(self, y_true: object, y_pred: object, w: object) -> Plan:
         """Plan to count a sample. `y_pred` is the model's output, in the family's own form."""
 
     def plan(self, batch: Batch) -> Plan:
@@ -54,7 +56,7 @@ class Store(Protocol):
 class ScalableStore(Store, Protocol):
     """What the general `Fading` window needs too. Factors reach 2**256, so counts are floats."""
 
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any, factor: float = 1.0) -> Plan: ...
+    def plan_one(self, y_true: object, y_pred: object, w: object, factor: float = 1.0) -> Plan: ...
 
     def plan(self, batch: Batch, factors: Floats | None = None) -> Plan:
         """Plan to count a batch, with each row's weight multiplied by its factor."""
@@ -80,10 +82,10 @@ class State(Protocol):
     def expires_at(self) -> int | None:
         """When a time window will have dropped all that it holds, or faded it out of averages."""
 
-    def update(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+    def update(self, y_true: object, y_pred: object, w: object, t: object) -> None:
         """Commit `plan_one`, or do the same more quickly."""
 
-    def plan_one(self, y_true: Any, y_pred: Any, w: Any, t: Any) -> Plan: ...
+    def plan_one(self, y_true: object, y_pred: object, w: object, t: object) -> Plan: ...
 
     def plan(self, batch: Batch) -> Plan: ...
 
@@ -100,16 +102,68 @@ class State(Protocol):
     def load(self, document: Document, style: Style) -> None: ...
 
 
+class Read(NamedTuple):
+    """A metric that is wanted of many cells."""
+
+    name: MetricName
+    pos_label: Label  # of a "_binary" name. A cell may lack it.
+    zero_division: float
+
+
+class Cells(Protocol):
+    """A family's counts by cell, with one vocabulary. It knows nothing of keys, time or folds.
+
+    Cells are numbered from 0, and each is empty until it is counted in. Nothing is ever taken out:
+    the owner drops or adds up cells by merging them into a new store under a mapping. What is
+    refused, and how a label is spelled, is decided for all the cells together, as by one `Store`.
+    """
+
+    def plan_one(self, cell: int, y_true: object, y_pred: object, w: object) -> Plan:
+        """Plan to count a sample."""
+
+    def plan(self, batch: Batch, cells: Ints) -> Plan:
+        """Plan to count each row of a batch in its cell."""
+
+    def plan_merge(self, other: Self, mapping: Ints) -> Plan:
+        """Plan to add the other's cell i to the cell `mapping[i]`, or nowhere for -1.
+
+        The other's cells past the end of `mapping` are left out. It will not change meanwhile.
+        """
+
+    def plan_store(self, store: Store, cell: int) -> Plan:
+        """Plan to add one of the family's plain stores to a cell."""
+
+    def sizes(self, cells: Ints) -> Ints:
+        """The number of samples in each of these cells."""
+
+    def store(self, cells: Ints) -> Store:
+        """A new plain store with the sum of these cells, in time that grows only with them."""
+
+    def values(
+        self, reads: Sequence[Read], cells: Ints, columns: frozenset[Label]
+    ) -> list[Floats | None]:
+        """For each read, its value in each of these cells, as the cell's snapshot would give it.
+
+        None leaves a read to the snapshots, as must be done where one of them would refuse it.
+        """
+
+    def write(self, count: int, style: Style) -> Document:
+        """The first `count` cells, by column. Equal counts give equal documents."""
+
+    def load(self, document: Document, count: int, style: Style) -> None:
+        """Fill an empty store. Raises ValueError for numbers that no stream could have left."""
+
+
 class FormCheck(Protocol):
     """Refuses what one store would take, but after which it could not be pooled with the others.
 
     It may pass what a store refuses. For half a sample, the other half is None.
     """
 
-    def is_safe(self, y_true: Any, y_pred: Any) -> bool:
+    def is_safe(self, y_true: object, y_pred: object) -> bool:
         """Whether it is clear that a sample, which may be a bad one, needs no check."""
 
-    def check_sample(self, y_true: Any, y_pred: Any, held: Stores) -> None: ...
+    def check_sample(self, y_true: object, y_pred: object, held: Stores) -> None: ...
 
     def check_batch(self, batch: Batch, held: Stores) -> None: ...
 
@@ -151,6 +205,14 @@ class Family(Protocol):
     def new_state(self, settings: Any) -> State:
         """An empty state. `general_state` gives one for any store, under any window."""
 
+    def new_cells(self, settings: Any) -> Cells:
+        """An empty store with many cells, for groups and folds. The settings have no window."""
+        return StoreCells(self.new_store, settings)
+
+    def count_classes(self, cells: Any) -> int:
+        """A bound on the classes in all the cells, where `max_classes` limits each group."""
+        return 0
+
     def snapshot(self, store: Any, columns: frozenset[Label]) -> Snapshot:
         """A frozen copy of a store, with the family's metrics. `columns` are a `Batch`'s."""
 
@@ -176,10 +238,10 @@ class Family(Protocol):
 
     # What a `LabelJoiner` needs, to refuse a bad half when it is given
 
-    def check_truth(self, store: Any, y_true: Any, w: Any) -> None:
+    def check_truth(self, store: Any, y_true: object, w: object) -> None:
         raise TypeError("a joiner counts in an Accumulator or a ScoreAccumulator, or their groups")
 
-    def check_prediction(self, store: Any, y_pred: Any) -> None:
+    def check_prediction(self, store: Any, y_pred: object) -> None:
         self.check_truth(store, None, 1)
 
     # What a `Grouped` offers for some families only

@@ -9,11 +9,10 @@ from streamavg._inputs.labels import Label, distinct, sort_order
 from streamavg._inputs.settings import Settings, read_settings
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, Instant
 from streamavg._inputs.twins import recounting
-from streamavg._inputs.windows import Fading, Last, Window, Within
+from streamavg._inputs.windows import Fading, Last, MaxAhead, Window, Within, buckets_of
 
 FORMAT = "streamavg"
-VERSION = 2
-FIRST_KINDS = frozenset({"accumulator", "grouped", "ledger", "counts"})  # those of version 1
+VERSION = 3
 
 Document: TypeAlias = dict[str, Any]
 _T = TypeVar("_T")
@@ -25,15 +24,10 @@ class Style:
     This base class leaves labels as they are, for pickle.
     """
 
-    version = 1  # the lowest format version that can hold what was written so far
+    is_comparing = False
 
     def use_version(self, version: int) -> None:
-        self.version = max(self.version, version)
-
-    def kind(self, name: str) -> str:
-        """Write the name of a kind of state."""
-        self.use_version(1 if name in FIRST_KINDS else 2)
-        return name
+        """Does nothing."""
 
     def write(self, label: Label) -> Any:
         return label
@@ -61,7 +55,6 @@ class _JsonStyle(Style):
         if type(label) is datetime:
             return {"datetime": label.isoformat()}
         if type(label) is date:
-            self.use_version(2)
             return {"date": label.isoformat()}
         raise TypeError(
             f"cannot store {label!r}: JSON keeps str, int, bool, finite float, date, datetime and "
@@ -79,6 +72,8 @@ class _JsonStyle(Style):
 
 
 class _ComparingStyle(Style):
+    is_comparing = True
+
     def __init__(self) -> None:
         self._ranks: dict[Label, int] = {}
 
@@ -95,11 +90,20 @@ def comparing() -> Style:
     return _ComparingStyle()
 
 
-def frame(kind: str, write: Callable[[Style], Document], like: Style = PICKLE) -> Document:
-    """A whole document. It has the lowest version that can hold it, so older releases open it."""
-    style = type(like)()
-    body = {"kind": style.kind(kind), **write(style)}
-    return {"format": FORMAT, "version": style.version, **body}
+def frame(kind: str, body: Document) -> Document:
+    return {"format": FORMAT, "version": VERSION, "kind": kind, **body}
+
+
+# For each earlier version, what turns its documents into today's. The migrations module fills this.
+UPGRADES: dict[int, Callable[[Document, Style], Document]] = {}
+
+
+def opened(load: Callable[[Document, Style], _T], document: Document, style: Style) -> _T:
+    """Load a whole document of any version."""
+    kind_of(document)
+    if (upgrade := UPGRADES.get(document["version"])) is not None:
+        document = checked(upgrade, document, style)
+    return checked(load, document, style)
 
 
 def kind_of(document: Any) -> str:
@@ -157,14 +161,12 @@ def load_instant(document: Document, name: str) -> Instant | None:
 def write_settings(settings: Settings, style: Style) -> Document:
     window = settings.window
     unknown = {} if settings.unknown == "refuse" else {"unknown": settings.unknown}
-    if settings.max_ahead is not None or unknown:
-        style.use_version(2)
     return {
         "classes": None if settings.classes is None else list(map(style.write, settings.classes)),
         "ignore": style.written(settings.ignore),
         "multilabel": settings.multilabel,
         "confusion": settings.confusion,
-        "window": window and {"type": window._type, **window._write()},
+        "window": window and {"type": settings.window_type, **_write_window(settings)},
         "max_classes": settings.max_classes,
         **unknown,
         **({"background": style.written(settings.background)} if settings.background else {}),
@@ -187,6 +189,20 @@ def load_settings(parent: Document, style: Style) -> Settings:
     )
 
 
+def _write_window(settings: Settings) -> Document:
+    if isinstance(settings.window, Last):
+        return {"n": settings.window.n}
+    if not settings.timed:
+        return {"samples": float(settings.half_life)}
+    timing = settings.timing
+    written: Document = {"micros": timing.micros}
+    if timing.drops:
+        written["buckets"] = timing.buckets
+    if (ahead := timing.window.max_ahead) != "auto":
+        written["max_ahead"] = None if ahead is None else ahead // MICROSECOND
+    return written
+
+
 def _load_window(document: Document | None) -> Window | None:
     if document is None:
         return None
@@ -196,12 +212,15 @@ def _load_window(document: Document | None) -> Window | None:
     if kind == "fading" and "samples" in document:
         return Fading(field(document, "samples", float))
     span = field(document, "micros", int) * MICROSECOND
-    ahead = field(document, "max_ahead", int) * MICROSECOND if "max_ahead" in document else None
+    ahead: MaxAhead = "auto"
+    if "max_ahead" in document:
+        micros = optional(document, "max_ahead", int)
+        ahead = None if micros is None else micros * MICROSECOND
     if kind == "fading":
         return Fading(span, max_ahead=ahead)
     require(kind == "within", f"the window type {kind!r} is unknown")
     buckets, window = field(document, "buckets", int), Within(span, max_ahead=ahead)
-    if buckets != window._buckets:
+    if buckets != buckets_of(window):
         window = Within(span, span // max(buckets, 1), max_ahead=ahead)
-    require(buckets == window._buckets, "the buckets do not divide the period")
+    require(buckets == buckets_of(window), "the buckets do not divide the period")
     return window

@@ -5,6 +5,7 @@ import os
 import sys
 import zlib
 from contextlib import suppress
+from functools import partial
 from typing import BinaryIO
 
 
@@ -20,7 +21,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         with _new_draft(target) as draft:
             try:
                 if os.path.exists(target):
-                    os.chmod(draft.name, os.stat(target).st_mode & 0o777)
+                    _keep_access(target, draft.name)
                 draft.write(content)
                 draft.flush()
                 os.fsync(draft.fileno())
@@ -41,12 +42,30 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
             os.close(folder)
 
 
+def _keep_access(target: str, draft: str) -> None:
+    """Give the draft the target's owner, group and permissions or, failing that, no wider ones."""
+    import shutil  # here, since it is slow to import
+
+    old = os.stat(target)
+    if sys.platform != "win32":
+        for owner in (-1, old.st_uid):  # only root may give a file away
+            with suppress(OSError):
+                os.chown(draft, owner, old.st_gid)
+    shutil.copystat(target, draft)  # with an access control list, if it has one
+    mode = old.st_mode & 0o777
+    if os.stat(draft).st_gid != old.st_gid:  # either group now gets what the other had
+        both = mode >> 3 & mode & 0o7
+        mode = mode & 0o700 | both << 3 | both
+    os.chmod(draft, mode)
+
+
 def _new_draft(target: str) -> BinaryIO:
     """A target's drafts take the same few names, so one that a killed writer left is replaced.
 
     A writer holds a lock on its draft, which ends with the process.
     """
     folder, name = os.path.split(target)
+    mode = 0o600 if os.path.exists(target) else 0o666
     for slot in itertools.count():
         path = os.path.join(folder, f".streamavg-{zlib.crc32(os.fsencode(name)):08x}-{slot}.tmp")
         if os.path.isfile(path):
@@ -54,7 +73,7 @@ def _new_draft(target: str) -> BinaryIO:
                 if _lock(old):
                     os.remove(path)
         with suppress(FileExistsError):
-            draft = open(path, "xb")  # noqa: SIM115
+            draft = open(path, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
             if _lock(draft) is not False:
                 break
             draft.close()  # another writer took it for abandoned

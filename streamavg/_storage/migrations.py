@@ -1,8 +1,28 @@
 """Opens what earlier releases stored. Nothing else knows their formats or their modules' names."""
 
 import sys
+import time
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
+
+from streamavg._inputs.settings import Settings
+from streamavg._inputs.times import MICROSECOND
+from streamavg._inputs.windows import allowed_ahead
+from streamavg._state.buckets import Buckets
+from streamavg._state.groups import Groups
+from streamavg._state.mergeable import class_of
+from streamavg._state.protocols import Family
+from streamavg._state.stream import Stream
+from streamavg._storage.document import (
+    UPGRADES,
+    Document,
+    Style,
+    field,
+    load_instant,
+    optional,
+    require,
+)
 
 # An old pickle names the module that held each class. Here are those that have moved or gone, and
 # where their classes are now.
@@ -44,3 +64,80 @@ class _MovedModule(ModuleType):
 
 for _old in _MOVED:
     sys.modules[f"streamavg.{_old}"] = _MovedModule(f"streamavg.{_old}")
+
+
+# Documents. Version 2 only added to version 1, so one step takes both to version 3.
+
+
+def _upgraded(document: Document, style: Style) -> Document:
+    """A document, or a state inside one, as version 3."""
+    for step in _STEPS.get(field(document, "kind", str), ()):
+        document = step(document, style)
+    return document
+
+
+def _states(document: Document, style: Style) -> Document:
+    parts = field(document, "states", list)
+    return document | {"states": [_upgraded(part, style) for part in parts]}
+
+
+def _entries(document: Document, style: Style) -> Document:
+    entries = dict(field(document, "entries", dict))
+    for name, entry in entries.items():
+        if type(entry) is dict and "state" in entry:
+            entries[name] = entry | {"state": _upgraded(entry["state"], style)}
+    return document | {"entries": entries}
+
+
+def _max_ahead(document: Document, style: Style) -> Document:
+    """A window with no `max_ahead` gets today's default, unless its clock is already past that."""
+    settings = field(document, "settings", dict)
+    window = optional(settings, "window", dict) or {}
+    if "micros" not in window or "max_ahead" in window:
+        return document
+    length, clock = field(window, "micros", int), document.get("state", document)
+    if window.get("type") == "within" and clock is not document:
+        bucket = optional(clock, "now", int)
+        now = bucket and bucket * length // max(field(window, "buckets", int), 1)
+    else:
+        now = (load_instant(clock, "now") or [None])[0]
+    ahead = allowed_ahead("auto", length * MICROSECOND) or 0 * MICROSECOND
+    if now is None or now <= time.time_ns() // 1000 + ahead // MICROSECOND:
+        return document
+    return document | {"settings": settings | {"window": window | {"max_ahead": None}}}
+
+
+def _groups(document: Document, style: Style) -> Document:
+    """Each group had a state of its own. That still holds under `Last` and `Fading`."""
+    document = {"template": "accumulator", "by": None} | document
+    family: Family = class_of(field(document, "template", str), Stream)._family
+    settings: Settings = family.load_settings(document, style)
+    if settings.window_type not in (None, "within"):
+        return document
+    keys, parts = style.labels(document, "keys"), field(document, "states", list)
+    require(len(keys) == len(parts), "the keys do not match the states")
+    groups, now = Groups(family, settings, len(keys)), load_instant(document, "now")
+    if now is not None:
+        require(settings.timed, "there is a clock but no time window")
+        groups.advance(now)
+    for key, part in zip(keys, parts, strict=True):
+        require(type(part) is dict, "a group is not a state")
+        state = family.new_state(settings)
+        state.load(part, style)
+        require(state.now == groups.now, "a group has its own clock")
+        require(state.store.n, "a group is empty")
+        stores = state.live() if isinstance(state, Buckets) else {0: state.store}
+        for bucket, store in stores.items():
+            groups.add(key, store, bucket)
+    return document | groups.write(style)
+
+
+_STEPS: dict[str, list[Callable[[Document, Style], Document]]] = {
+    "accumulator": [_max_ahead],
+    "checkpoint": [_entries],
+    "grouped": [_max_ahead, _groups],
+    "joiner": [_states],
+    "ledger": [_states],
+    "scores": [_max_ahead],
+}
+UPGRADES[1] = UPGRADES[2] = _upgraded

@@ -2,12 +2,11 @@
 
 import json
 import os
-from functools import partial
 from typing import Any
 
-from streamavg._state.mergeable import Stored, load_part
+from streamavg._state.mergeable import Stored, load_part, write_framed
 from streamavg._storage.checkpoint import load_checkpoint, write_checkpoint
-from streamavg._storage.document import JSON, checked, frame, kind_of
+from streamavg._storage.document import JSON, frame, kind_of, opened
 from streamavg._storage.files import write_atomically
 
 
@@ -27,9 +26,9 @@ def dumps(x: Stored | dict[str, Any]) -> str:
     42
     """
     if isinstance(x, dict):
-        document = frame("checkpoint", partial(write_checkpoint, x), JSON)
+        document = frame("checkpoint", write_checkpoint(x, JSON))
     elif isinstance(x, Stored):
-        document = frame(x._kind, x._write, JSON)
+        document = write_framed(x, JSON)
     else:
         raise TypeError(
             f"cannot store a {type(x).__name__}: store a state that counts, such as an Accumulator "
@@ -46,7 +45,7 @@ def loads(text: str | bytes) -> Any:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"this state is cut short or is not JSON: {error}") from None
     load_kind = load_checkpoint if kind_of(document) == "checkpoint" else load_part
-    return checked(load_kind, document, JSON)
+    return opened(load_kind, document, JSON)
 
 
 def save(x: Stored | dict[str, Any], path: str | os.PathLike[str]) -> None:

@@ -125,7 +125,7 @@ def test_states_that_are_refused(run, command):
     assert "counts()" not in run(*command, "last", "last2").err
     run(*command, "a", "absent").refused("absent: No such file")
     run(*command, "a", put("cut", text[:-9])).refused("cut: ", "cut short")
-    run(*command, put("new", text.replace('"version":1', '"version":9'))).refused("new: ", "newer")
+    run(*command, put("new", text.replace('"version":3', '"version":9'))).refused("new: ", "newer")
     run(*command, put("part-0", as_csv(ROWS))).refused("part-0: ", "streamavg score")
     assert not os.path.exists("out")
 

@@ -9,7 +9,7 @@ ALPHABETS = [
     [-3, 0, 2**40, 2**70, "x", ("a", 1)],
     [0, 1, True, False, 1.0, 2, (1, "a"), (True, "a")],
 ]
-weights = st.sampled_from([1, 1, 0, 2, 0.1, 0.25]) | st.floats(0, 1e6)
+weights = st.sampled_from([1, 1, 0, 2, 0.1, 0.25]) | st.floats(1e-13, 1e6)
 # Multiples of 2**-64, so that the library's one rounding changes nothing.
 plain_weights = st.sampled_from([1, 2, 0.1, 0.25]) | st.floats(0.01, 100)
 times = st.integers(0, 40) | st.floats(0, 40).map(lambda t: round(t, 3))

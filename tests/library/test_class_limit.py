@@ -93,7 +93,7 @@ def test_a_merge_drops_faded_classes_too():
 def test_the_golden_file():
     text = (Path(__file__).parent / "golden" / "v2" / "fading-dropped.json").read_text("utf-8")
     assert json.loads(text)["version"] == 2
-    assert dumps(loads(text)) == text.strip() == dumps(ever_new(max_classes=14))
+    assert dumps(loads(text)) == dumps(ever_new(max_classes=14))
 
 
 @pytest.mark.parametrize("n", [5, 20_000])

@@ -1,7 +1,6 @@
 """Time windows: a clock thrown ahead, groups that pool as one state, and what is dropped."""
 
 import gc
-import json
 import pickle
 import time
 import tracemalloc
@@ -35,7 +34,7 @@ def new(window, key):
 def test_a_clock_thrown_ahead_warns_once(make, key, size):
     state = new(make(), key)
     state.update(*key, 1, 1, t=T + 3600)
-    with pytest.warns(RuntimeWarning, match="max_ahead") as caught:  # noqa: PT031
+    with pytest.warns(RuntimeWarning, match="threw the clock ahead") as caught:  # noqa: PT031
         for start in range(0, 3_000, size):
             if size == 1:
                 state.update(*key, 1, 0, t=T + start / 100)
@@ -62,14 +61,14 @@ def test_the_warning_comes_before_the_commit_and_needs_a_whole_run(make, key):
 def test_max_ahead_refuses_a_time_in_the_future(make, key):
     state, now = new(make(max_ahead=5 * MINUTE), key), time.time()
     state.update(*key, 1, 1, t=now + 200)
-    with refused(state, "more than max_ahead"):
+    with refused(state, "ahead of this machine.*max_ahead"):
         state.update(*key, 1, 1, t=now + 3600)
-    with refused(state, "row 1: .*more than max_ahead"):
+    with refused(state, "row 1: .*ahead of this machine"):
         state.update_many(*key, [1, 1], [1, 1], t=[now, now + 3600])
-    with refused(state, "more than max_ahead"):
+    with refused(state, "ahead of this machine.*max_ahead"):
         state.advance(now + 3600)
     for twin in (loads(dumps(state)), pickle.loads(pickle.dumps(state)), state.copy()):
-        with refused(twin, "more than max_ahead"):
+        with refused(twin, "ahead of this machine.*max_ahead"):
             twin.update(*key, 1, 1, t=now + 3600)
 
 
@@ -77,12 +76,45 @@ def test_max_ahead_refuses_a_time_in_the_future(make, key):
 @each_shape
 def test_states_that_differ_in_max_ahead_merge_and_keep_the_smaller(make, key):
     states = [new(make(max_ahead=ahead), key) for ahead in (None, MINUTE, 90 * MINUTE)]
-    assert [json.loads(dumps(state))["version"] for state in states] == [1, 2, 2]
     for order in (states, states[::-1]):
         total = merge(order)
         assert total == states[1]
-        with refused(total, "more than max_ahead"):
+        with refused(total, "ahead of this machine.*max_ahead"):
             total.update(*key, 1, 1, t=time.time() + 3600)
+
+
+@each_shape
+@pytest.mark.parametrize(
+    ("window", "allowed"),
+    [(Within(60 * MINUTE), 300), (Within(2 * MINUTE), 60), (Fading(4 * MINUTE), 120)],
+    ids=str,
+)
+def test_by_default_a_time_is_at_most_five_minutes_or_half_the_window_ahead(window, allowed, key):
+    state, times = new(window, key), np.full(1_000, time.time())
+    times[500] += 365 * 86_400
+    with refused(state, "row 500: .*max_ahead=None"):
+        state.update_many(*key, [1] * 1_000, [1] * 1_000, t=times)
+    with refused(state, "ahead of this machine"):
+        state.update(*key, 1, 1, t=time.time() + allowed + 30)
+    state.update(*key, 1, 1, t=time.time() + allowed - 1)
+
+
+@each_window
+@each_shape
+def test_a_merge_cannot_carry_the_clock_ahead(make, key):
+    state, simulation, ledger = new(make(), key), new(make(max_ahead=None), key), Ledger()
+    state.update(*key, 1, 1, t=time.time())
+    simulation.update(*key, 1, 1, t=time.time() + 86_400)
+    ledger.put("live", state)
+    for change in (
+        lambda: state.__iadd__(simulation),
+        lambda: simulation + state,
+        lambda: ledger.put("simulation", simulation),
+    ):
+        with refused(state, "ahead of this machine"):
+            change()
+    assert ledger.total() == state
+    assert (simulation + loads(dumps(simulation))).now == simulation.now
 
 
 @each_window
@@ -167,9 +199,8 @@ def test_a_faded_group_leaves_when_the_new_one_brings_another_type_of_label(merg
     assert list(groups) == ["b", "c"]
 
 
-@each_window
-def test_a_new_key_at_the_limit_visits_few_groups(make, monkeypatch):
-    groups = Grouped(Accumulator(window=make()), max_groups=2_000)
+def test_a_new_key_at_the_limit_visits_few_faded_groups(monkeypatch):
+    groups = Grouped(Accumulator(window=Fading(MINUTE)), max_groups=2_000)
     groups.update_many(np.arange(2_000), [1] * 2_000, [1] * 2_000, t=np.arange(2_000) / 4)
     kind, visits = type(groups._state.state(0)), []
     expires_at = kind.expires_at.fget
@@ -208,7 +239,8 @@ def test_a_ledger_keeps_nothing_of_a_source_that_started_again(others):
         for run in range(10):
             labels = np.arange(5_000) + 5_000 * run
             ledger.put("worker", batch(labels, labels), seq=run)
-        ledger.put("worker", batch([0], [0]), seq=10)
+        del ledger["worker"]
+        ledger.put("worker", batch([0], [0]))
         del labels
         gc.collect()
         assert tracemalloc.get_traced_memory()[0] < 200_000

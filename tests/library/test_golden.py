@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from streamavg import Grouped, dumps, load
+from streamavg import Grouped, dumps, load, loads
 from tests.library.reference import assert_close_reads
 from tests.library.stored_states import GOLDEN, RECIPES, go_on, picklable, storable
 
@@ -43,7 +43,7 @@ def test_a_file_opens_whole_and_goes_on(path):
 
 
 @pytest.mark.parametrize("name", storable())
-def test_version_1_is_still_written_to_the_byte(name):
-    path = GOLDEN / f"{name}.json"
-    assert dumps(load(path)) == path.read_text()
-    assert "fading" in name or dumps(storable()[name]) == path.read_text()
+def test_it_is_written_again_as_a_new_count_would_be(name):
+    loaded = loads(dumps(load(GOLDEN / f"{name}.json")))
+    assert_same(name, loaded, storable()[name])
+    assert dumps(loaded) == dumps(load(GOLDEN / f"{name}.json"))

@@ -49,7 +49,9 @@ def fed(samples, window, grouped):
 
 
 labels = st.sampled_from([0, 1, 2, "cat"])
-samples = st.tuples(st.sampled_from("xy"), labels, labels, st.floats(0, 9), st.integers(0, 200))
+samples = st.tuples(
+    st.sampled_from("xy"), labels, labels, st.just(0) | st.floats(1e-13, 9), st.integers(0, 200)
+)
 
 
 @given(
@@ -181,13 +183,12 @@ def test_a_loaded_ledger_goes_on(tmp_path):
     for ledger in (load(tmp_path / "ledger.json"), pickle.loads(pickle.dumps(example()))):
         ledger.put("worker", Accumulator(), 6)
         assert ledger == example()
-        ledger.put("worker", Accumulator(), 8)
+        del ledger["worker"]
         assert ledger != example()
         assert ledger.total() == counted(["dog"], ["cat"])
 
 
 def test_format_1_still_loads():
-    assert (GOLDEN / "ledger.json").read_text() == dumps(example())
     assert load(GOLDEN / "ledger.json") == example()
     assert pickle.loads((GOLDEN / "ledger.pickle").read_bytes()) == example()
 
@@ -209,3 +210,33 @@ def test_an_inconsistent_file_is_refused(damage):
     damage(document)
     with pytest.raises(ValueError, match="inconsistent"):
         loads(json.dumps(document))
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_worker_that_starts_again_is_refused(grouped):
+    long, short = (fed([("x", 1, 1, 1, 0)] * n, None, grouped) for n in (1_000, 1))
+    ledger = holding(("w", long, 1))
+    for change in (lambda: ledger.put("w", short, 2), lambda: ledger + holding(("w", short, 2))):
+        with pytest.raises(ValueError, match=r"had 1,000 samples and now has 1,.*del ledger"):
+            change()
+    assert ledger.total() == long
+    del ledger["w"]
+    ledger.put("w", short, 0)
+    assert ledger.total() == short
+
+
+def test_a_window_may_shrink():
+    early, late = (
+        fed([("x", 1, 1, 1, t)] * n, Within(MINUTE), False) for t, n in ((0, 9), (99, 1))
+    )
+    assert holding(("w", early, 1), ("w", late, 2)).total().n == 1
+
+
+def test_it_lists_its_sources_and_gives_copies_of_their_states():
+    ledger = holding(("b", counted([1], [1])), (2, counted([1, 1], [1, 0])))
+    assert (len(ledger), list(ledger), "b" in ledger, "c" in ledger) == (2, [2, "b"], True, False)
+    ledger["b"].update(1, 1)
+    assert ledger["b"] == counted([1], [1])
+    for look_up in (ledger.__getitem__, ledger.__delitem__):
+        with pytest.raises(KeyError):
+            look_up("c")

@@ -401,7 +401,7 @@ def test_no_thread_loses_an_update():
 def test_states_save_pickle_and_rebuild_from_their_settings(form, window):
     acc = filled(form, window, max_bins=8, eps=1e-7)
     text = dumps(acc)
-    assert json.loads(text)["version"] == 2
+    assert json.loads(text)["version"] == 3
     for twin in (loads(text), pickle.loads(pickle.dumps(acc)), acc.copy()):
         assert dumps(twin) == text
         assert twin.metrics() == pytest.approx(acc.metrics(), rel=1e-12)

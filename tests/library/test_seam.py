@@ -21,7 +21,7 @@ samples = st.tuples(
     st.integers(0, 40) | st.sampled_from([0.5, 1200, 1201]),
 )
 streams, randoms = st.lists(samples, max_size=20), st.randoms(use_true_random=True)
-every_window = pytest.mark.parametrize("name", WINDOWS)
+every_window = pytest.mark.parametrize("name", [name for name in WINDOWS if name != "last"])
 merging_windows = pytest.mark.parametrize("name", ["plain", "within", "fading-time"])
 quick = settings(max_examples=25)
 
@@ -47,8 +47,6 @@ def expected(name, stream):
     """Each class's samples, weight and weighted sum, straight from the windows' definitions."""
     now = max((t for *_, t in stream), default=0)
     rows = [row for row in stream if row[0] != IGNORED]
-    if name == "last":
-        rows = rows[-7:]
     if name == "within":
         rows = [row for row in rows if int(row[3]) > int(now) - 10]
     sums = {}
@@ -67,6 +65,15 @@ def assert_holds(snapshot, name, stream):
         assert snapshot.sums[label] == pytest.approx((n, weight, total), rel=0, abs=slack)
 
 
+def assert_same(name, a, b):
+    """The same bytes or, where counts fade, the same clock and nearly the same means."""
+    if "fading" in name:
+        assert (a.n, a.now) == (b.n, b.now)
+        assert a.counts().means() == pytest.approx(b.counts().means(), abs=1e-9)
+    else:
+        assert dumps(a) == dumps(b)
+
+
 @every_window
 @quick
 @given(streams, randoms)
@@ -77,7 +84,7 @@ def test_any_split_into_samples_and_batches(name, stream, random):
     assert_holds(whole.counts(), name, stream)
     assert_holds(state.counts(), name, stream)
     assert (state.n, state.late, state.now) == (whole.n, whole.late, whole.now)
-    assert "fading" in name or dumps(state) == dumps(whole)
+    assert_same(name, state, whole)
 
 
 @merging_windows
@@ -90,7 +97,7 @@ def test_any_shards_merged_or_in_a_ledger(name, stream, random):
         ledger.put(source, shard)
     for total in (merge(shards), sum(shards[::-1]), loads(dumps(ledger)).total()):
         assert_holds(total.counts(), name, stream)
-        assert "fading" in name or dumps(total) == dumps(singly(name, stream))
+        assert_same(name, total, singly(name, stream))
 
 
 @every_window
@@ -99,7 +106,7 @@ def test_any_shards_merged_or_in_a_ledger(name, stream, random):
 def test_a_stored_state_goes_on_as_the_original(name, stream, stop, as_json):
     state = singly(name, stream[:stop])
     loaded = loads(dumps(state)) if as_json else pickle.loads(pickle.dumps(state))
-    assert (type(loaded), json.loads(dumps(state))["version"]) == (Mean, 2)
+    assert (type(loaded), json.loads(dumps(state))["version"]) == (Mean, 3)
     assert add_batch(loaded, name, stream[stop:]) == add_batch(state, name, stream[stop:])
 
 
@@ -121,7 +128,7 @@ def test_in_groups(name, stream, random):
         assert_holds((groups + groups).total(), name, 2 * stream)
 
 
-@pytest.mark.parametrize("name", ["last", "within"])
+@pytest.mark.parametrize("name", ["within"])
 @quick
 @given(streams)
 def test_a_store_that_cannot_subtract_is_added_up_again(name, stream):

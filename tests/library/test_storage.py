@@ -3,6 +3,8 @@
 import json
 import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -10,7 +12,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from streamavg import Accumulator, Grouped, Ledger, dumps, load, loads, save
+from streamavg import Accumulator, Grouped, dumps, load, loads, save
 from tests.library.reference import batch
 from tests.library.stored_states import GOLDEN, storable
 
@@ -58,7 +60,7 @@ def test_the_text_is_strict_json_in_a_frame(name):
     text = dumps(storable()[name])
     document = json.loads(text, parse_constant=pytest.fail)
     kind = next((kind for kind in ("grouped", "ledger") if kind in name), "accumulator")
-    assert list(document.items())[:3] == [("format", "streamavg"), ("version", 1), ("kind", kind)]
+    assert list(document.items())[:3] == [("format", "streamavg"), ("version", 3), ("kind", kind)]
     assert dumps(loads(json.dumps(document, indent=2, sort_keys=True))) == text
 
 
@@ -76,7 +78,7 @@ def edited(name, old, new):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("plain", '"version":1', '"version":3', "version 3, newer"),
+        ("plain", '"version":1', '"version":4', "version 4, newer"),
         ("plain", '"streamavg"', '"other"', "not a streamavg state"),
         ("plain", '"accumulator"', '"os.system"', "inconsistent: its kind"),
         ("plain", '"version":1', '"version":true', "inconsistent"),
@@ -123,8 +125,8 @@ def test_texts_that_are_no_state(text):
 @pytest.mark.parametrize("name", ["plain", "grouped-weighted", "counts-weighted"])
 def test_a_newer_pickle_is_refused(name):
     content = (GOLDEN / f"{name}.pickle").read_bytes()
-    with pytest.raises(ValueError, match="version 3, newer"):
-        pickle.loads(content.replace(b"version\x94K\x01", b"version\x94K\x03"))
+    with pytest.raises(ValueError, match="version 4, newer"):
+        pickle.loads(content.replace(b"version\x94K\x01", b"version\x94K\x04"))
 
 
 def test_save_replaces_the_file_and_keeps_its_mode_and_links(tmp_path):
@@ -176,11 +178,21 @@ def test_writers_of_one_file_do_not_mix_their_drafts(tmp_path):
     assert os.listdir(tmp_path) == ["state.json"]
 
 
-def test_only_what_is_new_makes_version_2():
-    ledger, dated = Ledger(), batch([date(2024, 1, 1)], [1])
-    ledger.put("worker", dated)
-    states = [dated, ledger, {"state": Accumulator()}, Accumulator()]
-    assert [json.loads(dumps(state))["version"] for state in states] == [2, 2, 2, 1]
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs to be root")
+def test_save_keeps_the_owner_and_the_group_or_gives_no_wider_access(tmp_path):
+    tmp_path.chmod(0o777)
+    for writer, wanted in ((0, (12, 34, 0o664)), (56, (56, 0, 0o644))):
+        path = tmp_path / f"{writer}.json"
+        path.touch()
+        os.chown(path, 12, 34)
+        path.chmod(0o664)
+        program = (
+            "import os, shutil, fcntl, streamavg; os.chroot('.'); os.chdir('/');"
+            f"os.setuid({writer}); streamavg.save(streamavg.Accumulator(), {path.name!r})"
+        )
+        subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+        found = path.stat()
+        assert (found.st_uid, found.st_gid, found.st_mode & 0o777) == wanted
 
 
 def test_a_checkpoint(tmp_path):

@@ -118,7 +118,7 @@ def test_the_later_clock_wins_a_merge():
 )
 def test_a_jump_of_ten_years_does_not_walk_through_them(window, count):
     """There are 3e14 steps in between, so a walk would never end."""
-    acc = count(events(datetime(2020, 1, 1), datetime(2030, 1, 1)), window=window)
+    acc = count(events(datetime(2010, 1, 1), datetime(2020, 1, 1)), window=window)
     assert (acc.classes, acc.total_weight) == ([1], 1)
 
 

@@ -15,8 +15,8 @@ from streamavg._inputs.batch import line_up
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.settings import MAX_CLASSES, read_settings
 from streamavg._state.general import general_state
-from streamavg._state.mergeable import Snapshot
 from streamavg._state.protocols import Family
+from streamavg._state.snapshot import Snapshot
 from streamavg._state.stream import Stream
 from streamavg._storage.document import field, require
 

@@ -22,7 +22,7 @@ from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, distinct
 from streamavg._inputs.settings import MAX_CLASSES, read_settings
-from streamavg._state.mergeable import DocumentSnapshot
+from streamavg._state.snapshot import DocumentSnapshot
 from streamavg._storage.document import (
     Document,
     Style,

@@ -19,8 +19,8 @@ from streamavg._families.scores.settings import (
 from streamavg._families.scores.stores import ScoreStore
 from streamavg._families.scores.view import ScoreView
 from streamavg._inputs.labels import Label
-from streamavg._state.mergeable import DocumentSnapshot
 from streamavg._state.names import MetricName
+from streamavg._state.snapshot import DocumentSnapshot
 from streamavg._storage.document import Document, Style, comparing, field
 
 _T = TypeVar("_T")
