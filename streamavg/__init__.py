@@ -21,6 +21,8 @@ _LAZY = {
     "ScoreAccumulator": "streamavg._families.scores.accumulator",
     "Bounded": "streamavg._families.scores.bounded",
     "ScoreCounts": "streamavg._families.scores.counts",
+    "EntityAccumulator": "streamavg._families.entities.accumulator",
+    "EntityCounts": "streamavg._families.entities.counts",
     "LabelJoiner": "streamavg._joiner.joiner",
     "Alarm": "streamavg._insight.monitor",
     "Monitor": "streamavg._insight.monitor",
@@ -30,6 +32,8 @@ _LAZY = {
 }
 
 if _typing.TYPE_CHECKING:
+    from streamavg._families.entities.accumulator import EntityAccumulator
+    from streamavg._families.entities.counts import EntityCounts
     from streamavg._families.paired.comparison import Comparison
     from streamavg._families.paired.counts import PairedCounts
     from streamavg._families.paired.difference import Difference
@@ -59,6 +63,8 @@ __all__ = [
     "Comparison",
     "Counts",
     "Difference",
+    "EntityAccumulator",
+    "EntityCounts",
     "Explanation",
     "Fading",
     "GroupReport",

@@ -22,6 +22,7 @@ LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__ma
 RESULTS = (
     "Bounded",
     "ScoreCounts",
+    "EntityCounts",
     "Report",
     "GroupReport",
     "Explanation",

@@ -68,5 +68,6 @@ def test_the_public_names():
     names |= {"Report", "GroupReport", "Explanation", "Interval"}
     names |= {"LabelJoiner", "Monitor", "Alarm", "Comparison", "PairedCounts", "Difference"}
     names |= {"ScoreAccumulator", "ScoreCounts", "Bounded"}
+    names |= {"EntityAccumulator", "EntityCounts"}
     assert set(streamavg.__all__) == names
     assert all(hasattr(streamavg, name) for name in names)
