@@ -4,13 +4,14 @@ A sentence becomes two lists of one length: each entity's true type and its pred
 that lacks the entity has no label there.
 """
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamavg._errors import RefusedValueError, in_row, restated
 from streamavg._families.entities.finding import (
@@ -18,6 +19,7 @@ from streamavg._families.entities.finding import (
     NO_CODE,
     TYPE_STEP,
     find_entities,
+    listed_codes,
     tag_codes,
 )
 from streamavg._families.entities.spans import is_span, pair_spans
@@ -35,18 +37,15 @@ from streamavg._inputs.arrays import (
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.labels import Label, plain
-from streamavg._inputs.layout import Layout, flattened, naming_rows
+from streamavg._inputs.layout import flattened, naming_rows
 
 
 class _Tokens(NamedTuple):
-    """One side's tags or ids, end to end."""
+    """One side's tokens, end to end."""
 
-    column: Column
+    codes: NDArray[np.int32]
     lengths: Ints  # of the sentences
-
-    def label(self, value: int) -> Label:
-        labels = self.column.labels
-        return value if labels is None else None if value < 0 else plain(labels[value])
+    label: Callable[[int], Label]  # gives a token's tag or id
 
 
 @dataclass(frozen=True)
@@ -69,43 +68,34 @@ class SentenceReader:
             true, pred = listed(y_true), listed(y_pred)
             check_length("y_pred", len(pred), len(true))
             return pair_spans(true, pred)
-        return self._find(_read_tokens(y_true, "y_true"), _read_tokens(y_pred, "y_pred"))
-
-    def _find(self, true: _Tokens, pred: _Tokens) -> tuple[Column, Column]:
-        check_length("y_pred", len(pred.lengths), len(true.lengths))
-        for row in np.flatnonzero(true.lengths != pred.lengths)[:1]:
-            reason = (
-                f"the truth has {true.lengths[row]} tags but the prediction has "
-                f"{pred.lengths[row]}: give one of each for every token"
-            )
-            raise in_row(row, ValueError(reason))
-        places: dict[str, int] = {}
-        codes = [
-            tag_codes(
-                contiguous(side.column.values, np.int64),
-                partial(self._code, side, side is true, places),
-            )
-            for side in (true, pred)
-        ]
-        true_types, pred_types, starts, at = find_entities(codes[0], codes[1], true.lengths)
-        if at >= 0:
-            side, name = (true, "true") if codes[0][at] == NO_CODE else (pred, "predicted")
-            row = int(true.lengths.cumsum().searchsorted(at, "right"))
-            error = self._refusal(side.column.label(at), name)
-            raise in_row(row, error, f"token {at - true.lengths[:row].sum()}: ")
-        types = list(places)
+        places: dict[str, int] = {}  # of the types
+        true_tokens = _read_tokens(y_true, "y_true", partial(self._code, places, self.padding))
+        pred_tokens = _read_tokens(y_pred, "y_pred", partial(self._code, places, frozenset()))
+        _check_lengths(true_tokens.lengths, pred_tokens.lengths)
+        found = find_entities(true_tokens.codes, pred_tokens.codes, true_tokens.lengths)
+        if found is None:
+            raise self._first_refusal(true_tokens, pred_tokens)
+        (true_types, pred_types, starts), types = found, list(places)
         return Column(true_types, types, starts), Column(pred_types, types, starts)
 
-    def _code(self, side: _Tokens, is_true: bool, places: dict[str, int], value: int) -> int:
-        label = side.label(value)
+    def _code(self, places: dict[str, int], padding: Set[Label], token: object) -> int:
+        label = plain(token)
         tag = self.tag_of.get(label, label)
-        if is_true and (label in self.padding or tag in self.padding):
+        if label in padding or tag in padding:
             return IGNORED_CODE
         if tag == "O":
             return 0
         if not isinstance(tag, str) or (found := read_tag(tag, self.scheme)) is None:
             return NO_CODE
         return places.setdefault(found[0], len(places)) * TYPE_STEP + found[1]
+
+    def _first_refusal(self, true: _Tokens, pred: _Tokens) -> ValueError:
+        is_bad = (true.codes != IGNORED_CODE) & ((true.codes == NO_CODE) | (pred.codes == NO_CODE))
+        at = int(is_bad.argmax())
+        side, name = (true, "true") if true.codes[at] == NO_CODE else (pred, "predicted")
+        row = int(true.lengths.cumsum().searchsorted(at, "right"))
+        error = self._refusal(plain(side.label(at)), name)
+        return in_row(row, error, f"token {at - true.lengths[:row].sum()}: ")
 
     def _refusal(self, label: Label, side: str) -> ValueError:
         tag = self.tag_of.get(label, label)
@@ -128,6 +118,8 @@ class SentenceReader:
 
 def _rows(values: object, name: str) -> object:
     """An array of ids or a typed column of lists as it is, and anything else as a list."""
+    if type(values) is list:
+        return values
     values = sole_column(values)
     if not is_array(values):
         return as_sequence(values, name)
@@ -158,17 +150,33 @@ def _holds_spans(rows: object) -> bool:
     return False
 
 
-def _read_tokens(rows: object, name: str) -> _Tokens:
+def _read_tokens(rows: object, name: str, code_of: Callable[[object], int]) -> _Tokens:
     if isinstance(rows, list | tuple) and set(map(type, rows)) <= {list, tuple}:
-        tokens = list(chain.from_iterable(rows))  # `flattened` would look at every token
-        layout = Layout((len(rows), np.fromiter(map(len, rows), np.int64, len(rows))))
-    else:
-        tokens, layout = flattened(rows, name, tuples=True)
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        codes = listed_codes(rows, lengths, code_of)
+        return _Tokens(codes, lengths, lambda at: next(islice(chain.from_iterable(rows), at, None)))
+    tokens, layout = flattened(rows, name, tuples=True)
     if len(layout.levels) != 2 and layout.rows:
         found = "a single value" if len(layout.levels) < 2 else "lists of lists"
         raise ValueError(
             f"{name} has {found} where a sentence's list of tags belongs: give one sentence to "
             "update, a list of sentences to update_many, and logits to update_scores"
         )
+    column = naming_rows(layout, read_column, tokens, name, Vocabulary())
+    values, labels = contiguous(column.values, np.int64), column.labels
+    codes = tag_codes(
+        values, code_of if labels is None else lambda i: code_of(None if i < 0 else labels[i])
+    )
     lengths = np.full(layout.rows, layout.levels[1] if layout.rows else 0, np.int64)
-    return _Tokens(naming_rows(layout, read_column, tokens, name, Vocabulary()), lengths)
+    return _Tokens(codes, lengths, column.label)
+
+
+def _check_lengths(true: Ints, pred: Ints) -> None:
+    check_length("y_pred", len(pred), len(true))
+    if true.tobytes() != pred.tobytes():
+        row = int((true != pred).argmax())
+        reason = (
+            f"the truth has {true[row]} tags but the prediction has {pred[row]}: "
+            "give one of each for every token"
+        )
+        raise in_row(row, ValueError(reason))
