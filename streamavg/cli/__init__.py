@@ -1,8 +1,7 @@
 """The `streamavg` command. `streamavg --help` describes it.
 
-`_commands` declares the options, and hands them to `_score`, `_compare`, `_states` or `watch`. Rows
-pass through `read` (bytes to cells) and `cells` (cells to values) into the library, and `_output`
-prints what it counted.
+`commands` declares the options and runs the work. A file's rows pass through `sources` (bytes to
+chunks of cells) and `decode` (cells to values) into the library, and `output` shows the result.
 """
 
 import io
@@ -10,7 +9,7 @@ import sys
 from typing import NoReturn
 
 from streamavg._errors import needs_extra
-from streamavg.cli._messages import InputError, say, warnings_as_lines
+from streamavg.cli._messages import InputError, in_own_words, say, warnings_as_lines
 
 __all__ = ["main"]
 
@@ -34,7 +33,7 @@ def main() -> NoReturn:
 def _run(arguments: list[str]) -> int:
     try:
         with needs_extra("cli"), warnings_as_lines(say):
-            from streamavg.cli._commands import dispatch
+            from streamavg.cli.commands.app import dispatch
 
             return dispatch(arguments)
     except KeyboardInterrupt:
@@ -44,8 +43,10 @@ def _run(arguments: list[str]) -> int:
             "there is not enough memory. It grows with the classes and groups and, under --save "
             "or --explain, with the pairs of classes: check the columns, or allow more"
         )
-    except (InputError, ImportError, ValueError) as error:
+    except (InputError, ImportError) as error:
         message = str(error)
+    except ValueError as error:
+        message = in_own_words(error)
     except Exception as error:  # Python would exit with 1, which stands for a missed gate
         message = f"{type(error).__name__}: {error}"
     say(f"Error: {message}")

@@ -25,7 +25,15 @@ _OPTIONS = {
     "ignore=": "--ignore ",
 }
 # The command's way out of each kind of fault whose advice in the library is for Python.
-_ADVICE = {"merge_windows": "Report each alone, or count with watch --within"}
+_ADVICE = {
+    "merge_windows": "Report each alone, or count with watch --within",
+    "names_and_ids": "If one column has names and the other ids, map one to the other. If all "
+    "are classes, name them with --classes",
+    "local_time": "Write the times with their zone, or as seconds since 1970",
+    "no_column": "Give each class a column of scores, name the columns' classes in order with "
+    "--classes, or leave such truths out with --ignore",
+    "two_classes": "Write the labels alike, or use --text",
+}
 
 
 class InputError(Exception):
@@ -58,8 +66,9 @@ def in_option_names(message: str) -> str:
 def in_own_words(error: Exception) -> str:
     """A refusal or a warning of the library's, without its row and with the command's advice."""
     if not isinstance(error, Explained):
-        return str(error)
-    return f"{error.reason} {_ADVICE[error.about]}" if error.about in _ADVICE else error.text
+        return in_option_names(str(error))
+    advice = _ADVICE.get(error.about or "")
+    return in_option_names(error.text) if advice is None else f"{error.reason} {advice}"
 
 
 @contextmanager

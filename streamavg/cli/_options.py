@@ -7,9 +7,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Literal
 
-from streamavg.cli._gates import Gate
-from streamavg.cli.read.names import Wanted
+from streamavg.cli.output.gates import Gate
+from streamavg.cli.sources.names import Wanted
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -49,9 +50,13 @@ class ReadOptions:
     time_format: str | None = None
     every: timedelta | None = None
     id: str | None = None
+    unit: str | None = None
+    truth: str | None = None  # the file of truths
+    missing: Literal["abstain", "skip"] | None = None
+    background: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     classes: tuple[str, ...] | None = None
-    unknown: str = "refuse"
+    unknown: Literal["refuse", "abstain"] = "refuse"
     loose: bool = False
     multilabel: bool = False
     flatten: bool = False
@@ -59,10 +64,18 @@ class ReadOptions:
     many_classes: bool = False
     encoding: str = "utf-8"
     no_quotes: bool = False
+    no_header: bool = False
+    conll: bool = False
 
     @property
     def grouped(self) -> bool:
         return bool(self.by or self.every)
+
+    @property
+    def key_names(self) -> list[str]:
+        """The names of the parts of a group's key. A period is called as its column is."""
+        period = [f"{self.time} (period)" if self.time in self.by else str(self.time)]
+        return list(dict.fromkeys(self.by)) + period * bool(self.every)
 
     @property
     def columns(self) -> list[Wanted]:
@@ -74,6 +87,7 @@ class ReadOptions:
             *(("score", name, True) for name in self.score),
             ("weight", self.weight, False),
             *(("by", name, False) for name in self.by),
+            ("unit", self.unit, False),
             ("time", self.time, False),
             ("id", self.id, False),
         ]

@@ -5,19 +5,22 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from streamavg._display.text import name
+
+if TYPE_CHECKING:
+    import rich.progress
 
 DELAY = 0.5  # seconds
 
 
 class Progress:
     def __init__(self, sizes: dict[str, int]) -> None:
-        self._path, self._done = "", 0.0  # the file being read, and the bytes of all files
-        self._sizes, self._total, self._started = sizes, sum(sizes.values()), 0
+        self._sizes, self._total = sizes, sum(sizes.values())
+        self._path, self._done = "", dict[str, float]()  # the file being read, and each one's bytes
         self._due = time.monotonic() + DELAY if sys.stderr and sys.stderr.isatty() else None
-        self._bar: Any = None
+        self._bar: rich.progress.Progress | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -28,29 +31,23 @@ class Progress:
 
     def start(self, path: str) -> Callable[[float], None]:
         """Go on to the next file. The result takes the part of it that has been read."""
-        before = self._started
-        self._started += self._sizes[path]
-        return partial(self._advance, path, before)
+        return partial(self._advance, path)
 
-    def _advance(self, path: str, before: int, part: float) -> None:
-        self._path, self._done = path, before + part * self._sizes[path]
+    def _advance(self, path: str, part: float) -> None:
+        self._path, self._done[path] = path, part * self._sizes[path]
 
     def show(self, rows: int) -> None:
         if self._due is None or time.monotonic() < self._due:
             return
-        fields = {
-            "description": name(os.path.basename(self._path), 24),
-            "completed": self._done,
-            "rows": rows,
-        }
+        title, done = name(os.path.basename(self._path), 24), sum(self._done.values())
         if self._bar is None:
             self._bar = _bar()
-            self._bar.add_task(total=self._total or None, **fields)
+            self._bar.add_task(title, total=self._total or None, rows=rows)
             self._bar.start()
-        self._bar.update(self._bar.task_ids[0], **fields)
+        self._bar.update(self._bar.task_ids[0], description=title, completed=done, rows=rows)
 
 
-def _bar() -> Any:
+def _bar() -> "rich.progress.Progress":
     from rich import progress
     from rich.console import Console
 

@@ -10,7 +10,7 @@ from streamavg.cli._options import OutputOptions, ReadOptions
 
 def read_options(options: dict[str, Any]) -> ReadOptions:
     reading = ReadOptions(**options)
-    if reading.true == reading.pred and not reading.score:
+    if reading.true == reading.pred and not (reading.score or reading.truth):
         raise click.UsageError(f"--true and --pred both name {reading.true!r}")
     pred_source = click.get_current_context().get_parameter_source("pred")
     if reading.score and pred_source is not ParameterSource.DEFAULT:
@@ -45,6 +45,7 @@ def check_scoring(reading: ReadOptions, output: OutputOptions) -> None:
     """Refuse now what would otherwise fail after a long read."""
     labels = not reading.score
     of_scores = [gate for gate in output.gates if gate.name.metric.needs == "scores"]
+    _check_join(reading, reading.truth is not None)
     refuse(
         (
             (reading.time is None) != (reading.every is None),
@@ -58,6 +59,19 @@ def check_scoring(reading: ReadOptions, output: OutputOptions) -> None:
             output.plot and reading.by and reading.time,
             "--plot draws one curve: leave out --by or --time",
         ),
+    )
+
+
+def check_comparing(reading: ReadOptions, files: int) -> None:
+    check_classes(reading)
+    _check_join(reading, reading.truth is not None or files > 1)
+
+
+def _check_join(reading: ReadOptions, is_joined: bool) -> None:
+    refuse(
+        (reading.id and not is_joined, "--id pairs the rows of two files: give --truth FILE"),
+        (reading.missing and not reading.id, "--missing needs --id"),
+        (reading.missing == "abstain" and not reading.truth, "--missing abstain needs --truth"),
     )
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from streamavg.cli import _run
-from streamavg.cli.read import blocks
+from streamavg.cli.sources import blocks
 from tests.cli.support import Result, installed_command, put
 
 

@@ -23,21 +23,38 @@ def test_the_advice_for_mixed_encodings_gives_the_right_answer(run):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "latin-1"])
 @pytest.mark.parametrize("word", ["café", "voilà", "Été"])
-def test_a_misdecoded_twin_is_named(run, word, encoding):
+def test_a_misdecoded_twin_is_refused(run, word, encoding):
     text = as_csv([(word, word, word)])
     files = put("new", text), put("old", text.encode(encoding))
-    result = run("score", *files, "--encoding", encoding, "--by", "w")
-    assert result.status == 0
-    assert f"the labels {word!r}, " in result.err
-    assert f"the groups {word!r}, " in result.err
+    run("score", *files, "--encoding", encoding).refused(f"the labels {word!r}, ", "--save")
+    text = as_csv([("a", "a", word)])
+    files = put("new", text), put("old", text.encode(encoding))
+    run("score", *files, "--encoding", encoding, "--by", "w").refused(f"the groups {word!r}, ")
 
 
 @pytest.mark.parametrize("mark", ["NA", "nan", "NULL", "\\N", "#N/A", "None", "<NA>"])
-def test_a_missing_value_among_classes_is_a_class_and_is_named(run, mark):
+def test_a_missing_value_is_none_among_numbers_and_a_class_among_text(run, mark):
     result = run("score", put("f", as_csv([(1, 1, 1), (0, mark, 1)])), "--json")
-    assert mark in result.report()
+    assert (result.report()["macro avg"]["recall"], result.err) == (0.5, "")
+    assert mark in run("score", "f", "--text", "--json").report()
+    put("f", as_csv([(1, 1, 1), (mark, 0, 1)]))
+    run("score", "f").refused("line 3", "missing value", "--ignore")
+    assert run("score", "f", "--ignore", mark, "--json").report()["accuracy"] == 1
+    result = run("score", put("f", as_csv([("No", "Si", 1), (mark, mark, 1)])))
     assert f"missing values, but are counted as classes: {mark!r}." in result.err
-    assert repr(mark) in run("score", put("f", as_csv([("No", "Si", 1), (mark, mark, 1)]))).err
+
+
+@pytest.mark.usefixtures("any_cut")
+def test_a_mark_that_is_ever_true_is_never_taken_for_a_missing_value(run):
+    rows = [("-", "-", 1)] + [(1, 1, 1), (2, "-", 1)] * 20
+    assert run("score", put("f", as_csv(rows)), "--json").report()["-"]["precision"] == 1 / 21
+    result = run("score", put("f", as_csv(rows[::-1])), "--json")
+    assert "--text" in result.err if result.status else result.report()["-"]["precision"] == 1 / 21
+
+
+def test_wekas_missing_truth_is_named(run):
+    put("f", as_csv([("1:yes", "1:yes", 1), ("1:?", "2:no", 1)]))
+    assert "missing values, but are counted as classes: '1:?'" in run("score", "f").err
 
 
 def test_rs_missing_values_are_named_until_they_are_ignored(run):
@@ -79,10 +96,9 @@ def test_a_label_with_punctuation_around_it_is_named(run, usual, odd):
         ("[1 2]",),
     ],
 )
-def test_lists_without_multilabel_are_named(run, cells):
-    result = run("score", put("f", as_csv([(cell, cell, 1) for cell in cells])))
-    assert result.status == 0
-    assert "need --multilabel" in result.err
+def test_lists_without_multilabel_are_refused(run, cells):
+    run("score", put("f", as_csv([(cell, cell, 1) for cell in cells]))).refused("--multilabel")
+    assert run("score", "f", "--text", "--json").report()["accuracy"] == 1
 
 
 def test_ordinary_labels_get_no_warning(run):
@@ -98,12 +114,10 @@ STRAY = 'text\ty_true\ty_pred\n"Hi\ta\ta\nno\ta\tb\nyes\tb\tb\nit is 27"\tb\ta\n
 @pytest.mark.usefixtures("any_cut")
 @pytest.mark.parametrize("separator", "\t,;")
 @pytest.mark.parametrize(("before", "note"), [(0, ""), (14, "x"), (1, '5" wide')])
-def test_stray_quotes_that_swallow_rows_are_named(run, separator, before, note):
+def test_stray_quotes_that_swallow_rows_are_refused(run, separator, before, note):
     text = STRAY.replace("\n", "\n" + f"{note}\ta\ta\n" * before, 1)
     result = run("score", put("f", text.replace("\t", separator)))
-    assert result.status == 0
-    assert f"f, line {before + 2}: a quoted cell makes one row of 4 lines" in result.err
-    assert "--no-quotes" in result.err
+    result.refused(f"f, line {before + 2}: a quoted cell makes one row of 4 lines", "--no-quotes")
     result = run("score", "f", "--no-quotes", "--json")
     assert_matches(result.report(), ["aa", "ab", "bb", "ba"] + ["aa"] * before)
     assert result.err == ""
@@ -140,7 +154,7 @@ def test_a_shard_without_rows_counts_as_none(run, content):
     run("score", "b", put("other", "x,y\n")).refused("other", "no column")
 
 
-@pytest.mark.parametrize("gate", ["f1:binary", "recall:samples"])
+@pytest.mark.parametrize("gate", ["f1_binary", "recall_samples"])
 @pytest.mark.parametrize("labels", ["ab", "023"])
 def test_a_gate_that_does_not_apply_names_those_that_do(run, gate, labels):
     put("f", as_csv(sample(labels=labels)))
@@ -159,7 +173,17 @@ def test_a_state_is_sent_to_report(run):
     run("score", "st.json").refused("st.json: this is a saved state", "streamavg report")
 
 
-def test_a_file_without_a_header_is_told_to_add_one(run):
+def test_prose_with_as_many_commas_as_a_row_is_one_cell(run):
+    put("f", 'text,y_true,y_pred\n"Well, well, well\nbye",a,a\nhi,b,a\n')
+    assert run("score", "f", "--json").report()["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize("cell", [r'"say \"hi\" now"', r'"5\""', r'"a\",b"'])
+def test_sparks_escape_is_named(run, cell):
+    run("score", put("f", f"text,y_true,y_pred\n{cell},a,a\n")).refused("line 2", "Spark")
+
+
+def test_a_file_without_a_header_is_told_the_option(run):
     run("score", put("f", FRAME.to_csv(index=False, header=False))).refused("has no header")
     assert "has no header" not in run("score", put("f", CSV), "--true", "label").err
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamavg import Grouped, dumps, load
-from streamavg.cli.read import parquet
+from streamavg.cli.sources import parquet
 from tests.cli.support import as_csv, as_json_lines, assert_matches, put, sample
 
 ROWS = sample(60)
@@ -36,7 +36,7 @@ def test_by(run):
         assert_matches(report[key], ROWS[i::3])
     scores = [group["macro avg"]["f1-score"] for group in report.values()]
     assert scores == sorted(scores)
-    wanted = Grouped()
+    wanted = Grouped(by="k")
     wanted.update_many(["fr", 7, "1.5"] * 20, *zip(*ROWS, strict=True))
     assert dumps(load("s")) == dumps(wanted)
     rows = [line.split()[:2] for line in run("report", "s").out.splitlines()[1:] if line]
@@ -170,8 +170,10 @@ def test_weeks_start_on_monday(run):
     assert list(report) == ["2024-03-18 00:00:00", "2024-03-25 00:00:00"]
 
 
-def test_a_spreadsheets_day_numbers_get_a_warning(run):
-    assert "1970" in run("score", put("f.csv", as_csv([(1, 1, 1, 45376.5)], KEYS)), *HOURLY).err
+def test_a_spreadsheets_day_numbers_are_refused(run):
+    put("f.csv", as_csv([(1, 1, 1, 45376.5)], KEYS))
+    run("score", "f.csv", *HOURLY).refused("a spreadsheet's days", "--time-format s")
+    assert "1970-01-01 12:00" in run("score", "f.csv", *HOURLY, "--time-format", "s").out
 
 
 def test_periods_are_drawn_as_a_curve(run):

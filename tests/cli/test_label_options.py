@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import classification_report
 
 from streamavg import Accumulator, Grouped, load
-from tests.cli.support import as_csv, as_json_lines, assert_matches, put
+from tests.cli.support import as_csv, as_json_lines, put
 
 REPLIES = [
     ("spam", "spam"),
@@ -91,19 +91,20 @@ def test_scores_of_tokens(run, suffix):
     assert (result.report()["accuracy"], result.report()["1"]["roc_auc"]) == (2 / 3, 0.75)
 
 
-def test_tokens_that_are_refused_or_questioned(run):
+def test_tokens_that_are_refused(run):
     good = [(["a", "b"], ["a", "b"])] * 2
     for row, words in [
-        ((["a"], ["a", "b"]), "has 1 elements but 'y_pred' has 2"),
+        ((["a"], ["a", "b"]), "has 1 items but 'y_pred' has 2"),
         ((["a", None], ["a", "b"]), "is empty"),
-        ((["a"], None), "should hold a list"),
+        ((None, ["a"]), "should hold a list"),
         ((["a"], [0.5]), "looks like a score"),
     ]:
         run("score", put("f", as_json_lines([*good, row])), "--flatten").refused("line 3: ", words)
     run("score", put("f", as_json_lines(good))).refused("--flatten")
-    result = run("score", put("f", as_json_lines([("a|b", "a|a")] * 2)), "--flatten", "--json")
-    assert_matches(result.report(), [("a|b", "a|a")] * 2)
-    assert "just one token" in result.err
+    put("f", as_json_lines([("a|b", "b|a"), ("a|b", "a|b")]))
+    run("score", "f", "--flatten").refused("look like lists", '["O", "B-PER"]')
+    put("f", as_json_lines([*good, (["a", "b"], None)]))
+    assert "2 samples had no prediction" in run("score", "f", "--flatten").out
 
 
 MARKS = np.random.default_rng(0).integers(2, size=(2, 30, 3))

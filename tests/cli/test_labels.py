@@ -136,8 +136,6 @@ def test_half_a_surrogate_pair_stays_a_label(installed):
     [
         ("Cat,cat\ndog,dog\n", "differ only in letter case, and are counted apart: 'Cat', 'cat'"),
         ("caf\xe9,cafe\u0301\ndog,dog\n", "Unicode form"),
-        ("cat,0\ndog,1\n", "('cat', 'dog') and the predictions (0, 1) share no class"),
-        ('"[1, 2]","[1, 2]"\n', "--multilabel"),
     ],
 )
 def test_warnings(run, body, words):
@@ -180,7 +178,13 @@ def test_two_indicator_columns_are_not_a_perfect_score(run):
     run("score", "f.jsonl", "--multilabel").refused("f.jsonl", "indicators")
 
 
-def test_multilabel_on_single_labels_is_questioned(run):
-    result = run("score", put("f.csv", "y_true,y_pred\nhaze road,haze road\n"), "--multilabel")
-    assert result.status == 0
-    assert "just one true and one predicted label" in result.err
+def test_labels_with_spaces_between_them_are_refused(run):
+    put("f.csv", "y_true,y_pred\nclear primary,primary clear\nhaze,haze\n")
+    run("score", "f.csv", "--multilabel").refused("'clear primary'", "a|b", "--classes")
+    put("f.csv", "y_true,y_pred\nhot dog,hot dog\nhaze|road,haze\n")
+    assert run("score", "f.csv", "--multilabel", "--json").report()["hot dog"]["recall"] == 1
+
+
+@pytest.mark.parametrize("body", ["cat,0\ndog,1\n", "cat,LABEL_0\ndog,LABEL_1\n"])
+def test_names_against_ids_are_refused(run, body):
+    run("score", put("f.csv", "y_true,y_pred\n" + body)).refused("map one to", "--classes")

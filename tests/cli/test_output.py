@@ -34,11 +34,11 @@ def test_the_output_is_the_librarys(run, acc):
 @pytest.mark.usefixtures("acc")
 def test_gates(run, installed):
     assert (
-        run("score", "f.csv", "--fail-under=accuracy=0.75", "--fail-under=F1:macro=.6").status == 0
+        run("score", "f.csv", "--fail-under=accuracy=0.75", "--fail-under=F1_macro=.6").status == 0
     )
-    gates = ["--fail-under", "f1:macro=0.8", "--fail-under", "mcc=-1"]
+    gates = ["--fail-under", "f1_macro=0.8", "--fail-under", "mcc=-1"]
     result = installed("score", "f.csv", *gates, "--json", "--save", "s")
-    assert (result.status, result.err) == (1, "Failed: f1:macro is 0.6, under 0.8\n")
+    assert (result.status, result.err) == (1, "Failed: f1_macro is 0.6, under 0.8\n")
     assert json.loads(result.out)["accuracy"] == 0.75
     assert run("report", "s", *gates).status == 1
 
@@ -49,11 +49,11 @@ def test_gates(run, installed):
     [
         ("--fail-under 0.8", "like f1_macro=0.8"),
         ("--fail-under f1=0.8", "'f1_macro', 'f1_micro'"),
-        ("--fail-under f1:macro=80", "from 0 to 1"),
-        ("--fail-under f1:macro=nan", "like f1_macro=0.8"),
+        ("--fail-under f1_macro=80", "from 0 to 1"),
+        ("--fail-under f1_macro=nan", "like f1_macro=0.8"),
         ("--fail-under reset=1", "no metric named"),
         ("--fail-under accuracy:macro=0.8", "takes no average"),
-        ("--fail-under f1:samples=0.8", "multilabel"),
+        ("--fail-under f1_samples=0.8", "multilabel"),
         ("--fail-over log_loss=0.3", "--score"),
         ("--threshold 0.3", "--score"),
         ("--score w --threshold nan", "not a number"),
@@ -72,7 +72,10 @@ def test_gates(run, installed):
         ("--time t --every 0s", "not between"),
         ("--time-format ms", "needs --time"),
         ("--encoding base64", "no text encoding"),
-        ("--ignore 0.5", "--text"),
+        ("--fail-under f1:macro=0.8", "write f1_macro=0.8"),
+        ("--fail-under log_loss=0.3", "--fail-over log_loss=0.3"),
+        ("--id id", "--truth"),
+        ("--truth f.csv --missing skip", "--id"),
         ("--by a --time t --every 1h --plot p.png", "one curve"),
     ],
 )

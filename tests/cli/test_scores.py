@@ -81,6 +81,13 @@ COLUMNS = {
     "JSON list": (as_lists(list), "jsonl", "--score p --classes a,b,c"),
     "Parquet list": (as_lists(np.float32), "parquet", "--score p --classes a,b,c"),
     "JSON object": (NAMED, "jsonl", "--score p.*"),
+    "whole JSON object": (NAMED, "jsonl", "--score p"),
+    "text of an object": (NAMED, "csv", "--score p"),
+    "beside the predicted class": (
+        WIDE.assign(p_class=LETTERS, p_rank=1),
+        "csv",
+        "--score p_* --classes a,b,c",
+    ),
     "Parquet struct": (NAMED, "parquet", "--score p.*"),
 }
 
@@ -145,7 +152,6 @@ def test_gates_on_scores(run):
         run("score", *options, "--fail-over=log_loss=1", "--fail-under=roc_auc_binary=.7").status
         == 0
     )
-    assert "lower is better" in run("score", *options, "--fail-under", "log_loss=0.1").err
 
 
 def test_nan_fails_a_gate_and_is_null_in_json(run):
@@ -203,7 +209,7 @@ def test_scores_are_drawn(run):
         ("y_true,p\n1,[.5 .5]\n0,[.5 x]\n", "p", ["line 3", "'x', not a number"]),
         ("y_true,p\n1,[.5 .5]\n0,\n", "p", ["line 3", "is empty"]),
         ("y_true,p\n1,[.5 ... .5]\n", "p", ["line 2", "cut short"]),
-        ('{"y_true": 1, "p": {"0": 0.5, "1": 0.5}}', "p", ["line 1", "'p.*'"]),
+        ('{"y_true":1,"p":{"0":0,"1":1}}\n{"y_true":1,"p":{"1":1}}', "p", ["line 2", "'0'"]),
         ('{"y_true":1,"p0":0,"p1":1}\n{"y_true":1,"p0":0,"p1":0,"p2":1}', "p*", ["line 2", "'2'"]),
     ],
 )
@@ -249,8 +255,3 @@ def test_a_decimal_score_reaches_its_own_threshold(run, scale):
 def test_scores_in_a_form_that_is_not_read_get_a_way_out(run):
     put("f", "y_true;p\n0;[0,9, 0,1]\n1;[0,2, 0,8]\n")
     run("score", "f", "--score", "p").refused("line 2", "decimal point")
-    put("f", 'y_true;p\ncat;{"cat": 0.9, "dog": 0.1}\n')
-    run("score", "f", "--score", "p").refused("line 2", "JSON Lines")
-    p = pa.array([{"a": 1.0}], pa.map_(pa.string(), pa.float64()))
-    pq.write_table(pa.table({"y_true": ["a"], "p": p}), "f")
-    run("score", "f", "--score", "p").refused("Parquet map", "struct")

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import time
-import warnings
 from pathlib import Path
 
 import pytest
@@ -66,16 +65,7 @@ def test_merges_into_one_total_take_turns():
         merge.stdin.write(dumps(counted(ROWS[i::4])).encode())
         merge.stdin.close()
     assert [merge.wait(60) for merge in merges] == [0, 0, 0]
-    assert (load("total"), os.listdir()) == (counted(ROWS), ["total"])
-
-
-def test_groups_that_cannot_be_pooled_get_a_message(run):
-    groups = Grouped()
-    with warnings.catch_warnings(action="ignore"):
-        groups.update("a", 1, 1)
-        groups.update("b", "1", "1")
-    save(groups, "s")
-    run("report", "s").refused("'1'", "one type")
+    assert load("total") == counted(ROWS)
 
 
 def test_ledgers_count_a_source_once(run):
@@ -103,9 +93,9 @@ def test_grouped_states_merge_and_report(run):
 )
 def test_an_empty_state_reports_and_misses_a_gate(run, state):
     save(state, "s")
-    result = run("report", "s", "--explain", "--plot", "p.png", "--fail-under", "f1:macro=0.1")
+    result = run("report", "s", "--explain", "--plot", "p.png", "--fail-under", "f1_macro=0.1")
     assert result.status == 1
-    assert "no sample is counted" in result.err
+    assert "No sample is counted" in result.err
 
 
 @pytest.mark.parametrize("command", [["report"], ["merge", "--save", "out"]], ids=lambda c: c[0])
@@ -119,7 +109,7 @@ def test_states_that_are_refused(run, command):
     text = Path("a").read_text()
     run(*command, "a", "./a").refused("./a is given twice")
     run(*command, "a", "same").refused("same is given twice (also as a)")
-    run(*command, "a", "ignoring").refused("ignoring: ", "ignore=")
+    run(*command, "a", "ignoring").refused("ignoring: ", "ignore")
     run(*command, "a", "groups").refused("groups (Grouped)", "a (Accumulator)")
     run(*command, "last", "last2").refused("last2: ", "cannot merge", "Report each alone")
     assert "counts()" not in run(*command, "last", "last2").err

@@ -11,11 +11,11 @@ from streamavg.cli._lock import sole_writer
 from streamavg.cli._messages import InputError, in_option_names, say, warnings_as_lines
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_save
-from streamavg.cli._results import Results, snapshots_of
 from streamavg.cli._signals import Signals
 from streamavg.cli._states import save_state
-from streamavg.cli._warnings import warn_about
 from streamavg.cli.cells.labels import Labels
+from streamavg.cli.output.results import Results, snapshots_of
+from streamavg.cli.output.warnings import warn_about
 from streamavg.cli.read.live import read_lines
 from streamavg.cli.watch.counter import Counter
 from streamavg.cli.watch.gauges import check_gauges, write_gauges

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from streamavg._display.text import printable
-from streamavg.cli._formats import as_json
 from streamavg.cli._messages import key_text, say, write
-from streamavg.cli._results import Results
+from streamavg.cli.output.formats import as_json
+from streamavg.cli.output.results import Results
 from streamavg.cli.watch.shown import Status, main_metrics
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from streamavg._state.names import read_name
-from streamavg.cli._results import Results
+from streamavg.cli.output.results import Results
 
 # Each metric's title in a line, and its name
 _OF_LABELS = {

@@ -11,7 +11,7 @@ from rich.table import Table
 from streamavg._display.report import number_cells
 from streamavg._display.text import counted, name, width
 from streamavg.cli._messages import key_text
-from streamavg.cli._results import Results
+from streamavg.cli.output.results import Results
 from streamavg.cli.watch.shown import Status, log_loss
 
 _AVERAGES = ("macro", "micro", "weighted")

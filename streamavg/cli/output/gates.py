@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from streamavg import Counts
 from streamavg._display.text import counted, name
 from streamavg._state.names import LABEL_AVERAGES, NAMES, MetricName, read_name
-from streamavg.cli._messages import InputError, in_option_names, key_text, say
+from streamavg.cli._messages import InputError, in_own_words, key_text
 
 _MOST_NAMED = 20  # groups, for each gate
 _NEEDS = {
@@ -24,12 +24,11 @@ class Gate(NamedTuple):
     """One `--fail-under` or `--fail-over`."""
 
     side: str  # "under" or "over"
-    spelled: str  # the metric's name as it was typed
     name: MetricName
     limit: float
 
     def __str__(self) -> str:
-        return f"--fail-{self.side} {self.spelled}"
+        return f"--fail-{self.side} {self.name.text}"
 
     def passes(self, value: float) -> bool:
         """NaN passes neither kind."""
@@ -37,28 +36,36 @@ class Gate(NamedTuple):
 
     def failure(self, value: float, where: str = "") -> str:
         if math.isnan(value):
-            return f"Failed: {self.spelled} has no value (NaN){where}"
+            return f"Failed: {self.name.text} has no value (NaN){where}"
         shown = value if self.passes(round(value, 4)) else round(value, 4)
-        return f"Failed: {self.spelled} is {shown}{where}, {self.side} {self.limit}"
+        return f"Failed: {self.name.text} is {shown}{where}, {self.side} {self.limit}"
 
 
 def read_gate(side: str, text: str) -> Gate:
-    """A name from the library's table, or with a colon before its average, and a limit."""
+    """A name from the library's table, and a limit."""
     number = r"-?[0-9]*\.?[0-9]+(?:e-?[0-9]{1,2})?"
     match = re.fullmatch(f"([^=]+)=({number})", text.replace(" ", "").lower())
     if match is None:
         example = "f1_macro=0.8 or accuracy=0.9" if side == "under" else "log_loss=0.3"
         raise ValueError(f"write {text!r} like {example}")
-    whole, _, average = match[1].replace(":", "_").rpartition("_")
+    name, limit = match[1].replace(":", "_"), float(match[2])
+    whole, _, average = name.rpartition("_")
     if whole in NAMES and average in LABEL_AVERAGES:
         raise ValueError(f"{whole} takes no average: write {whole}={match[2]}")
-    known, limit = read_name(match[1].replace(":", "_")), float(match[2])
+    known = read_name(name)
+    if name != match[1]:
+        raise ValueError(f"a metric's name has no colon: write {name}={match[2]}")
+    if known.metric.higher_is_better is False and side == "under":
+        raise ValueError(
+            f"a lower {name} is better, so this would pass a bad model and fail a good one: "
+            f"write --fail-over {name}={match[2]}"
+        )
     lowest, highest = known.metric.lowest, known.metric.highest
     if not lowest <= limit <= highest:
         raise ValueError(
             f"{known.text} runs from {lowest:g} to {highest:g}, so {match[2]} is out of its range"
         )
-    return Gate(side, match[1], known, limit)
+    return Gate(side, known, limit)
 
 
 def check_gates(
@@ -66,8 +73,6 @@ def check_gates(
 ) -> Iterator[str]:
     """A line for each miss by the pooled snapshot, or by one of `groups`."""
     for gate in gates:
-        if gate.name.metric.higher_is_better is False and gate.side == "under":
-            say(f"Warning: {gate} fails a good model, as lower is better. See --fail-over")
         value = _pooled_value(gate, total, pos_label)
         if not gate.passes(value):
             yield gate.failure(value)
@@ -81,14 +86,15 @@ def check_gates(
             size = counted(groups[key].n, "sample")
             yield gate.failure(values[key], f" in {name(key_text(key), 54)} ({size})")
         if missed[_MOST_NAMED:]:
-            yield f"Failed: {gate.spelled} in {counted(len(missed) - _MOST_NAMED, 'smaller group')}"
+            rest = counted(len(missed) - _MOST_NAMED, "smaller group")
+            yield f"Failed: {gate.name.text} in {rest}"
 
 
 def _pooled_value(gate: Gate, total: Any, pos_label: Any) -> float:
     try:
         return float(total._value(gate.name, pos_label, 0.0))
     except (ValueError, TypeError) as error:
-        reason = _why_not(gate.name, total, pos_label) or in_option_names(str(error))
+        reason = _why_not(gate.name, total, pos_label) or in_own_words(error)
         raise InputError(f"{gate}: {reason}") from None
 
 

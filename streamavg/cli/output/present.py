@@ -9,14 +9,15 @@ from datetime import datetime
 from typing import Any
 
 from streamavg._inputs.labels import Label
-from streamavg.cli._formats import as_csv, as_json, as_table, way_out_for
-from streamavg.cli._gates import check_gates
+from streamavg.cli._lock import check_not_watched, sole_writer
 from streamavg.cli._messages import InputError, file_errors, say, write
 from streamavg.cli._options import OutputOptions
 from streamavg.cli._paths import check_save, check_target
-from streamavg.cli._results import Results, results_of
 from streamavg.cli._states import save_state
-from streamavg.cli._warnings import warn_about
+from streamavg.cli.output.formats import as_csv, as_json, as_table, way_out_for
+from streamavg.cli.output.gates import check_gates
+from streamavg.cli.output.results import Results, results_of
+from streamavg.cli.output.warnings import warn_about
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
 _MOST_CURVES = 10  # as many as there are colours
@@ -30,6 +31,7 @@ def check_targets(output: OutputOptions, inputs: Sequence[str]) -> None:
     """Refuse now what would otherwise fail after a long read."""
     if output.save is not None:
         check_save(output.save, inputs)
+        check_not_watched(output.save)
     if output.plot is not None:
         check_target("--plot", output.plot, inputs)
         if _format(output.plot) not in _PICTURES:
@@ -60,7 +62,8 @@ def present(state: Any, output: OutputOptions) -> int:
         with file_errors(output.plot), open(output.plot, "wb") as file:
             file.write(picture)
     if output.save:
-        save_state(state, output.save)
+        with sole_writer(output.save):
+            save_state(state, output.save)
     write(text, sys.stdout)
     for_programs = output.json or output.csv
     if explanation:
@@ -70,6 +73,8 @@ def present(state: Any, output: OutputOptions) -> int:
             say(f"Warning: {moved}")
         if for_programs and (advice := labels.total.report()._advice):  # a table has it as a note
             say(f"Warning: {advice.finding} {way_out_for(labels)}")
+        if labels.total._view().store is not None and not labels.total.n:
+            say("No sample is counted.")
         warn_about(labels.total, labels.groups or ())
     else:
         say(f"Warning: {_NO_THRESHOLD}")

@@ -1,5 +1,6 @@
 """A finished state as the snapshots that the command shows."""
 
+import math
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from streamavg._inputs.labels import Label
 from streamavg._state.names import NamedMetrics
 from streamavg.cli._messages import InputError, in_option_names
 from streamavg.cli._options import OutputOptions
-from streamavg.cli.cells.values import typed
+from streamavg.cli.decode.values import typed
 
 
 class Results(NamedTuple):
@@ -34,7 +35,7 @@ class Results(NamedTuple):
         if self.groups is None:
             return self.total.report()
         if self.positive is not None and not self.has_scores:  # it may have left a watch's window
-            return GroupReport(self.groups, OneClass(0.0, self.positive))
+            return GroupReport(self.groups, OneClass(math.nan, self.positive))
         return self.family.report_groups(self.groups, 0.0, self.positive)
 
     def decisions(self) -> "Results | None":
@@ -53,7 +54,7 @@ class Results(NamedTuple):
 def snapshots_of(state: Any, positive: Label = None) -> Results:
     """The results of an accumulator or a `Grouped`, as they stand now."""
     groups = state._snapshots() if isinstance(state, Grouped) else None
-    total = state.counts() if groups is None else state._total_of(groups)
+    total = state.counts() if groups is None else state.total()
     return Results(state._family, total, groups, positive)
 
 

@@ -10,7 +10,7 @@ from streamavg._display.report import _unique_names
 from streamavg._display.text import printable
 from streamavg._state.names import group_rows
 from streamavg.cli._messages import key_text
-from streamavg.cli._results import Results
+from streamavg.cli.output.results import Results
 
 
 def _parts(results: Results) -> list[Results]:
@@ -62,7 +62,7 @@ def as_json(results: Results, indent: int | None = 2) -> str:
     document: dict[str, Any] = {}
     for part in _parts(results):
         document = _merged(document, _as_dict(part))
-    return json.dumps(_with_nulls(document) if results.has_scores else document, indent=indent)
+    return json.dumps(_with_nulls(document), indent=indent)
 
 
 def _as_dict(results: Results) -> dict[str, Any]:

@@ -1,0 +1,200 @@
+"""The declarations of `score`, `compare`, `merge` and `report`."""
+
+import io
+from typing import Any
+
+import click
+
+from streamavg import __version__
+from streamavg.cli import _options, _usage
+from streamavg.cli._lock import sole_writer
+from streamavg.cli._messages import say
+from streamavg.cli._options import OutputOptions
+from streamavg.cli.commands.options import (
+    Command,
+    examples,
+    file_options,
+    files,
+    label_options,
+    output_options,
+    pair,
+    parsed,
+    single_label_options,
+    time_format,
+)
+from streamavg.cli.watch.command import watch
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=examples(
+        "streamavg score predictions.csv",
+        "streamavg score shard-1.parquet --save 1.json",
+        "streamavg merge 1.json 2.json --save all.json",
+        "streamavg report all.json --fail-under f1_macro=0.8",
+        "streamavg compare old.csv new.csv --fail-if-worse",
+        "tail -f log.jsonl | streamavg watch --last 10000",
+    ),
+)
+@click.version_option(__version__, message="streamavg %(version)s")
+def streamavg() -> None:
+    """Precision, recall and F1 of prediction files and logs, of any size.
+
+    The exit status is 0, 1 for a missed gate, or 2 for bad input or usage.
+    """
+
+
+streamavg.command_class = Command
+
+
+@streamavg.command(
+    epilog=examples(
+        "streamavg score logs/*.csv.gz --true label --pred guess",
+        "streamavg score submission.csv --truth gold.csv --id id",
+        "streamavg score pred.txt --truth gold.txt --no-header",
+        "streamavg score test.parquet --by country",
+        "streamavg score test.csv --score p_fraud --positive fraud --fail-over log_loss=0.3",
+        "streamavg score llm.jsonl --pred reply.label --classes yes,no --loose --unknown abstain",
+        "streamavg score log.jsonl --time ts --every 1h --plot f1.png",
+        "streamavg score test.csv --json --fail-under f1_macro=0.8",
+    )
+)
+@files("paths", "FILE...")
+@pair("COL")
+@click.option(
+    "--score",
+    metavar="COL",
+    multiple=True,
+    help="Scores, in place of --pred: one column, a list cell, or a column for each class, "
+    "repeated or as a pattern such as 'p_*'.",
+)
+@click.option("--weight", metavar="COL", help="Sample weights.")
+@click.option(
+    "--by",
+    metavar="COL",
+    multiple=True,
+    help="Print a row for each value of this column. Can be repeated.",
+)
+@click.option("--time", metavar="COL", help="Times, for --every.")
+@click.option(
+    "--every",
+    metavar="PERIOD",
+    type=parsed(_options.duration),
+    help="Print a row for each period, such as 10m, 1h or 1d.",
+)
+@time_format
+@label_options
+@click.option("--flatten", is_flag=True, help="Each cell is a list, with an item for each token.")
+@click.option("--many-classes", is_flag=True, help="Accept a column that looks like ids.")
+@file_options
+@click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
+@output_options
+def score(paths: tuple[str, ...], **options: Any) -> int:
+    """Score files of true labels, and predicted labels or scores.
+
+    Each FILE is Parquet, .xlsx, or CSV, TSV or JSON, compressed or not; - is standard input. All
+    are scored as one stream.
+    """
+    from streamavg.cli.commands.score import score_files
+    from streamavg.cli.output.present import check_targets, present
+
+    output = _usage.output_options(
+        {name: options.pop(name) for name in OutputOptions.__annotations__}
+    )
+    reading = _usage.read_options(options | {"positive": output.positive})
+    _usage.check_scoring(reading, output)
+    check_targets(output, [*paths, *filter(None, [reading.truth])])
+    state = score_files(paths, reading, pairs=output.explain or output.save is not None)
+    return present(state, output)
+
+
+@streamavg.command(
+    epilog=examples(
+        "streamavg compare old.csv new.csv --fail-if-worse",
+        "streamavg compare test.parquet --baseline v1 --pred v2 --metric accuracy",
+        "streamavg compare old.csv new.csv --metric recall_binary --positive fraud",
+    )
+)
+@files("paths", "[OLD] NEW")
+@pair("COL")
+@click.option("--baseline", metavar="COL", help="The old model's predictions, in the one file.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    default="f1_macro",
+    help="accuracy, or precision, recall or f1 with _macro or _binary. [f1_macro]",
+)
+@click.option("--positive", metavar="LABEL", help="The class of a binary metric. [1]")
+@click.option("--anytime", is_flag=True, help="Allow for looking again as the files grow.")
+@single_label_options
+@file_options
+@click.option("--json", is_flag=True, help="Print the result as JSON.")
+@click.option("--fail-if-worse", is_flag=True, help="Exit with status 1 if the old model wins.")
+def compare(paths: tuple[str, ...], **options: Any) -> int:
+    """Say which of two models is better on the same samples.
+
+    Give the old model's file and the new one's, with the same rows in the same order. Or give one
+    file, with the old model in --baseline and the new one in --pred. Rows must be independent.
+    """
+    from streamavg.cli.commands.compare import CompareOptions, compare_files
+
+    if len(paths) != (2 if options["baseline"] is None else 1):
+        raise click.UsageError("give two files, OLD and NEW, or one file and --baseline COL")
+    _usage.check_comparing(reading := CompareOptions(**options), len(paths))
+    return compare_files(paths, reading)
+
+
+@streamavg.command(epilog=examples("streamavg merge shards/*.json --save all.json"))
+@files("states", "STATE...")
+@click.option("--save", metavar="STATE", required=True, help="Where to save the sum.")
+def merge(states: tuple[str, ...], save: str) -> int:
+    """Add saved states into one.
+
+    A STATE comes from --save, or from streamavg.save in Python.
+    """
+    from streamavg.cli._paths import check_save
+    from streamavg.cli._states import load_sum, save_state
+
+    check_save(save)
+    with sole_writer(save):
+        save_state(load_sum(states, replacing=save), save)
+    return 0
+
+
+@streamavg.command(
+    epilog=examples(
+        "streamavg report all.json --explain",
+        "streamavg report shards/*.json --fail-under recall_macro=0.7",
+    )
+)
+@files("states", "STATE...")
+@output_options
+def report(states: tuple[str, ...], **options: Any) -> int:
+    """Print the report of saved states, added together.
+
+    A STATE comes from --save, or from streamavg.save in Python.
+    """
+    from streamavg.cli._states import load_sum
+    from streamavg.cli.output.present import check_targets, present
+
+    output = _usage.output_options(options)
+    check_targets(output, states)
+    return present(load_sum(states), output)
+
+
+streamavg.add_command(watch)
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        return int(streamavg.main(arguments, "streamavg", standalone_mode=False))
+    except click.ClickException as error:
+        error.show(shown := io.StringIO())
+        for line in shown.getvalue().splitlines():
+            say(line)
+        return 2
+    except SystemExit:  # click answers help on a closed pipe with 1, which here is a missed gate
+        return 0
+    except click.Abort:
+        raise KeyboardInterrupt from None

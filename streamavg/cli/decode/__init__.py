@@ -1,0 +1,1 @@
+"""Cells as the values that the library counts."""

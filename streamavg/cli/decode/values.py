@@ -1,0 +1,57 @@
+"""The one rule that turns a cell into a value, whatever the column or the file's format."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from streamavg._inputs.labels import Label
+from streamavg.cli.sources.blocks import FROM_PANDAS
+
+# An exponent needs a sign or a decimal point, as programs write it: the code 12E3 is no number.
+NUMBER = re.compile(
+    r"[+-]?(?:(?:0|[1-9][0-9]{0,299})([.,][0-9]+)?|\.[0-9]+)"
+    r"(?:[eE](?(1)[+-]?|[+-])0?[0-9]{1,2}|[eE]-[0-9]{3})?"
+)
+_THOUSAND = re.compile(r"[+-]?[0-9]{1,3},000")
+_BOOLS = {"true": True, "false": False}
+# What sentences and Markdown put around a word. Signs that tell C# from C, or -1 from 1, stay.
+_AROUND = " \"'`*_,;:!?¡¿()[]{}“”„‘’«»‹›「」『』。、"
+
+
+def as_text(cell: object) -> str:
+    """A cell of any format as it would stand in CSV. A missing one is empty."""
+    if type(cell) is str:
+        return cell.strip()
+    if isinstance(cell, list | dict | tuple):
+        way = (
+            f". For a key inside it, write outer.inner{FROM_PANDAS}"
+            if isinstance(cell, dict)
+            else ""
+        )
+        raise ValueError(
+            "holds a list or an object, not one value. For lists, use --multilabel or --flatten"
+            f"{way}"
+        )
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace").strip()
+    if cell is None or cell != cell:
+        return ""
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def typed(text: str) -> Label:
+    """An int for a whole number, a Decimal for another, a bool for true or false, or the text."""
+    if not NUMBER.fullmatch(text):
+        return _BOOLS.get(text.lower(), text)
+    number = Decimal(text.replace(",", "."))
+    return int(number) if number == int(number) and not _THOUSAND.fullmatch(text) else number
+
+
+def loosely(label: Label) -> str:
+    """A label without its letter case, its spacing, and the quotes and punctuation around it.
+
+    >>> loosely('**"Not  Spam".**'), loosely("C#"), loosely("?")
+    ('not spam', 'c#', '?')
+    """
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return text.rstrip(f"{_AROUND}.").lstrip(_AROUND) or text

@@ -1,0 +1,1 @@
+"""A finished state as tables, files, warnings and an exit status."""

@@ -1,0 +1,1 @@
+"""Files as chunks of cells, whatever their format."""
