@@ -2,29 +2,33 @@
 
 import math
 import re
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from streamavg._errors import needs_extra, warn
 from streamavg._inputs.labels import Label
 from streamavg._state.grouped import Grouped
-from streamavg._state.names import NamedMetrics, read_names
+from streamavg._state.names import NamedMetrics, read_name, read_names
 from streamavg._state.stream import LiveState
 
 with needs_extra("prometheus"):
-    from prometheus_client import generate_latest, registry
+    from prometheus_client import registry
     from prometheus_client.core import GaugeMetricFamily
 
 __all__ = ["Collector"]
+
+_Rows = dict[Label, dict[str, float]]  # a state with no groups has the key None
+_TAKEN = ("group", "source", "job", "instance")  # by us, by watch, and by Prometheus itself
 
 
 class Collector(registry.Collector):
     """Gives `prometheus_client` a gauge for each metric, read from `state` at each scrape.
 
     The gauge of "f1_macro" is `streamavg_f1_macro`. A `Grouped` gives a series for each group, with
-    its key as the label `group`. A metric that the data cannot give at the moment, such as the
-    log loss of logits, reads NaN and warns, so that the scrape succeeds.
+    its key as the label `group` and, if `by` names several parts, a label for each. The metrics of
+    an empty state read NaN. So does one that the data cannot give at the moment, such as the log
+    loss of logits, with a warning, so that the scrape succeeds.
 
     Args:
         state: An `Accumulator`, a `ScoreAccumulator`, or a `Grouped` of either. Other threads may
@@ -32,6 +36,10 @@ class Collector(registry.Collector):
         names: One name or several, as in `metrics`. By default, the common ones.
         namespace: The start of each gauge's name. Collectors in one registry each need their own.
         pos_label: The class of the names that end in "_binary".
+        zero_division: The value of 0 / 0. By default it is NaN for a "_binary" name, and 0 inside
+            an average.
+        live: Read a time window as of the machine's clock, so that it empties when the stream
+            stops. False reads it as of its newest sample, as for a replay.
 
     >>> from prometheus_client import CollectorRegistry
     >>> from streamavg import Accumulator
@@ -44,13 +52,15 @@ class Collector(registry.Collector):
 
     def __init__(
         self,
-        state: Any,
+        state: LiveState,
         names: str | Iterable[str] | None = None,
         *,
         namespace: str = "streamavg",
         pos_label: Label = None,
+        zero_division: float | None = None,
+        live: bool = True,
     ) -> None:
-        self._state, self._pos_label = state, pos_label
+        self._state, self._pos_label, self._zero_division = state, pos_label, zero_division
         if not (isinstance(state, LiveState) and isinstance(state, NamedMetrics | Grouped)):
             raise TypeError(
                 "state must be an Accumulator, a ScoreAccumulator or a Grouped of either, not a "
@@ -61,10 +71,11 @@ class Collector(registry.Collector):
                 f"namespace is {namespace!r}, but Prometheus needs ASCII letters, digits and "
                 "underscores, with no digit first"
             )
-        self._prefix = namespace and f"{namespace}_"
+        self._prefix, self._live = namespace and f"{namespace}_", live
         self._names = None if names is None else [name.text for name in read_names(names)]
+        self._labels = _label_names(state)
         # An empty state refuses only what no data could give, so such a mistake shows at once.
-        self._possible, _ = self._read(self._state._twin(), self._names)
+        self._possible, _ = self._read(type(state)(**state.settings), self._names)
 
     def describe(self) -> Iterator[GaugeMetricFamily]:
         """Yield the gauges without values. A registry uses this to refuse a name given twice."""
@@ -72,12 +83,15 @@ class Collector(registry.Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """Yield the gauges with their values now, all of one moment. A registry calls this."""
+        state = self._state
+        if self._live and state.now is not None:
+            state = state.copy()  # a scrape must not make the samples of a backlog late
+            state.advance(time.time())
         try:
-            names, rows = self._read(self._state, self._names)
+            names, rows = self._read(state, self._names)
         except ValueError:
-            names, rows = self._possible, self._read_each(self._state.copy())
-        grouped = isinstance(self._state, Grouped)
-        labels = [[text] for text in _as_text(list(rows))] if grouped else [[]]
+            names, rows = self._possible, self._read_each(state.copy())
+        labels = _label_values(list(rows), len(self._labels))
         for name in names:
             gauge = self._gauge(name)
             for label, row in zip(labels, rows.values(), strict=True):
@@ -85,21 +99,26 @@ class Collector(registry.Collector):
             yield gauge
 
     def _gauge(self, name: str) -> GaugeMetricFamily:
-        labels = ["group"] if isinstance(self._state, Grouped) else []
-        return GaugeMetricFamily(self._prefix + name, f"The classifier's {name}.", labels=labels)
+        about = f"The classifier's {name}."
+        return GaugeMetricFamily(self._prefix + name, about, labels=self._labels)
 
-    def _read(
-        self, state: Any, names: list[str] | None
-    ) -> tuple[list[str], dict[Label, dict[str, float]]]:
-        """The names, and their values in each group. A state with no groups has the key None."""
-        if not isinstance(state, Grouped):
-            values = state.metrics(names, pos_label=self._pos_label)
-            return list(values), {None: values}
-        rows = {row.pop("group"): row for row in state.rows(names, pos_label=self._pos_label)}
-        first = next(iter(rows.values()), None)
-        return list(first or state.total().metrics(names, pos_label=self._pos_label)), rows
+    def _read(self, state: LiveState, names: list[str] | None) -> tuple[list[str], _Rows]:
+        """The names, and their values in each group."""
+        label, fill = self._pos_label, self._zero_division
+        if isinstance(state, Grouped):
+            rows = state.rows(names, pos_label=label, zero_division=fill)
+            names = names or list(state.total().metrics(pos_label=label))
+            return names, {row["group"]: row for row in rows}
+        counts = state.counts()
+        values = counts.metrics(names, pos_label=label, zero_division=0.0 if fill is None else fill)
+        if not counts.total_weight:
+            values |= {name: math.nan for name in values if not _is_count(name)}
+        elif fill is None:
+            binary = [name for name in values if name.endswith("_binary")]
+            values |= counts.metrics(binary, pos_label=label, zero_division=math.nan)
+        return list(values), {None: values}
 
-    def _read_each(self, state: Any) -> dict[Label, dict[str, float]]:
+    def _read_each(self, state: LiveState) -> _Rows:
         """The values of the names that are not refused."""
         _, rows = self._read(state, ["n"])
         for name in self._possible:
@@ -111,15 +130,32 @@ class Collector(registry.Collector):
         return rows
 
 
-def _as_text(keys: list[Label]) -> list[str]:
-    """Keys as label values. A series may not repeat, so keys such as 1 and "1" are told apart."""
+def _is_count(name: str) -> bool:
+    return name == "abstained" or read_name(name).metric.needs == "samples"
+
+
+def _label_names(state: LiveState) -> list[str]:
+    """Prometheus takes only ASCII letters, digits and underscores, and no name twice."""
+    if not isinstance(state, Grouped):
+        return []
+    names, parts = ["group"], state.settings.get("by") or ()
+    for part in parts if len(parts) > 1 else ():
+        name = re.sub("[^a-zA-Z0-9_]", "_", part)
+        while name in (*_TAKEN, *names) or not re.match("[a-zA-Z]", name):
+            name = f"by_{name}"
+        names.append(name)
+    return names
+
+
+def _label_values(keys: Sequence[Label], labels: int) -> list[list[str]]:
+    """A series may not repeat, so keys such as 1 and "1" are told apart."""
     seen = Counter(map(str, keys))
-    texts = (str(key) if seen[str(key)] == 1 else repr(key) for key in keys)
-    return [text.encode(errors="backslashreplace").decode() for text in texts]  # lone surrogates
+    values = []
+    for key in keys:
+        texts = [str(key) if seen[str(key)] == 1 else repr(key), *(key if labels > 1 else ())]
+        values.append([_as_text(text) for text in texts[:labels]])
+    return values
 
 
-def _exposition(
-    state: Any, names: str | Iterable[str] | None = None, *, pos_label: Label = None
-) -> str:
-    """The gauges in Prometheus's text format, as a text-file collector reads them."""
-    return generate_latest(Collector(state, names, pos_label=pos_label)).decode()
+def _as_text(value: object) -> str:
+    return str(value).encode(errors="backslashreplace").decode()  # for lone surrogates

@@ -2,6 +2,8 @@
 
 import math
 import os
+import time
+from datetime import timedelta
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
@@ -10,8 +12,8 @@ from prometheus_client import CollectorRegistry, generate_latest, start_http_ser
 from prometheus_client.parser import text_string_to_metric_families
 from sklearn.metrics import f1_score, roc_auc_score
 
-from streamavg import Accumulator, Comparison, Grouped, Ledger, ScoreAccumulator
-from streamavg.prometheus import Collector, _exposition
+from streamavg import Accumulator, Comparison, Grouped, Ledger, ScoreAccumulator, Within
+from streamavg.prometheus import Collector
 
 Y_TRUE, Y_PRED, KEYS = np.random.default_rng(0).integers(0, 3, (3, 200))
 
@@ -87,7 +89,9 @@ def test_keys_stay_text():
     groups = Grouped()
     groups.update_many([*texts, os.fsdecode(b"\xff"), ("fr", 2), "('fr', 2)"], [1] * 9, [1] * 9)
     shown = [*texts, "\\udcff", "('fr', 2)", "\"('fr', 2)\""]
-    assert parsed(_exposition(groups, "n")) == {("streamavg_n", text): 1 for text in shown}
+    assert scrape(registered(Collector(groups, "n"))) == {
+        ("streamavg_n", text): 1 for text in shown
+    }
 
 
 @pytest.mark.parametrize("names", [None, ["accuracy", "recall_binary"]])
@@ -101,6 +105,42 @@ def test_a_class_that_has_not_occurred_does_not_fail_the_scrape(names):
     assert math.isnan(values["recall_binary"])
     acc.update("fraud", "fraud")
     assert scrape(registry)["recall_binary"] == 1
+
+
+@pytest.mark.parametrize("kind", [Accumulator, ScoreAccumulator])
+def test_an_empty_state_reads_nan(kind):
+    values = scrape(registered(Collector(kind(), namespace="", pos_label=1)))
+    assert values.pop("n") == 0
+    assert len(values) > 5
+    assert all(map(math.isnan, values.values()))
+
+
+@pytest.mark.parametrize("key", [None, "de"])
+def test_a_quiet_window_empties_unless_it_is_a_replay(key):
+    state, day_ago = Accumulator(window=Within(timedelta(minutes=1))), time.time() - 86_400
+    state, keys = (Grouped(state), [key]) if key else (state, [])
+    state.update(*keys, 1, 1, t=day_ago)
+    live = scrape(registered(Collector(state, "accuracy")))
+    assert [math.isnan(value) for value in live.values()] == [True] * (key is None)
+    state.update(*keys, 1, 0, t=day_ago + 1)  # the scrape has not moved its clock
+    assert list(scrape(registered(Collector(state, "accuracy", live=False))).values()) == [0.5]
+
+
+@pytest.mark.parametrize("key", [None, "de"])
+def test_a_binary_value_of_0_over_0_reads_nan(key):
+    state, keys = (Grouped(), [key]) if key else (Accumulator(), [])
+    state.update_many(*keys, [0, 0], [0, 1])
+    names = ["recall_binary", "recall_macro"]
+    binary, macro = scrape(registered(Collector(state, names))).values()
+    assert (math.isnan(binary), macro) == (True, 0.25)
+    assert list(scrape(registered(Collector(state, names, zero_division=1))).values()) == [1, 0.75]
+
+
+def test_each_part_of_a_key_has_a_label():
+    groups = Grouped(by=["user.country", "job", "2x"])
+    groups.update(("fr", 7, "a"), 1, 1)
+    labels = {"group": "('fr', 7, 'a')", "user_country": "fr", "by_job": "7", "by_2x": "a"}
+    assert registered(Collector(groups, "n")).get_sample_value("streamavg_n", labels) == 1
 
 
 def test_two_collectors_need_two_namespaces():

@@ -107,6 +107,15 @@ def _max_ahead(document: Document, style: Style) -> Document:
     return document | {"settings": settings | {"window": window | {"max_ahead": None}}}
 
 
+def _joiner_max_ahead(document: Document, style: Style) -> Document:
+    """The same for a joiner, which stored the lack of one as null."""
+    now, wait = optional(document, "now", int), field(document, "wait", int) * MICROSECOND
+    ahead = (allowed_ahead("auto", wait) or 0 * MICROSECOND) // MICROSECOND
+    if document.get("max_ahead") is not None or (now or 0) > time.time_ns() // 1000 + ahead:
+        return document
+    return {name: value for name, value in document.items() if name != "max_ahead"}
+
+
 def _groups(document: Document, style: Style) -> Document:
     """Each group had a state of its own. That still holds under `Last` and `Fading`."""
     document = {"template": "accumulator", "by": None} | document
@@ -136,7 +145,7 @@ _STEPS: dict[str, list[Callable[[Document, Style], Document]]] = {
     "accumulator": [_max_ahead],
     "checkpoint": [_entries],
     "grouped": [_max_ahead, _groups],
-    "joiner": [_states],
+    "joiner": [_states, _joiner_max_ahead],
     "ledger": [_states],
     "scores": [_max_ahead],
 }

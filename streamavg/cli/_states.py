@@ -28,7 +28,7 @@ def _load_counts(path: str, replacing: str | None) -> Any:
     """
     loaded = load_state(path)
     entries = {
-        name: entry._states[0] if isinstance(entry, LabelJoiner) else entry
+        name: entry._states.all[0] if isinstance(entry, LabelJoiner) else entry
         for name, entry in (loaded if isinstance(loaded, dict) else {"state": loaded}).items()
     }
     named = {name: entry for name, entry in entries.items() if isinstance(entry, Mergeable)}

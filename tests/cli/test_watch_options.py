@@ -180,7 +180,7 @@ def test_a_window_gets_the_time_of_the_later_half(watch):
     options = ["--time", "t", "--within", "60s", "--max-ahead", "1h", "--json"]
     result = watch(content, *BY_ID, *options)
     assert_matches(result.report(), [row[:2] for row in ROWS[-60:]])
-    assert "more than --max-ahead" in result.err
+    assert "more than 1:00:00 ahead" in result.err
 
 
 def test_without_times_a_wait_ends_by_the_clock():
@@ -268,7 +268,7 @@ def test_the_smaller_max_ahead_is_kept(watch):
     options = [*BY_ID, "--time", "t", "--save", "s"]
     watch("", *options, "--max-ahead", "5m")
     ahead = lines({"id": 1, "y_pred": 1, "t": time.time() + 3600})
-    assert f"--max-ahead ({timedelta(minutes=5)})" in watch(ahead, *options).err
+    assert f"more than {timedelta(minutes=5)} ahead" in watch(ahead, *options).err
 
 
 def test_merge_adds_the_counts_of_checkpoints(watch, run):

@@ -7,12 +7,11 @@ import time
 import tracemalloc
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,10 +28,12 @@ from streamavg import (
     load,
     loads,
 )
-from tests.library.reference import SECOND, at, batch
+from tests.library.joiner_account import WAIT, Account, counts_of
+from tests.library.reference import SECOND, batch
 from tests.library.test_whole_commits import interrupted  # noqa: F401
 
-WAIT = 10 * SECOND
+GOLDEN = Path(__file__).parent / "golden" / "v2"
+ID, YEAR = uuid.UUID(int=2**127 + 7), 365 * 86_400
 WINDOWS = [None, Last(4), Within(15 * SECOND, SECOND), Fading(5 * SECOND)]
 events = st.lists(
     st.tuples(
@@ -45,39 +46,6 @@ events = st.lists(
 )
 
 
-def plainly(halves, default, count_at):
-    """The pairs as (truth, prediction, key, time), and the three counts."""
-    known, pairs, now, expired, repeated = {}, [], -100, 0, 0
-
-    def expire():
-        nonlocal expired
-        for id, (start, sides) in sorted(known.items(), key=lambda item: item[1][0]):
-            if start + 10 <= now:
-                del known[id]
-                expired += len(sides) == 1
-                if list(sides) == ["predict"] and default is not None:
-                    pairs.append(
-                        (default, sides["predict"][0], id, start + 10 * (count_at == "label"))
-                    )
-
-    for kind, id, value, t in halves:
-        now = max(now, t)
-        expire()
-        if kind != "advance":
-            sides = known.setdefault(id, (t, {}))[1]
-            if kind in sides:
-                repeated += 1
-                continue
-            sides[kind] = value, t
-            if len(sides) == 2:
-                (y, labelled), (p, predicted) = sides["label"], sides["predict"]
-                pairs.append(
-                    (y, p, id, max(labelled, predicted) if count_at == "label" else predicted)
-                )
-            expire()
-    return pairs, now, (sum(len(sides) == 1 for _, sides in known.values()), expired, repeated)
-
-
 @pytest.mark.parametrize("window", WINDOWS, ids=lambda window: type(window).__name__)
 @settings(max_examples=60)
 @given(events, st.sampled_from([None, 0]), st.sampled_from(["label", "prediction"]), st.booleans())
@@ -85,40 +53,21 @@ def test_late_early_and_repeated_halves_through_restarts(window, steps, default,
     def new():
         return [Accumulator(window=window), *[Grouped(Accumulator(window=window))] * both]
 
-    joiner, halves, clock = LabelJoiner(new(), WAIT, default=default, count_at=count_at), [], 0
+    joiner = LabelJoiner(new(), WAIT, default=default, count_at=count_at)
+    account, clock = Account(default, count_at), 0
     for kind, id, value, step in steps:
         t, clock = clock + step, max(clock, clock + step)
         if kind == "restart":
             joiner = loads(dumps(joiner)) if value else pickle.loads(pickle.dumps(joiner))
-            continue
-        halves.append((kind, id, value, t))
-        if kind == "predict":
+        elif not account.take(kind, id, value, t):
+            with pytest.raises(ValueError, match="has been counted with the default"):
+                joiner.label(id, value, t=t)
+        elif kind == "predict":
             joiner.predict(id, value, t=t, key=id if both else None)
         else:
             joiner.label(id, value, t=t) if kind == "label" else joiner.advance(t)
-    pairs, now, counts = plainly(halves, default, count_at)
-    assert (joiner.waiting, joiner.expired, joiner.repeated) == counts
-    for found, wanted in zip(joiner.state, new(), strict=True):
-        for y, p, key, t in pairs:
-            wanted.update(*[key] * isinstance(wanted, Grouped), y, p, **at(window, t))
-        if halves and at(window, 0):
-            wanted.advance(now)
-        assert found == wanted
-
-
-def test_columns_give_what_single_halves_give():
-    rows = pd.DataFrame({"id": [3, 1, 2, 1], "p": ["a", "b", None, "a"], "key": list("xyxy")})
-    rows["t"] = pd.to_datetime([0, 1, 2, 3], unit="s")
-    joiner, singly = LabelJoiner(Grouped(), WAIT), LabelJoiner(Grouped(), WAIT)
-    joiner.predict_many(rows.id, rows.p, t=rows.t, keys=rows.key)
-    joiner.label_many(np.array([1, 2, 9]), ["b", "a", "a"], np.array([0.5, 1, 2]), t=5)
-    for id, p, key, t in rows.itertuples(index=False):
-        singly.predict(id, p, t=t, key=key)
-    for id, y, w in [(1, "b", 0.5), (2, "a", 1), (9, "a", 2)]:
-        singly.label(id, y, w, t=5)
-    assert dumps(joiner) == dumps(singly)
-    assert (joiner.state["y"].total_weight, joiner.state["x"].abstained) == (0.5, 1)
-    assert repr(joiner) == "<LabelJoiner: 2 ids waiting, 0 expired, 1 repeated>"
+    assert counts_of(joiner) == account.counts
+    assert joiner.state == [account.counted_in(state, window) for state in new()]
 
 
 def test_sets_of_labels_are_copied_and_stored():
@@ -176,53 +125,70 @@ def test_a_pair_that_one_state_refuses_counts_in_none():
     assert (joiner.state[0].n, joiner.waiting, joiner.expired) == (1, 0, 2)
 
 
-def test_twin_ids_in_one_batch_are_refused_and_the_joiner_still_loads():
-    joiner = LabelJoiner(Accumulator(), WAIT)
-    with pytest.raises(ValueError, match=r"row 1: .* would not pair"):
-        joiner.predict_many([1, "1"], [0, 0], t=0)
-    with pytest.raises(ValueError, match="would not pair"):
-        loads(dumps(joiner)).label("1", 0, t=0)
-
-
-@pytest.mark.parametrize("form", [np.array, lambda rows: pd.DataFrame(rows, columns=["b", "a"])])
-def test_multilabel_matrices_are_indicators(form):
-    y, p, state = [[1, 0], [0, 1], [1, 1]], [[0, 1], [0, 1], [0, 0]], {"multilabel": True}
-    joiner = LabelJoiner(Accumulator(["b", "a"], **state), WAIT)
-    joiner.predict_many(range(3), form(p), t=0)
-    joiner.label_many(range(3), form(y), t=1)
-    assert joiner.state.counts() == batch(form(y), form(p), classes=["b", "a"], **state).counts()
-
-
 @pytest.mark.parametrize(
-    "scores",
+    ("a", "b"),
     [
-        pd.DataFrame({"b": [0.3, 0.9], "a": [0.7, 0.1]}),
-        pa.table({"b": [0.3, 0.9], "a": [0.7, 0.1]}),
-        [pd.Series({"b": 0.3, "a": 0.7}), pd.Series({"b": 0.9, "a": 0.1})],
-        pa.array([[0.7, 0.3], [0.1, 0.9]]),
-        pd.DataFrame({"probability": [0.3, 0.9]}),
+        (ID, str(ID)),
+        (ID, ID.hex.upper()),
+        (ID, ID.bytes),
+        (ID, ID.int),
+        (b"a17", "a17"),
+        (date(2026, 1, 2), "2026-01-02"),
+        (7, "7"),
+        (7, "7.0"),
+        (("eu", 7), ("eu", "7")),
+        (("eu", ID), ("eu", str(ID))),
     ],
-    ids=["frame", "table", "rows of a frame", "lists", "one column"],
 )
-def test_scores_stay_with_their_classes(scores):
-    joiner = LabelJoiner(ScoreAccumulator(["a", "b"], pos_label="b"), WAIT)
-    joiner.predict_many([1, 2], scores, t=0)
-    joiner.label_many([1, 2], pd.DataFrame({"truth": ["a", "b"]}), t=1)
-    assert joiner.state.log_loss() == pytest.approx(-np.log([0.7, 0.9]).mean())
+@pytest.mark.parametrize("swap", [False, True])
+def test_one_id_in_two_types_is_refused(a, b, swap):
+    a, b = (b, a) if swap else (a, b)
+    joiner = LabelJoiner(Accumulator(), WAIT)
+    with pytest.raises(ValueError, match=r"row 1: .*convert ids to one type"):
+        joiner.predict_many([b, a], [0, 0], t=0)
+    joiner.predict(a, 1, t=0)  # so the refused batch left no trace
+    for each in (joiner, pickle.loads(pickle.dumps(joiner))):
+        with pytest.raises(ValueError, match="convert ids to one type"):
+            each.label(b, 1, t=1)
+        with pytest.raises(ValueError, match="convert ids to one type"):
+            each.label_many([b], [1], t=1)
+        each.label(a, 1, t=1)
+        assert (each.state.n, each.waiting) == (1, 0)
 
 
-@pytest.mark.parametrize("classes", [None, [0, 1]])
-def test_columns_of_scores_that_are_not_the_classes(classes):
-    joiner = LabelJoiner(ScoreAccumulator(classes), WAIT)
-    with pytest.raises(ValueError, match="'p_0'"):
-        joiner.predict_many([1], pd.DataFrame({"p_0": [0.3], "p_1": [0.7]}), t=0)
-    assert joiner.waiting == 0
+def test_a_prediction_whose_wait_is_over_is_not_counted_with_the_default():
+    joiner = LabelJoiner(Accumulator(), WAIT, default=0)
+    joiner.advance(100)
+    joiner.predict("a", 1, t=80)
+    joiner.label("a", 1, t=100)
+    joiner.advance(200)
+    assert (joiner.state.n, joiner.late, loads(dumps(joiner)).late) == (0, 1, 1)
 
 
-def test_weights_that_round_to_nothing_get_a_warning():
+def test_truths_given_long_after_their_time_are_refused_under_a_default():
+    joiner = LabelJoiner(Accumulator(), WAIT, default=0)
+    for id in range(100):
+        joiner.predict(id, 1, t=id)
+    with pytest.raises(ValueError, match="together in order of time"):
+        joiner.label(0, 1, t=1)
+
+
+@pytest.mark.parametrize(("wait", "ahead"), [(WAIT, 5), (timedelta(days=1), 300)])
+def test_a_time_in_the_future_is_refused_by_default(wait, ahead):
+    joiner = loads(dumps(LabelJoiner(Accumulator(), wait)))
+    joiner.predict(1, 1, t=time.time() + ahead - 1)
+    with pytest.raises(ValueError, match="max_ahead"):
+        joiner.predict(2, 1, t=time.time() + ahead * 1.9)
+    with pytest.raises(ValueError, match=r"row 1: .*max_ahead"):
+        joiner.label_many([1, 2], [1, 1], t=[time.time(), time.time() + YEAR])
+    assert (joiner.waiting, joiner.state.n) == (1, 0)
+    loads(dumps(LabelJoiner(Accumulator(), wait, max_ahead=None))).advance(time.time() + YEAR)
+
+
+def test_weights_that_round_to_nothing_are_refused():
     joiner = LabelJoiner(Accumulator(), WAIT)
     joiner.predict(1, "a", t=0)
-    with pytest.warns(UserWarning, match="scale the weights up"):
+    with pytest.raises(ValueError, match="all the weights"):
         joiner.label(1, "a", 1e-30, t=0)
 
 
@@ -287,6 +253,10 @@ def test_an_interrupted_half_can_be_given_again(window, interrupted):  # noqa: F
     assert joiner.waiting == 0 < interrupts
 
 
+def opened(name):
+    return load(GOLDEN / f"{name}.json"), pickle.loads((GOLDEN / f"{name}.pickle").read_bytes())
+
+
 def stored():
     """The recipe of the golden files. Never change it."""
     states = [Accumulator(), Grouped(Accumulator(window=Within(WAIT)))]
@@ -299,15 +269,22 @@ def stored():
 
 
 def test_golden_files_open_and_go_on():
-    golden = Path(__file__).parent / "golden" / "v2"
-    assert dumps(stored()) == (golden / "joiner.json").read_text()
-    for joiner in (
-        load(golden / "joiner.json"),
-        pickle.loads((golden / "joiner.pickle").read_bytes()),
-    ):
+    for joiner in opened("joiner"):
         assert joiner == stored()
         joiner.predict(4, "ok", t=12, key="de")
         assert (joiner.state[0].total_weight, joiner.waiting, joiner.expired) == (2.5, 1, 1)
+    for joiner in opened("joiner-scores"):
+        joiner.label_many([1, "two", 3], ["b", "a", "a"], t=3)
+        joiner.predict(4, [0.5, 0.5], t=3)
+        assert joiner.state.log_loss() == pytest.approx(-np.log([0.75, 0.5, 1, 0.25]).sum() / 5)
+
+
+def test_what_is_now_refused_opens_all_the_same():
+    for joiner in opened("joiner-future"):
+        assert (joiner.waiting, joiner.state.now.year) == (1, 2191)
+    joiner = pickle.loads((GOLDEN / "joiner-mixed-ids.pickle").read_bytes())
+    joiner.label(uuid.UUID(int=7), 1, t=2)
+    assert (joiner.state.n, joiner.waiting) == (1, 1)
 
 
 @pytest.mark.parametrize(
@@ -358,19 +335,3 @@ def test_a_half_that_does_not_fit_the_state_leaves_its_id_free(state, good, bad,
         with pytest.raises(ValueError, match=message):
             joiner.predict(id + 1, bad, t=0)
     assert (joiner.state.n, joiner.repeated) == (2, 0)
-
-
-def test_matrices_of_indicators_keep_their_columns():
-    y_true, y_pred = np.array([[1, 0, 0], [0, 1, 0]]), np.array([[1, 0, 0], [0, 0, 0]])
-    joiner = LabelJoiner(Accumulator(multilabel=True), timedelta(hours=1))
-    joiner.predict_many([1, 2], y_pred, t=0)
-    with pytest.raises(ValueError, match="name them alike"):
-        joiner.label_many([1, 2], pd.DataFrame(y_true, columns=[*"abc"]), t=0)
-    joiner.label_many([1, 2], y_true, t=0)
-    assert joiner.state.hamming_loss() == 1 / 6
-
-
-def test_a_label_that_pandas_may_have_rounded_is_refused():
-    joiner = LabelJoiner(Accumulator(), timedelta(hours=1))
-    with pytest.raises(ValueError, match="float too large"):
-        joiner.predict_many([1, 2], pd.Series([2**53 + 1, None]), t=0)

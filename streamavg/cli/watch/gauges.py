@@ -21,7 +21,9 @@ def check_gauges(path: str, save: str | None) -> None:
 
 
 def write_gauges(state: Any, positive: Label, path: str) -> None:
-    from streamavg.prometheus import _exposition  # here, since it is slow to import
+    from prometheus_client import generate_latest
+
+    from streamavg.prometheus import Collector  # here, since it is slow to import
 
     with file_errors(path):
-        write_atomically(path, _exposition(state, pos_label=positive).encode())
+        write_atomically(path, generate_latest(Collector(state, pos_label=positive, live=False)))

@@ -46,7 +46,9 @@ class Tally:
         if options.wait:
             states = [self.state, self.history] if options.alarm else [self.state]
             old = saved.get("joiner")
-            limits = filter(None, [options.max_ahead, old and old._max_ahead])
+            limits = filter(
+                None, [options.max_ahead, old and old._max_ahead != "auto" and old._max_ahead]
+            )
             self.joiner = LabelJoiner(states, options.wait, max_ahead=min(limits, default=None))
             if old is not None:
                 self.joiner._take_over(old)
@@ -84,7 +86,7 @@ class Tally:
         if not isinstance(saved, dict):
             return {"state": saved}
         if isinstance(joiner := saved.get("joiner"), LabelJoiner):
-            saved |= zip(("state", "history"), joiner._states, strict=False)
+            saved |= zip(("state", "history"), joiner.state, strict=False)
         is_fit = all(isinstance(part, _KINDS.get(name, object)) for name, part in saved.items())
         if not (is_fit and saved.keys() in _CHECKPOINTS):
             raise InputError(f"{self._path} is a checkpoint, but not of watch: choose another file")

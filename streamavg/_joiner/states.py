@@ -1,0 +1,212 @@
+"""The states of a joiner: trying a half on them, and counting in all with one commit."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from itertools import count
+
+import numpy as np
+
+from streamavg._core.commit import Plan, commit
+from streamavg._inputs.labels import Label, brief, quoted
+from streamavg._inputs.times import as_datetime
+from streamavg._inputs.units import Units, numbered_folds, read_units, two_kinds
+from streamavg._joiner.halves import Pairs
+from streamavg._state.grouped import Grouped
+from streamavg._state.history import history_of
+from streamavg._state.protocols import Store
+from streamavg._state.stream import LiveState, Stream
+
+
+class States:
+    """One state or several, of one family. A half is tried on each before it is taken."""
+
+    def __init__(self, given: object, default: object) -> None:
+        self.all, self.is_list = _read_states(given), not isinstance(given, LiveState)
+        self._in_lock_order = sorted(self.all, key=id)  # so that no two joiners deadlock
+        self._trials = [_Trial(state, default) for state in self.all]
+        self._family, self.settings = self.all[0]._family, self.all[0]._settings
+        self.take_scores = not self._family.predicts_labels
+        self.are_timed = any(state._settings.timed for state in self.all)
+        groups = [state for state in self.all if isinstance(state, Grouped)]
+        self.have_groups = bool(groups)
+        self.by: list[str] | None = next(filter(None, (x.settings["by"] for x in groups)), None)
+        self._unit_kind = ""
+        # Or another truth could take the place of the default, as the second of two classes.
+        self.check_pairs = self.take_scores and default is not None and not self.settings.multilabel
+
+    def limits_ahead(self) -> list[timedelta | None]:
+        return [state._settings.max_ahead for state in self.all]
+
+    def ignore_counts(self, ignore: bool) -> None:
+        """Try halves on empty states, as when loading: one that waits may have stopped fitting."""
+        for trial in self._trials:
+            trial.is_alone = ignore
+
+    def check_truth(self, y_true: object, w: object) -> None:
+        for trial in self._trials:
+            trial.check_truth(y_true, w)
+
+    def check_prediction(self, y_pred: object) -> None:
+        for trial in self._trials:
+            trial.check_prediction(y_pred)
+
+    def check_units(self, kind: str, has_waiting: bool) -> None:
+        """Refuse ids of units that no state keeps, or of another type than those before."""
+        if not (states := [state for state in self.all if state._settings.units]):
+            raise ValueError("unit was given, but no state keeps units: make one with units=True")
+        if kind and kind != self._unit_kind:
+            totals = (x.total() if isinstance(x, Grouped) else x.counts() for x in states)
+            for known in (self._unit_kind * has_waiting, *(history_of(x).ids for x in totals)):
+                if known not in ("", kind):
+                    raise two_kinds(known, kind)
+            self._unit_kind = kind
+
+    def check_columns(self, name: str, columns: frozenset[Label]) -> None:
+        """Refuse a matrix of indicators that has no column in common with those before it."""
+        for state in self.all:
+            if columns and (known := state._columns) and known.isdisjoint(columns):
+                raise ValueError(
+                    f"{name} has the columns {brief(sorted(columns, key=str), 3)}, but earlier "
+                    f"rows had {brief(sorted(known, key=str), 3)}: name them alike, or declare "
+                    "classes="
+                )
+
+    def note_columns(self, columns: frozenset[Label]) -> None:
+        """As a batch does, so that `hamming_loss` counts the columns that have no 1."""
+        self._commit(lambda state: state._plan_columns(columns), Plan())
+
+    def advance(self, now: int) -> None:
+        for state in self.all:
+            if state._settings.timed:
+                state.advance(as_datetime(now))
+
+    def count(
+        self,
+        close: Plan | None,
+        y_true: object,
+        y_pred: object,
+        w: object,
+        key: Label,
+        unit: object,
+        time: int,
+    ) -> None:
+        """Count a pair in every state, in one commit with `close`. Or, with None, only check it."""
+        t = as_datetime(time) if self.are_timed else None
+        self._check_pair(y_true, y_pred)
+
+        def plan(state: LiveState) -> Plan:
+            timed, has_units = state._settings.timed, state._settings.units
+            sample = y_true, y_pred, w, t if timed else None, unit if has_units else None
+            return state._plan_one(key, *sample)
+
+        self._commit(plan, close)
+
+    def count_many(self, step: Plan, pairs: Pairs | None) -> None:
+        """Count a batch in every state, in one commit with `step`."""
+        if pairs is None:
+            return commit(step)
+        y_pred = _stacked(pairs.y_pred, self.settings.classes) if self.take_scores else pairs.y_pred
+        w = None if pairs.weights.count(1) == len(pairs.weights) else pairs.weights
+        for y_true in set(pairs.y_true) if self.check_pairs else ():
+            self._check_pair(y_true, pairs.y_pred[0])
+
+        def plan(state: LiveState) -> Plan:
+            t = pairs.times.astype("M8[us]") if state._settings.timed else None
+            batch = self._family.read_batch(state._settings, pairs.y_true, y_pred, w, t=t)
+            return state._plan_batch(batch, pairs.keys, _units_for(state, pairs.units))
+
+        self._commit(plan, step)
+
+    def _check_pair(self, y_true: object, y_pred: object) -> None:
+        for trial in self._trials if self.check_pairs else ():
+            trial.check_form(y_true, y_pred)
+
+    def _commit(self, plan: Callable[[LiveState], Plan], last: Plan | None, *plans: Plan) -> None:
+        """Each call takes one more lock. An `ExitStack` could lose one to Ctrl-C."""
+        if len(plans) < len(self.all):
+            state = self._in_lock_order[len(plans)]
+            with state._lock.writing():
+                self._commit(plan, last, *plans, plan(state))
+        elif last is not None:
+            commit(*plans, last)
+
+
+def _units_for(state: LiveState, units: list[object]) -> object:
+    """Rows with no id, among rows that have one, are each a unit of their own."""
+    if not state._settings.units or (absent := units.count(None)) == len(units):
+        return None
+    if not absent:
+        return units
+    given = [row for row, unit in enumerate(units) if unit is not None]
+    folds, known = numbered_folds(state._samples(), len(units)), [units[row] for row in given]
+    folds[given], kind = read_units(known, len(known))
+    return Units(folds, kind)
+
+
+def _stacked(scores: list[object], classes: Sequence[Label] | None) -> object:
+    """Scores that may have come in several calls, in one form. A matrix is the quickest to read."""
+    if type(scores[0]) is not float and dict in set(map(type, scores)):
+        return [
+            dict(zip(classes or count(), row, strict=False))
+            if isinstance(row, list | np.ndarray)
+            else row
+            for row in scores
+        ]
+    with suppress(ValueError, TypeError):  # the family says what is wrong with the rows
+        return np.array(scores)
+    return scores
+
+
+def _read_states(state: object) -> list[LiveState]:
+    states = list(state) if isinstance(state, list | tuple) else [state]
+    if not (states and all(isinstance(state, LiveState) for state in states)):
+        raise TypeError(
+            "state must be an Accumulator, a ScoreAccumulator, a Grouped or a list of them, "
+            f"not {quoted(state)}"
+        )
+    if len({state._family.kind for state in states}) > 1:
+        raise ValueError("the states must be all of labels or all of scores: use a joiner for each")
+    if len(set(map(id, states))) < len(states):
+        raise ValueError("a state is in the list twice, and would count each pair twice")
+    return states
+
+
+class _Trial:
+    """A half is planned in the state's own store, and the plan is dropped.
+
+    An empty store stands in for groups, as a truth has no key, and for a store that is faded
+    or summed over folds, which is costly to get.
+    """
+
+    def __init__(self, state: LiveState, default: object) -> None:
+        self._state, self._family, self._default = state, state._family, default
+        self._empty = self._family.new_store(state._settings.unwindowed)
+        is_costly = state._settings.window_type == "fading" or state._settings.units
+        self._is_direct = isinstance(state, Stream) and not is_costly
+        self._forms = self._family.new_form_check(state._settings, default)
+        self.is_alone = False  # whether to ignore what the state holds
+        if default is not None:
+            self._family.check_truth(self._empty, default, 1)
+
+    def check_truth(self, y_true: object, w: object) -> None:
+        with self._state._lock.writing():
+            self._family.check_truth(self._store(), y_true, w)
+            self.check_form(y_true, None)
+
+    def check_prediction(self, y_pred: object) -> None:
+        with self._state._lock.writing():
+            self._family.check_prediction(self._store(), y_pred)
+            if self._default is not None:
+                self._empty.plan_one(self._default, y_pred, 1)
+            self.check_form(None, y_pred)
+
+    def check_form(self, y_true: object, y_pred: object) -> None:
+        if self._forms and not (self.is_alone or self._forms.is_safe(y_true, y_pred)):
+            with self._state._lock.reading():
+                self._forms.check_sample(y_true, y_pred, self._state._stores)
+
+    def _store(self) -> Store:
+        is_own = self._is_direct and not self.is_alone
+        store: Store = self._state._state.store if is_own else self._empty
+        return store
