@@ -153,7 +153,7 @@ def test_rolling_average_precision_keeps_its_bins_in_order(monkeypatch):
     metric, (y, scores) = ours.RollingPRAUC(100), binary(240)
     for i in range(240):
         if i == 120:
-            monkeypatch.setattr("streamavg._families.scores.native.np", None)  # which sorting needs
+            monkeypatch.setattr("streamavg._families.scores.bins.np", None)  # which sorting needs
         metric.update(y[i], scores[i])
         value = metric.get()
     assert value == pytest.approx(exact.average_precision_score(y[140:], scores[140:]), abs=1e-15)

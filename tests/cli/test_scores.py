@@ -173,16 +173,11 @@ def test_logits_have_no_threshold_of_their_own(run):
     assert report["accuracy"] == pytest.approx(metrics.accuracy_score(IS_FRAUD, P >= 0.5))
 
 
-def test_a_threshold_that_moves_says_where_to(run):
+def test_a_threshold_stays_exact_once_scores_share_bins(run):
     scores = np.linspace(0, 1, 100_000)
     write(pd.DataFrame({"y_true": 1, "p": scores}), "parquet")
-    assert "share bins" not in run("score", "f", "--score", "p").out.splitlines()[0]
-    words = run("score", "f", "--score", "p", "--threshold", 0.3).out.splitlines()[0].split()
-    lowest = float(words[words.index("from") + 1])
     result = run("score", "f", "--score", "p", "--threshold", 0.3, "--json")
-    assert result.report()["1"]["recall"] == pytest.approx((scores >= lowest).mean(), abs=1e-5)
-    assert 0.299 < lowest < 0.3
-    assert f"from {lowest} up" in result.err
+    assert result.report()["1"]["recall"] == (scores >= 0.3).mean()
 
 
 def test_scores_are_drawn(run):

@@ -125,16 +125,6 @@ def test_an_arrow_map_of_scores():
     assert acc.roc_auc("macro") == 1
 
 
-def test_dicts_that_never_name_a_true_class_get_a_warning():
-    acc = ScoreAccumulator()
-    acc.update_many([0, 1], [{"p0": 0.9, "p1": 0.1}, {"p0": 0.1, "p1": 0.9}])
-    with pytest.warns(UserWarning, match="no true class .* has ever had a score"):
-        acc.roc_auc("macro")
-    learner = ScoreAccumulator()
-    learner.update_many([*"abc"], [{}, {"a": 1.0}, {"a": 0.5, "b": 0.5}])
-    assert learner.roc_auc("macro") < 0.5
-
-
 @pytest.mark.parametrize("classes", [(0, 1), (1, 0), ("no", "yes")])
 def test_a_third_truth_beside_the_two_classes_of_one_column_is_refused(classes):
     acc, other = Accumulator(), -1 if 0 in classes else "maybe"

@@ -263,6 +263,6 @@ def test_bad_arguments_of_metrics_are_named(read, message):
         read(counted(*ROWS))
 
 
-def test_weights_that_round_to_nothing_get_a_warning():
-    with pytest.warns(UserWarning, match="scale the weights up"):
+def test_weights_that_round_to_nothing_are_refused():
+    with pytest.raises(ValueError, match="multiply every weight"):
         ScoreAccumulator().update(1, 0.5, 1e-30)

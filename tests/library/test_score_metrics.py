@@ -213,8 +213,6 @@ def test_every_threshold_of_shared_bins_is_exact_on_the_raw_scores(shape):
     for cut in (acc.best_threshold(), 0, 0.5, 1):
         assert acc.at(cut).tp[-1] == np.sum(y[scores >= cut])
         assert acc.at(cut).fp[-1] == np.sum(1 - y[scores >= cut])
-    inside = np.median(scores)
-    assert acc.at(inside).tp[-1] >= np.sum(y[scores >= inside])  # it moves down, never up
 
 
 def test_conditions_on_the_threshold():

@@ -112,7 +112,7 @@ def test_reading_often_builds_the_running_count(monkeypatch):
     acc, (y, scores) = ScoreAccumulator(), binary(300)
     acc.update_many(y[:200], scores[:200])
     acc.roc_auc("binary")
-    monkeypatch.setattr("streamavg._families.scores.native.as_floats", None)  # which sorting needs
+    monkeypatch.setattr("streamavg._families.scores.bins.np", None)  # which sorting needs
     for i in range(200, 300):
         acc.update(y[i], scores[i])
         value = acc.roc_auc("binary")
@@ -363,7 +363,7 @@ def test_a_report_of_groups():
 @pytest.mark.parametrize("form", FORMS)
 def test_a_joiner_counts_scores(form):
     y, scores, settings = samples(form, 30)
-    scores[0] = {"a": math.inf} if form.endswith("dicts") else math.inf
+    scores[0] = {0: math.inf} if form.endswith("dicts") else math.inf
     joiner = LabelJoiner(ScoreAccumulator(**settings), wait=SECOND)
     joiner.predict_many(range(30), scores, t=0)
     with pytest.raises((TypeError, ValueError), match="a score must be a number"):

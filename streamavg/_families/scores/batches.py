@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamavg._errors import in_row
-from streamavg._families.scores.samples import missing_truth
+from streamavg._families.scores.samples import UNKNOWN, is_float32, missing_truth
 from streamavg._families.scores.settings import ScoreSettings
 from streamavg._inputs.arrays import (
     Array,
@@ -16,11 +16,13 @@ from streamavg._inputs.arrays import (
     as_dicts,
     check_length,
     contiguous,
+    is_arrow_map,
     is_scalar,
+    library,
 )
 from streamavg._inputs.batch import Batch, line_up
 from streamavg._inputs.columns import Column, Vocabulary, read_column
-from streamavg._inputs.labels import Label, plain, spelled_number
+from streamavg._inputs.labels import Label, brief, plain, quoted
 from streamavg._inputs.multilabel import Indicators, read_sets
 from streamavg._inputs.scores import read_score_matrix
 
@@ -42,7 +44,7 @@ class Matrix(NamedTuple):
 class Samples(NamedTuple):
     """Scores that need not share their classes: each is as `update` takes it."""
 
-    scores: list[Any]
+    scores: list[object]
 
     @property
     def size(self) -> int:
@@ -53,33 +55,47 @@ class Samples(NamedTuple):
 
 
 def read_batch(
-    settings: ScoreSettings, y_true: Any, scores: Any, w: Any, classes: Any, axis: Any, t: Any
+    settings: ScoreSettings,
+    y_true: object,
+    scores: object,
+    w: object,
+    classes: object,
+    axis: object,
+    t: object,
 ) -> Batch:
-    if holds_dicts(scores := as_dicts(scores) or scores):
+    given = {"y_true": y_true, "scores": scores}
+    if library(scores) == "pyarrow" and is_arrow_map(scores) and (maps := as_dicts(scores)):
+        scores = list(map(_in_float32, maps)) if is_float32(scores) else maps
+    if holds_dicts(scores):
         if classes is not None or axis is not None:
             raise ValueError("dicts of scores name their own classes: leave classes and axis out")
         true = _read_truths(settings, y_true, settings.classes)
-        return line_up(settings, true, _read_dicts(scores), "scores", w, t)
+        return line_up(settings, true, _read_dicts(scores), "scores", w, t, None, given)
     matrix = read_score_matrix(settings, y_true, scores, classes, axis)
     values, names = matrix.as_rows(as_array(matrix.values)), matrix.names
     kind = np.float32 if values.dtype in (np.float16, np.float32) else np.float64
     pred = Matrix(contiguous(values, kind), None if names is None else tuple(names))
-    true = _read_truths(settings, matrix.truth, names)
+    true = _read_truths(settings, matrix.truth, names, matrix.width)
     if settings.multilabel:
         check_length("scores", pred.size, true.size)
         true, pred = _aligned(settings, true, pred) if pred.size else (true, pred)
     elif matrix.width == 1:
         _check_two_names(settings, names)
         pred = Matrix(pred.values.reshape(-1))
-    return line_up(settings, true, pred, "scores", w, t, matrix.layout)
+    return line_up(settings, true, pred, "scores", w, t, matrix.layout, given)
+
+
+def _in_float32(scores: dict[Label, float] | None) -> dict[Label, np.float32] | None:
+    return None if scores is None else {label: np.float32(x) for label, x in scores.items()}
 
 
 def _read_truths(
-    settings: ScoreSettings, y_true: Any, names: Sequence[Label] | None
+    settings: ScoreSettings, y_true: object, names: Sequence[Label] | None, width: int | None = None
 ) -> Column | Indicators:
+    vocabulary = Vocabulary(settings)
     if settings.multilabel:
-        return read_sets(y_true, "y_true", names, Vocabulary(), settings)
-    return read_column(y_true, "y_true", Vocabulary())
+        return read_sets(y_true, "y_true", names, vocabulary, settings, truth=True, width=width)
+    return read_column(y_true, "y_true", vocabulary)
 
 
 def holds_dicts(scores: Any) -> bool:
@@ -98,7 +114,9 @@ def _read_dicts(scores: Any) -> Samples:
     listed = list(scores)
     for row, score in enumerate(listed):
         if type(score) is not dict and not isinstance(score, Mapping):
-            reason = f"row 0 has a dict of scores, but this has {score!r}: give every row a dict"
+            reason = (
+                f"row 0 has a dict of scores, but this has {quoted(score)}: give every row a dict"
+            )
             raise in_row(row, TypeError(reason))
     return Samples(listed)
 
@@ -107,8 +125,9 @@ def _check_two_names(settings: ScoreSettings, names: list[Label] | None) -> None
     """`classes=(negative, positive)` must not say otherwise than the state does."""
     if names and settings.positive not in (names[1:] if settings.pos_label is None else names):
         raise ValueError(
-            f"one column of scores belongs to {settings.positive!r}, which classes={names!r} does "
-            "not change: name the positive class with ScoreAccumulator(pos_label=...)"
+            f"one column of scores belongs to {quoted(settings.positive)}, which "
+            f"classes=[{brief(names)}] does not change: name the positive class with "
+            "ScoreAccumulator(pos_label=...)"
         )
 
 
@@ -124,18 +143,19 @@ def _aligned(
             "both need one column for each class"
         )
     if isinstance(true, Indicators) and true.labels in (None, names):
-        marks = true.matrix
+        marks = true._replace(labels=names)
     else:
         marks = _marks(settings, true.listed() if isinstance(true, Indicators) else true, names)
     if len(names) == width and settings.ignore.isdisjoint(names):
-        return Indicators(marks, names), pred
+        return marks, pred
     kept = [j for j, label in enumerate(names) if label not in settings.ignore]
     values = np.pad(values, ((0, 0), (0, len(names) - width))).take(kept, axis=1)
     names = [names[j] for j in kept]
-    return Indicators(marks.take(kept, axis=1), names), Matrix(values, tuple(names))
+    unknown = None if marks.unknown is None else marks.unknown.take(kept, axis=1)
+    return Indicators(marks.matrix.take(kept, axis=1), names, unknown), Matrix(values, tuple(names))
 
 
-def _marks(settings: ScoreSettings, true: Column, names: list[Label]) -> Array:
+def _marks(settings: ScoreSettings, true: Column, names: list[Label]) -> Indicators:
     """Lists of labels as a matrix. A declared label with no column is added to `names`."""
     assert true.starts is not None
     rows = np.arange(true.size).repeat(np.diff(true.starts))
@@ -154,8 +174,17 @@ def _marks(settings: ScoreSettings, true: Column, names: list[Label]) -> Array:
             place[label] = len(names)
             names.append(label)
         columns.append(place[label])
-    marks = np.zeros((true.size, len(names)), bool)
-    marks[rows, np.array(columns, np.int64)[positions]] = True
+    marks = np.zeros((true.size, len(names)), np.uint8)
+    cells = rows, np.array(columns, np.int64)[positions]
+    marks[cells] = 1 if true.unknown is None else np.where(true.unknown, UNKNOWN, 1)
+    return Indicators(marks == 1, names, None if true.unknown is None else marks == UNKNOWN)
+
+
+def marks_of(true: Indicators) -> Array:
+    """A multilabel truth as the tables take it."""
+    marks = true.matrix.astype(np.uint8, order="C")
+    if true.unknown is not None:
+        marks[true.unknown] = UNKNOWN
     return marks
 
 
@@ -163,31 +192,14 @@ def _label(column: Column, code: int) -> Label:
     return code if column.labels is None else None if code < 0 else column.labels[code]
 
 
-def truths_of(true: Column | Indicators) -> list[Any]:
+def truths_of(true: Column | Indicators) -> list[object]:
     """Each sample's truth, as `update` takes it."""
     column = true.listed() if isinstance(true, Indicators) else true
     labels = [_label(column, code) for code in column.values.tolist()]
     if column.starts is None:
         return labels
-    return [set(labels[start:stop]) for start, stop in pairwise(column.starts.tolist())]
-
-
-def engine_scores(
-    settings: ScoreSettings, y_true: Any, columns: Mapping[str, Any]
-) -> tuple[Array, Sequence[Label] | None]:
-    """Several columns of a frame as a matrix, with its classes.
-
-    Columns that are named as the classes are belong to those. Others, such as `p_0` and `p_1`,
-    belong in order to the declared classes, or else to 0…K-1.
-    """
-    values = np.column_stack([as_array(column) for column in columns.values()])
-    names: list[Label] = list(columns)
-    if len(names) == 1 and not settings.multilabel:
-        return values, None
-    numbers = [spelled_number(name) if isinstance(name, str) else name for name in names]
-    if settings.classes is not None:
-        named = [each for each in (names, numbers) if set(each) <= set(settings.classes)]
-        return values, named[0] if named else None
-    if any(isinstance(label, str) for label in _read_truths(settings, y_true, None).labels or ()):
-        return values, names
-    return values, None if None in numbers else numbers
+    spans = [slice(*ends) for ends in pairwise(column.starts.tolist())]
+    if column.unknown is None:
+        return [set(labels[span]) for span in spans]
+    marks = [None if is_unknown else True for is_unknown in column.unknown.tolist()]
+    return [dict(zip(labels[span], marks[span], strict=True)) for span in spans]

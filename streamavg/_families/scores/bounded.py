@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 
 class Bounded(float):
@@ -25,7 +25,8 @@ class Bounded(float):
 
     def __new__(cls, value: float, low: float | None = None, high: float | None = None) -> Self:
         self = float.__new__(cls, value)
-        self._low, self._high = (float(value if end is None else end) for end in (low, high))
+        self._low = float(value if low is None else low)
+        self._high = float(value if high is None else high)
         return self
 
     @property
@@ -38,7 +39,7 @@ class Bounded(float):
         """The exact value is at most this."""
         return self._high
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Bounded"], tuple[float, float, float]]:
         return Bounded, (float(self), self._low, self._high)
 
 

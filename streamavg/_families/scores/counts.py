@@ -3,27 +3,29 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from typing import Any, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar, cast
 
 from streamavg._cached import cached_property
 from streamavg._core.commit import commit
 from streamavg._families.labels.counts import Counts
-from streamavg._families.scores.decisions import lowest_positive
-from streamavg._families.scores.native import ScoreTable
-from streamavg._families.scores.reads import ScoreReads
+from streamavg._families.scores import decisions
+from streamavg._families.scores.reads import ScoreReads, Threshold
 from streamavg._families.scores.settings import (
     ScoreSettings,
     load_score_settings,
     write_score_settings,
 )
 from streamavg._families.scores.stores import ScoreStore
+from streamavg._families.scores.table import Table
 from streamavg._families.scores.view import ScoreView
 from streamavg._inputs.labels import Label
+from streamavg._state.history import NO_HISTORY, derived, history_of
 from streamavg._state.names import MetricName
 from streamavg._state.snapshot import DocumentSnapshot
 from streamavg._storage.document import Document, Style, comparing, field
 
 _T = TypeVar("_T")
+_P = ParamSpec("_P")
 _OF_PROBABILITIES = ("log_loss", "brier")
 
 
@@ -42,7 +44,7 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
 
     _kind = "score_counts"
     _store: ScoreStore
-    _threshold: float | None = None  # for the metrics of labels. The command sets it, before any.
+    _threshold: Threshold = None  # for the metrics of labels: see `with_threshold`
 
     def __init__(self) -> None:
         raise TypeError("a ScoreCounts comes from ScoreAccumulator.counts()")
@@ -54,11 +56,11 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         return counts
 
     @classmethod
-    def _copy_of(cls, table: ScoreTable) -> Self:
+    def _copy_of(cls, table: Table) -> Self:
         settings = table.settings
         if settings.window_type == "last":  # whose table has no limit
             settings = replace(settings, max_bins=None)
-        store = ScoreStore(settings.unwindowed, table.is_faded)
+        store = ScoreStore(cast(ScoreSettings, settings.unwindowed), table.is_faded)
         store.copy_from(table)
         return cls._of(store)
 
@@ -69,7 +71,10 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         total = ScoreStore(settings, any(store.is_faded for store in stores))
         for store in stores:
             commit(total.plan_merge(store))
-        return cls._of(total)
+        result = cls._of(total)
+        if all(counts._threshold == snapshots[0]._threshold for counts in snapshots):
+            result._threshold = snapshots[0]._threshold
+        return result
 
     @cached_property
     def _frozen(self) -> ScoreView:
@@ -78,8 +83,15 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
     def _view(self) -> ScoreView:
         return self._frozen
 
-    def _read(self, read: Callable[..., _T], *args: Any) -> _T:
-        return read(self._frozen, *args)
+    def _read(
+        self, read: Callable[Concatenate[ScoreView, _P], _T], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
+        return read(self._frozen, *args, **kwargs)
+
+    def _at(self, threshold: Threshold) -> Counts:
+        if history_of(self) is NO_HISTORY:
+            return super()._at(threshold)
+        return derived(self, lambda part: decisions.at(part._frozen, threshold))
 
     @property
     def n(self) -> int:
@@ -87,7 +99,7 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         return self._store.n
 
     @property
-    def _cut(self) -> float | None:
+    def _cut(self) -> Threshold:
         """The threshold of the metrics of labels, or None where each row's highest score wins."""
         needs_threshold = self._store.one_column or self._store.settings.multilabel
         return 0.5 if needs_threshold and self._threshold is None else self._threshold
@@ -102,18 +114,12 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         return self.at(self._cut)
 
     def _decision_rule(self) -> str:
-        """How `_decisions` come from the scores, in words."""
-        if self._cut is None:
-            return "The highest score is the prediction."
-        return f"A score of {self._cut} or more is positive. {self._moved_threshold()}".rstrip()
+        return decision_rule(self)
 
     def _moved_threshold(self) -> str:
-        """A sentence, if scores just under the threshold count as positive."""
-        if self._cut is None or (lowest := lowest_positive(self._frozen, self._cut)) == self._cut:
-            return ""
-        return f"Scores share bins, so some from {lowest:.6g} up count as {self._cut}."
+        return ""
 
-    def _source(self, name: MetricName) -> Any:
+    def _source(self, name: MetricName) -> "ScoreCounts | Counts":
         if name.metric.needs != "labels":
             return self
         if not self._has_decisions:
@@ -158,11 +164,34 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         return f"<ScoreCounts: {self._size()}>"
 
 
+def with_threshold(counts: ScoreCounts, threshold: Threshold) -> ScoreCounts:
+    """The same snapshot, whose metrics of labels by name are read at this threshold."""
+
+    def at_threshold(part: ScoreCounts) -> ScoreCounts:
+        result = ScoreCounts._of(part._store)
+        result._threshold = threshold
+        return result
+
+    return derived(counts, at_threshold)
+
+
+def decisions_of(counts: ScoreCounts) -> Counts | None:
+    """What a snapshot's metrics of labels are read from. None for logits with no threshold."""
+    return counts._decisions if counts._has_decisions else None
+
+
+def decision_rule(counts: ScoreCounts) -> str:
+    """How those decisions come from the scores, in words."""
+    if counts._cut is None:
+        return "The highest score is the prediction."
+    return f"A score of {counts._cut} or more is positive."
+
+
 def _common(a: ScoreSettings, b: ScoreSettings) -> ScoreSettings:
     """What both sides know. Where their limits differ, the sum has none."""
     if a == b:
         return a
-    a.check_same(b, ("multilabel", "ignore", "eps"))
+    a.check_same(b, ("multilabel", "ignore", "background", "eps", "exact_at"))
     if a.positive != b.positive:
         a.check_same(b, ("pos_label",))
     return replace(

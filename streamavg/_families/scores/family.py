@@ -1,10 +1,9 @@
 """Scores as a `Family`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from streamavg._display.report import GroupReport
-from streamavg._families.scores.batches import engine_scores, read_batch
+from streamavg._families.scores.batches import read_batch
 from streamavg._families.scores.counts import ScoreCounts
 from streamavg._families.scores.forms import ScoreForms
 from streamavg._families.scores.report import GroupScores
@@ -21,38 +20,30 @@ from streamavg._state.general import general_state
 from streamavg._state.protocols import Family, State
 from streamavg._storage.document import Document, Style
 
-_COMPILED: dict[str | None, Any] = {None: WholeStream, "last": LastScores}
+_COMPILED: dict[str | None, type[WholeStream]] = {None: WholeStream, "last": LastScores}
 
 
 class Scores(Family):
     kind = "scores"
 
     def read_sample(
-        self, y_true: Any, score: Any, w: float = 1, *, t: Any = None
-    ) -> tuple[Any, Any, Any, Any]:
+        self, y_true: object, score: object, w: float = 1, *, t: object = None
+    ) -> tuple[object, object, object, object]:
         return y_true, score, w, t
 
     def read_batch(
         self,
         settings: ScoreSettings,
         /,
-        y_true: Any,
-        scores: Any,
-        w: Any = None,
+        y_true: object,
+        scores: object,
+        w: object = None,
         *,
-        classes: Any = None,
-        axis: Any = None,
-        t: Any = None,
+        classes: object = None,
+        axis: object = None,
+        t: object = None,
     ) -> Batch:
         return read_batch(settings, y_true, scores, w, classes, axis, t)
-
-    def read_columns(self, settings: ScoreSettings, columns: Mapping[str, Any]) -> Batch:
-        y_true, scores, classes = columns["y_true"], columns["y_pred"], None
-        if isinstance(scores, dict):
-            scores, classes = engine_scores(settings, y_true, scores)
-        return read_batch(
-            settings, y_true, scores, columns.get("w"), classes, None, columns.get("t")
-        )
 
     def new_store(self, settings: ScoreSettings) -> ScoreStore:
         return ScoreStore(settings, settings.window_type == "fading")
@@ -70,11 +61,11 @@ class Scores(Family):
     def new_form_check(self, settings: ScoreSettings, truth: Label = None) -> ScoreForms | None:
         return None if settings.multilabel else ScoreForms(settings, truth)
 
-    def check_truth(self, store: ScoreStore, y_true: Any, w: Any) -> None:
-        needs_row = store.settings.multilabel and may_be_indicators(y_true)
+    def check_truth(self, store: ScoreStore, y_true: object, w: object) -> None:
+        needs_row = store.settings.multilabel and may_be_indicators(y_true, store.settings)
         store.plan_one(set() if needs_row else y_true, 0.5 if store.one_column else {}, w)
 
-    def check_prediction(self, store: ScoreStore, y_pred: Any) -> None:
+    def check_prediction(self, store: ScoreStore, y_pred: object) -> None:
         store.check_scores(y_pred)
 
     def write_settings(self, settings: ScoreSettings, style: Style) -> Document:

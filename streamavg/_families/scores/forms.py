@@ -5,11 +5,11 @@ table checks that of its own samples only.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 from streamavg._families.scores.batches import Matrix
 from streamavg._families.scores.samples import read_row
 from streamavg._families.scores.settings import ScoreSettings
+from streamavg._families.scores.table import Table
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, plain
@@ -24,14 +24,14 @@ class ScoreForms(FormCheck):
         self._is_column: bool | None = None  # None before the first scores
         self._truths: frozenset[Label] = frozenset()  # of one column
 
-    def is_safe(self, y_true: Any, y_pred: Any) -> bool:
+    def is_safe(self, y_true: object, y_pred: object) -> bool:
         if not self._is_column:
             return self._is_column is False and (y_pred is None or type(y_pred) is dict)
         return (y_pred is None or isinstance(y_pred, float)) and (
             y_true is None or (type(y_true) in (int, bool, str) and y_true in self._truths)
         )
 
-    def check_sample(self, y_true: Any, y_pred: Any, held: Stores) -> None:
+    def check_sample(self, y_true: object, y_pred: object, held: Stores) -> None:
         if not self.is_safe(y_true, y_pred):
             self._check(None if y_pred is None else _is_one_score(y_pred), [y_true], held)
 
@@ -49,7 +49,9 @@ class ScoreForms(FormCheck):
         if not is_known or (self._is_column and not truths <= self._truths):
             self._compare(is_column, truths, held())
 
-    def _compare(self, is_column: bool | None, truths: frozenset[Label], tables: Any) -> None:
+    def _compare(
+        self, is_column: bool | None, truths: frozenset[Label], tables: Iterable[Table]
+    ) -> None:
         found, classes = None, {*truths, *self._sure}
         for table in tables:
             if own := table.classes():
@@ -65,6 +67,6 @@ class ScoreForms(FormCheck):
         self._is_column, self._truths = is_column, frozenset(classes if is_column else ())
 
 
-def _is_one_score(score: Any) -> bool:
+def _is_one_score(score: object) -> bool:
     row = read_row(score)
     return isinstance(row, float) or (isinstance(row, tuple) and len(row[1]) == 1)

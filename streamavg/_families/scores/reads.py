@@ -1,12 +1,12 @@
 """The metrics that `ScoreAccumulator` and `ScoreCounts` share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Concatenate, Literal, ParamSpec, TypeAlias, TypeVar, overload
 
 from streamavg._display.report import Report
 from streamavg._display.text import counted
 from streamavg._families.labels.counts import Counts
-from streamavg._families.scores import decisions, probabilities, ranking, report
+from streamavg._families.scores import decisions, probabilities, ranked, report, thresholds
 from streamavg._families.scores.bounded import Bounded
 from streamavg._families.scores.view import ScoreView
 from streamavg._inputs.arrays import Floats
@@ -15,11 +15,16 @@ from streamavg._state.names import NamedMetrics
 
 Labels: TypeAlias = Iterable[Label] | None
 Curve: TypeAlias = tuple[Floats, Floats, Floats]
+Threshold: TypeAlias = float | Mapping[Label, float] | None
+Average: TypeAlias = Literal["macro", "micro", "weighted", "binary"]
 _T = TypeVar("_T")
+_P = ParamSpec("_P")
 
 
 class ScoreReads(NamedMetrics):
-    def _read(self, read: Callable[..., _T], *args: Any) -> _T:
+    def _read(
+        self, read: Callable[Concatenate[ScoreView, _P], _T], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
         """Call `read(view, *args)`, while nothing changes what the view reads."""
         raise NotImplementedError
 
@@ -35,15 +40,15 @@ class ScoreReads(NamedMetrics):
 
     @overload
     def roc_auc(
-        self, average: str, *, labels: Labels = None, pos_label: Label = None
+        self, average: Average, *, labels: Labels = None, pos_label: Label = None
     ) -> Bounded: ...
     @overload
     def roc_auc(
         self, average: None, *, labels: Labels = None, pos_label: Label = None
     ) -> dict[Label, Bounded]: ...
     def roc_auc(
-        self, average: str | None, *, labels: Labels = None, pos_label: Label = None
-    ) -> Any:
+        self, average: Average | None, *, labels: Labels = None, pos_label: Label = None
+    ) -> Bounded | dict[Label, Bounded]:
         """The area under the ROC curve: how often a positive scores above a negative.
 
         Each class is scored against the rest, and a tie counts half. A class with no positives or
@@ -53,11 +58,12 @@ class ScoreReads(NamedMetrics):
             average: "binary" for `pos_label` alone, "macro" for the mean of the classes,
                 "weighted" for their mean by support, "micro" for all their scores ranked together,
                 or None for a dict by class. With one column of scores, each gives its value.
-            labels: The classes to use. By default, all.
+            labels: The classes to use. By default all, and in an average all but the background.
             pos_label: The class of "binary". By default the state's own if it has one, else 1.
 
         Returns:
             A `Bounded`: a float whose `.low` and `.high` hold scikit-learn's value between them.
+            They are no confidence interval: `interval` gives that.
 
         >>> from streamavg import ScoreAccumulator
         >>> acc = ScoreAccumulator()
@@ -66,19 +72,19 @@ class ScoreReads(NamedMetrics):
         >>> auc, auc.low, auc.high
         (0.75, 0.75, 0.75)
         """
-        return self._read(ranking.averaged, "roc_auc", average, labels, pos_label)
+        return self._read(ranked.averaged, "roc_auc", average, labels, pos_label)
 
     @overload
     def average_precision(
-        self, average: str, *, labels: Labels = None, pos_label: Label = None
+        self, average: Average, *, labels: Labels = None, pos_label: Label = None
     ) -> Bounded: ...
     @overload
     def average_precision(
         self, average: None, *, labels: Labels = None, pos_label: Label = None
     ) -> dict[Label, Bounded]: ...
     def average_precision(
-        self, average: str | None, *, labels: Labels = None, pos_label: Label = None
-    ) -> Any:
+        self, average: Average | None, *, labels: Labels = None, pos_label: Label = None
+    ) -> Bounded | dict[Label, Bounded]:
         """The mean, over a class's positives, of the precision with the threshold at its score.
 
         A class with no positives reads NaN, which averages leave out.
@@ -89,7 +95,7 @@ class ScoreReads(NamedMetrics):
         Returns:
             A `Bounded`, or a dict of them for `average=None`.
         """
-        return self._read(ranking.averaged, "average_precision", average, labels, pos_label)
+        return self._read(ranked.averaged, "average_precision", average, labels, pos_label)
 
     def roc_curve(self, pos_label: Label = None) -> Curve:
         """Return the false positive rates, true positive rates and thresholds, highest first.
@@ -100,7 +106,7 @@ class ScoreReads(NamedMetrics):
         Args:
             pos_label: The class. By default the state's own if it has one, else 1.
         """
-        return self._read(lambda view: ranking.roc_curve(view.bins(view.positive(pos_label))))
+        return self._read(ranked.roc_curve, pos_label)
 
     def pr_curve(self, pos_label: Label = None) -> Curve:
         """Return the precisions, recalls and thresholds, lowest threshold first.
@@ -110,21 +116,22 @@ class ScoreReads(NamedMetrics):
         Args:
             pos_label: The class. By default the state's own if it has one, else 1.
         """
-        return self._read(lambda view: ranking.pr_curve(view.bins(view.positive(pos_label))))
+        return self._read(ranked.pr_curve, pos_label)
 
-    def at(self, threshold: float | Mapping[Label, float] | None = None) -> Counts:
+    def at(self, threshold: Threshold = None) -> Counts:
         """Return the `Counts` of the decisions, for precision, recall, F1 and the rest.
 
         Args:
             threshold: A score at or above it is positive. A dict gives one for each class. With
                 several columns, each class is then a binary task of its own. With no threshold,
-                the first maximum of each row wins. Once scores share bins, a threshold moves down
-                to a bin's edge, which 0, 0.5 and 1 always are.
+                the first maximum of each row wins. Once scores share bins, a threshold in [0, 1]
+                of up to three decimals is still exact. Another moves down to a bin's edge if that
+                changes at most 0.5% of a class's positives and negatives, and else is refused.
 
         Returns:
-            Plain `Counts`, whose binary metrics need `pos_label` unless that is 1. If one column
-            of scores has had only positives, and the other class is not declared, that class is
-            named after the positive one, as in "not fraud".
+            `Counts` with the state's positive class. If one column of scores has had only
+            positives, and the other class is not declared, that class is named after the positive
+            one, as in "not fraud".
 
         >>> from streamavg import ScoreAccumulator
         >>> acc = ScoreAccumulator()
@@ -132,6 +139,9 @@ class ScoreReads(NamedMetrics):
         >>> acc.at(0.5).recall("binary"), acc.at(0.3).recall("binary")
         (0.5, 1.0)
         """
+        return self._at(threshold)
+
+    def _at(self, threshold: Threshold) -> Counts:
         return self._read(decisions.at, threshold)
 
     def best_threshold(
@@ -141,17 +151,21 @@ class ScoreReads(NamedMetrics):
         pos_label: Label = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        min_specificity: float | None = None,
+        costs: tuple[float, float] | None = None,
     ) -> float:
         """Return the threshold at which one class's metric is best: the highest, if several are.
 
         It is a bin's edge, so `at` and the raw scores both give exactly that best value.
 
         Args:
-            metric: "f1", "precision", "recall", "jaccard", "specificity", "accuracy",
+            metric: "f1", "precision", "recall", "jaccard", "specificity", "npv", "accuracy",
                 "balanced_accuracy", "mcc" or "kappa", of that class against the rest.
             pos_label: The class. By default the state's own if it has one, else 1.
-            min_precision, min_recall: Take only thresholds that reach these. If none does, the
-                call is refused.
+            min_precision, min_recall, min_specificity: Take only thresholds that reach these. If
+                none does, the call is refused.
+            costs: What a false positive and a false negative cost. In place of `metric`, the least
+                cost is then best. That is at infinity, if nothing is worth calling positive.
 
         >>> from streamavg import ScoreAccumulator
         >>> acc = ScoreAccumulator()
@@ -159,7 +173,8 @@ class ScoreReads(NamedMetrics):
         >>> acc.best_threshold(), acc.best_threshold("recall", min_precision=0.9)
         (0.35, 0.8)
         """
-        return self._read(decisions.best_threshold, metric, pos_label, min_precision, min_recall)
+        least = {"precision": min_precision, "recall": min_recall, "specificity": min_specificity}
+        return self._read(thresholds.best_threshold, metric, pos_label, least, costs)
 
     def log_loss(self) -> float:
         """The mean of -ln(the truth's probability), which is first clipped to [eps, 1 - eps].
@@ -183,7 +198,7 @@ class ScoreReads(NamedMetrics):
         Among equal scores the label that sorts last comes first, as in scikit-learn. In a dict, a
         truth with the score 0 is always a miss.
         """
-        return self._read(ranking.top_k_accuracy, k)
+        return self._read(ranked.top_k_accuracy, k)
 
     def calibration_error(self, bins: int = 10) -> float:
         """The expected calibration error: the mean gap in `calibration_curve`, by weight.
@@ -204,7 +219,7 @@ class ScoreReads(NamedMetrics):
         """
         return self._read(probabilities.calibration, bins)[:2]
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[dict[str, object]]:
         """Return a dict for each class: `class`, `support`, `roc_auc` and `average_precision`."""
         return self._read(_rows)
 
@@ -229,9 +244,9 @@ class ScoreReads(NamedMetrics):
         return f"{counted(n, 'sample')}, {counted(classes, 'class')}"
 
 
-def _rows(view: ScoreView) -> list[dict[str, Any]]:
+def _rows(view: ScoreView) -> list[dict[str, object]]:
     return [
         {"class": label, "support": (float if view.is_weighted else int)(view.support(label))}
-        | {metric: float(ranking.of_class(view, metric, label)) for metric in report.COLUMNS}
+        | {metric: float(ranked.of_class(view, metric, label)) for metric in report.COLUMNS}
         for label in view.select(None)
     ]

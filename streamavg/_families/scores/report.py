@@ -1,15 +1,16 @@
 """What the reports of scores show, of each class and of each group."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from streamavg._display.report import GroupLayout, Report, number_cells, read_target_names
-from streamavg._families.scores import probabilities, ranking
+from streamavg._families.scores import probabilities
 from streamavg._families.scores.bounded import mean
+from streamavg._families.scores.ranked import micro, of_class
 from streamavg._families.scores.view import ScoreView
 from streamavg._inputs.labels import Label, brief
 from streamavg._state.names import METRICS
@@ -19,22 +20,30 @@ _SHOWN = 5e-5  # a margin below this cannot change a report's four places by mor
 
 
 def report(
-    view: ScoreView, labels: Any = None, metrics: Iterable[str] | None = None, names: Any = None
+    view: ScoreView,
+    labels: object = None,
+    metrics: Iterable[str] | None = None,
+    names: Mapping[Label, str] | Iterable[str] | None = None,
 ) -> Report:
     chosen, titles = view.select(labels), _read_columns(metrics)
     support = [view.support(label) for label in chosen]
-    values = {title: [ranking.of_class(view, title, label) for label in chosen] for title in titles}
-    averages = {
-        "micro avg": {x: ranking.averaged(view, x, "micro", labels, None) for x in titles},
-        "macro avg": {x: mean(values[x]) for x in titles},
-        "weighted avg": {x: mean(values[x], support) for x in titles},
-    }
-    averages = {} if view.one_column else averages
+    values = {title: [of_class(view, title, label) for label in chosen] for title in titles}
+    covered = set(view.select_averaged(labels))
+    kept = [i for i, label in enumerate(chosen) if label in covered]
+    weights, averages = [support[i] for i in kept], {}
+    if not view.one_column:
+        averages = {
+            "micro avg": {x: micro(view, x, labels) for x in titles},
+            "macro avg": {x: mean([values[x][i] for i in kept]) for x in titles},
+            "weighted avg": {x: mean([values[x][i] for i in kept], weights) for x in titles},
+        }
     overall, notes = _losses(view), []
     if overall:
         notes.append(
             "Log loss is {log_loss:.4f}, and the Brier score {brier:.4f}.".format(**overall)
         )
+    if left_out := [label for label in chosen if label not in covered]:
+        notes.append(f"The averages leave out the background: {brief(left_out)}.")
     printed = [x for column in values.values() for x in column]
     printed += [x for row in averages.values() for x in row.values()]
     margin = max((max(x.high - x, x - x.low) for x in printed if not math.isnan(x)), default=0)
@@ -42,6 +51,7 @@ def report(
         notes.append(
             "Some scores share a bin: each exact value is within "
             f"{math.ceil(margin * 1e4) / 1e4:.4f} of the one shown. A higher max_bins narrows that."
+            " It is an error of counting, not a confidence interval."
         )
     in_order = chosen if labels is not None else list(view.settings.classes or view.classes)
     shown = read_target_names(names, in_order, view.rows)
@@ -49,7 +59,7 @@ def report(
         [shown.get(label, label) for label in chosen],
         {title: np.array(column) for title, column in (values | {"support": support}).items()},
         {
-            key: {title: float(x) for title, x in row.items()} | {"support": math.fsum(support)}
+            key: {title: float(x) for title, x in row.items()} | {"support": math.fsum(weights)}
             for key, row in averages.items()
         },
         overall=overall,
@@ -76,6 +86,13 @@ def _read_columns(metrics: Iterable[str] | None) -> list[str]:
     return titles
 
 
+class _Snapshot(Protocol):
+    @property
+    def n(self) -> int: ...
+
+    def _view(self) -> ScoreView: ...
+
+
 @dataclass(frozen=True)
 class GroupScores(GroupLayout):
     """Each group's ROC AUC and average precision: of one class or, for None, the macro averages."""
@@ -87,19 +104,19 @@ class GroupScores(GroupLayout):
     def header(self) -> tuple[str, ...]:  # type: ignore[override]
         return (*COLUMNS, "samples") if self.label is None else (*COLUMNS, "support", "samples")
 
-    def _values(self, snapshot: Any) -> list[float]:
+    def _values(self, snapshot: _Snapshot) -> list[float]:
         labels = None if self.label is None else [self.label]
         return [float(getattr(snapshot, title)("macro", labels=labels)) for title in COLUMNS]
 
-    def score(self, snapshot: Any) -> float:
+    def score(self, snapshot: _Snapshot) -> float:
         return self._values(snapshot)[0]
 
-    def cells(self, snapshot: Any) -> list[str]:
+    def cells(self, snapshot: _Snapshot) -> list[str]:
         support = [] if self.label is None else [snapshot._view().support(self.label)]
         return number_cells(*self._values(snapshot), sizes=[*support, snapshot.n])
 
-    def details(self, snapshot: Any) -> dict[str, Any]:
+    def details(self, snapshot: _Snapshot) -> dict[str, object]:
         if self.label is None:
             return report(snapshot._view()).to_dict()
-        row = dict(zip(COLUMNS, self._values(snapshot), strict=True))
+        row: dict[str, object] = dict(zip(COLUMNS, self._values(snapshot), strict=True))
         return row | {"support": snapshot._view().support(self.label)}

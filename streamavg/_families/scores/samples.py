@@ -3,18 +3,42 @@
 from collections.abc import Callable, Collection, Mapping, Set
 from typing import Any
 
+import numpy as np
+
 from streamavg._families.scores.settings import ScoreSettings
 from streamavg._inputs.arrays import as_array, is_scalar, library
-from streamavg._inputs.label_lists import check_indicator_rows, refuse_indicator_lists
-from streamavg._inputs.labels import Label, in_order, label_set, plain
+from streamavg._inputs.label_lists import (
+    check_indicator_rows,
+    pair_values,
+    refuse_indicator_lists,
+    refuse_pairs,
+)
+from streamavg._inputs.labels import Label, in_order, label_set, plain, quoted, split_sample
+
+UNKNOWN = 2  # the mark of a multilabel cell that is neither 0 nor 1
+_NARROW = ("float32", "float16", "bfloat16", "float", "halffloat")  # as each library names them
 
 
 def nan_score() -> ValueError:
-    return ValueError("a score is NaN or missing, and so has no rank: drop that sample")
+    return ValueError(
+        "a score is NaN or missing, and so has no rank: mend it, or count it as the lowest score "
+        "there is. To drop the sample would judge the model only where it answered"
+    )
 
 
 def missing_truth() -> ValueError:
     return ValueError("the true label is missing (None or NaN): drop that sample")
+
+
+def is_float32(score: object) -> bool:
+    """Whether a score, or a row of them, is held as float32 or narrower."""
+    kind = getattr(score, "dtype", None)
+    if isinstance(kind, np.dtype):
+        return kind.char in "fe"
+    if library(score) == "pyarrow":
+        kind = getattr(score, "type", None)
+        kind = getattr(kind, "item_type", getattr(kind, "value_type", kind))
+    return kind is not None and str(kind).lower().removeprefix("torch.") in _NARROW
 
 
 def read_number(score: Any) -> float:
@@ -23,13 +47,13 @@ def read_number(score: Any) -> float:
         raise nan_score()
     if not is_scalar(value) or not hasattr(value, "__float__") or isinstance(value, str | bytes):
         raise TypeError(
-            f"a score must be a number, not {score!r}. A batch goes to update_many, "
+            f"a score must be a number, not {quoted(score)}. A batch goes to update_many, "
             "and predicted labels go to an Accumulator"
         )
     return float(value.detach() if library(value) == "torch" else value)
 
 
-def read_row(score: Any) -> float | dict[Label, Any] | tuple[None, list[Any]]:
+def read_row(score: Any) -> float | dict[Label, object] | tuple[None, list[object]]:
     """A sample's scores as one float, a dict, or a row whose columns have no names."""
     if hasattr(score, "as_py"):  # an Arrow scalar
         score = score.as_py()
@@ -46,48 +70,65 @@ def read_row(score: Any) -> float | dict[Label, Any] | tuple[None, list[Any]]:
 
 
 def multilabel_sample(
-    settings: ScoreSettings, y_true: Any, score: Any, known: Callable[[], Collection[Label]]
-) -> tuple[tuple[Label, ...], list[Any], list[bool]]:
-    """A sample's classes, their scores, and whether each is true. `score` is from `read_row`."""
+    settings: ScoreSettings,
+    y_true: Any,
+    score: float | dict[Label, object] | tuple[None, list[object]],
+    known: Callable[[], Collection[Label]],
+) -> tuple[tuple[Label, ...], list[object], list[int], int]:
+    """A sample's classes, their scores, their marks, and how many of the first came in a dict."""
     if isinstance(score, float):
         raise TypeError(
             f"with multilabel=True a sample's score is a row or a dict, not {score!r} alone"
         )
     if isinstance(score, dict):
         scores = {plain(label): value for label, value in score.items()}
-        if library(y_true) == "pandas" and may_be_indicators(y_true):  # a row of a frame
+        if library(y_true) == "pandas" and may_be_indicators(y_true, settings):  # a frame's row
             y_true = dict(y_true.items()) if set(y_true.index) <= scores.keys() else y_true
-        truths = _truths(settings, y_true, None)
+        marks, keys = _marks(settings, y_true, None), len(scores.keys() - settings.ignore)
     else:
-        row = score[1]
+        row, keys = score[1], 0
         named = range(len(row)) if settings.ignore and not settings.classes else None
         columns = list(named or settings.unnamed_columns(len(row), known()))
-        scores, truths = dict(zip(columns, row, strict=True)), _truths(settings, y_true, columns)
-        for label in truths.difference(scores, settings.ignore):
+        scores, marks = dict(zip(columns, row, strict=True)), _marks(settings, y_true, columns)
+        for label in marks.keys() - scores.keys() - settings.ignore:
             settings.check_unscored(label, columns)
-    scores |= dict.fromkeys(in_order(truths.difference(scores)), 0.0)
+    if lacking := marks.keys() - scores.keys() - settings.ignore:
+        for label in lacking:
+            settings.check_late_truth(label, scores)
+        scores |= dict.fromkeys(in_order(lacking), 0.0)
     names = tuple(label for label in scores if label not in settings.ignore)
-    return names, [scores[label] for label in names], [label in truths for label in names]
+    return names, [scores[x] for x in names], [marks.get(x, 0) for x in names], keys
 
 
-def may_be_indicators(y_true: Any) -> bool:
-    """Whether a multilabel truth is a list or an array that holds only 0 and 1."""
+def may_be_indicators(y_true: Any, settings: ScoreSettings) -> bool:
+    """Whether a multilabel truth is a list or an array of only 0, 1 and unknown cells."""
     is_row = isinstance(y_true, list | tuple) or getattr(y_true, "ndim", None) == 1
-    return is_row and len(y_true) > 1 and all(plain(mark) in (0, 1) for mark in label_set(y_true))
+    cells = map(plain, label_set(y_true)) if is_row and len(y_true) > 1 else None
+    return cells is not None and all(x in (0, 1, None) or x in settings.ignore for x in cells)
 
 
-def _truths(settings: ScoreSettings, y_true: Any, columns: list[Label] | None) -> set[Label]:
-    marks = label_set(y_true)
-    if settings.ignore and not settings.ignore.isdisjoint(map(plain, marks)):
-        check_indicator_rows([y_true], "this sample", settings, "none")
-    if may_be_indicators(y_true):
-        if len(marks) > len(set(marks)) or type(plain(marks[0])) is bool:  # so no list of labels
-            if columns is None or len(marks) != len(columns):
-                raise ValueError("a row of 0/1 indicators needs a row of scores of its own length")
-            return {label for label, mark in zip(columns, marks, strict=True) if mark}
-        if columns is not None and len(columns) == 2:
+def _marks(
+    settings: ScoreSettings, y_true: object, columns: list[Label] | None
+) -> dict[Label, int]:
+    """The mark of each label that a truth has, or leaves unknown."""
+    present, unknown = split_sample(y_true, settings.ignore)
+    cells = list(map(plain, present))
+    if may_be_indicators(y_true, settings):
+        bits = [x for x in cells if x in (0, 1) and x not in settings.ignore]
+        if None in cells or len(bits) > len(set(bits)) or bool in map(type, bits):  # so no labels
+            if columns is None or len(cells) != len(columns):
+                raise ValueError(
+                    "a row of 0/1 indicators needs a row of scores of its own length: beside a "
+                    "dict of scores, give a set of labels or a {label: bool} dict"
+                )
+            marks = [int(x) if x in (0, 1) else UNKNOWN for x in cells]
+            return {label: mark for label, mark in zip(columns, marks, strict=True) if mark}
+        if len(bits) < len(cells):
+            check_indicator_rows([y_true], "this sample", settings, columns and len(columns))
+        elif columns is not None and len(columns) == 2:
             refuse_indicator_lists("y_true holds a 0 and a 1, for two columns of scores")
-    truths = {plain(label) for label in marks}
-    if None in truths:
+    if None in cells:
         raise missing_truth()
-    return truths
+    if pair_values([y_true]):
+        refuse_pairs("this sample")
+    return dict.fromkeys(cells, 1) | dict.fromkeys(map(plain, unknown), UNKNOWN)

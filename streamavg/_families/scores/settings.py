@@ -1,30 +1,46 @@
 """A score accumulator's checked arguments, and the rules for labels that follow from them."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number, Real
-from typing import Any
+from os.path import commonprefix
+from typing import Any, Literal, cast
 
 from streamavg._cached import cached_property
-from streamavg._inputs.labels import Label, brief, in_order, plain, refuse_twins
+from streamavg._errors import RefusedValueError
+from streamavg._inputs.arrays import is_scalar
+from streamavg._inputs.labels import Label, brief, in_order, plain, quoted
 from streamavg._inputs.multilabel import column_labels
-from streamavg._inputs.settings import MAX_CLASSES, Settings, read_settings
+from streamavg._inputs.settings import MAX_CLASSES, Settings
+from streamavg._inputs.twins import Spellings, check_not_misspelled, is_recounting, kind_of_type
 from streamavg._inputs.windows import positive_int
 from streamavg._storage.document import Document, Style, field, load_settings, write_settings
 
 EPS, _LEAST_EPS = 2.0**-52, 1e-300
-_MOST_BINS, _FEWEST_BINS, _BINS_IN_ALL = 16_384, 1_024, 2**20
+FEW_CLASSES = 64  # up to here, "auto" gives each class the most bins
+_MOST_BINS, _FEWEST_BINS = 16_384, 1_024
+_MOST_CLASSES, _MOST_CUTS = 500_000, 1_000
+_PADDING = -100  # the truth that PyTorch's losses leave out
 _NOT_TAKEN = ("confusion", "max_classes", "unknown")
+
+
+def thousandths(threshold: float) -> int | None:
+    """1,000 times a threshold in [0, 1] of up to three decimals. None for any other."""
+    is_decimal = 0 <= threshold <= 1 and round(threshold * 1000) / 1000 == threshold
+    return round(threshold * 1000) if is_decimal else None
 
 
 @dataclass(frozen=True)
 class ScoreSettings(Settings):
     pos_label: Label = None
-    max_bins: int | str | None = "auto"
+    max_bins: int | Literal["auto"] | None = "auto"
     eps: float = EPS
+    exact_at: tuple[float, ...] = ()  # ascending, and without those that are exact anyway
 
     def arguments(self) -> dict[str, Any]:
-        return {key: value for key, value in super().arguments().items() if key not in _NOT_TAKEN}
+        left_out = _NOT_TAKEN if self.exact_at else (*_NOT_TAKEN, "exact_at")
+        return {key: value for key, value in super().arguments().items() if key not in left_out}
 
     @cached_property
     def positive(self) -> Label:
@@ -37,24 +53,33 @@ class ScoreSettings(Settings):
             return None
         if not isinstance(self.max_bins, str):
             return self.max_bins
-        share = _BINS_IN_ALL >> max(classes - 1, 0).bit_length()
+        share = _MOST_BINS * FEW_CLASSES >> max(classes - 1, 0).bit_length()
         return max(min(share, _MOST_BINS), _FEWEST_BINS)
 
-    def admit_class(self, label: Label, known: Collection[Label]) -> Label:
-        """Check a plain label that is new beside those that are `known`."""
+    def admit_class(self, label: Label, known: int) -> None:
+        """Check a plain label that is new, beside so many others."""
         if label is None:
             raise ValueError("a score belongs to a missing label (None or NaN), which is no class")
-        if self.classes is None and isinstance(label, Number) and not isinstance(label, int):
+        if self.classes is None and not isinstance(label, int | str) and isinstance(label, Number):
             raise ValueError(
-                f"the label {label!r} is not whole, so it looks like a score: "
+                f"the label {quoted(label)} is not whole, so it looks like a score: "
                 "the truth comes first, and then the scores"
             )
-        if len(known) >= self.max_classes:
-            raise ValueError(f"more than {self.max_classes:,} classes: is a label an id?")
-        refuse_twins([label], known)
-        if type(label) is int and str(label) in known:
-            refuse_twins([str(label)], [label])
-        return self.admit(label)
+        self.check_size(known + 1)
+        check_not_misspelled(label, self.ignore, "ignore")
+        check_not_misspelled(label, self.background, "background")
+        self.admit(label)
+
+    def spelled(self, label: Label) -> Label:
+        """A label that was admitted, as results spell it."""
+        return label if self.classes is None else self.admit(label)
+
+    def check_size(self, classes: int) -> None:
+        if classes > _MOST_CLASSES and not is_recounting():
+            raise ValueError(
+                f"scores are counted for at most {_MOST_CLASSES:,} classes, and this makes "
+                f"{classes:,}. Is a label an id, or does each row hold a class and not a sample?"
+            )
 
     def column_class(self) -> Label:
         """`positive`, once it is clear that one column of scores can belong to it."""
@@ -76,18 +101,51 @@ class ScoreSettings(Settings):
         return range(width) if declared is None else declared
 
     def check_unscored(self, label: Label, columns: Collection[Label]) -> None:
-        """Refuse a truth that has no column, unless it is declared. It then has the score 0."""
-        if label not in self.declared:
-            raise ValueError(
-                f"the truth {label!r} is none of the columns of scores ({brief(in_order(columns))})"
-                ": name the columns with classes=, in the truths' own labels, or ignore that truth"
-            )
+        """Refuse a truth that has no column, unless the settings name it. Its score is then 0."""
+        if label not in self.declared and label not in self.background:
+            raise self._unscored(label, columns)
+
+    def _unscored(self, label: Label, columns: Collection[Label]) -> ValueError:
+        check_not_misspelled(label, self.ignore, "ignore")
+        return RefusedValueError(
+            f"the truth {quoted(label)} is none of the columns of scores "
+            f"({brief(in_order(columns))}).",
+            "Name the columns in the truths' own labels, by classes= or as a dict's keys. Put a "
+            "truth that marks padding in ignore=, and declare a class that the model lacks",
+            about="truth_without_column",
+        )
+
+    def check_keys(self, truths: Collection[Label], keys: Collection[Label], fixed: bool) -> None:
+        """Refuse dicts of scores whose keys have never been a truth, if they cannot come to be.
+
+        A model that learns as it goes lacks a class until it meets it, but its keys are the truths
+        that it has met. `fixed` says that every dict has had these same keys.
+        """
+        unnamed = in_order(
+            [x for x in truths if x not in self.declared and x not in self.background]
+        )
+        if not unnamed or is_recounting():
+            return
+        kinds = {kind_of_type(type(key)) for key in keys}
+        if (
+            (fixed and len(keys) > 1 and len(unnamed) > 1)
+            or all(kind_of_type(type(label)) not in kinds for label in unnamed)
+            or _are_column_names(keys, unnamed)
+        ):
+            raise self._unscored(unnamed[0], keys)
+
+    def check_late_truth(self, label: Label, keys: Collection[Label]) -> None:
+        """Refuse a new truth that a dict lacks, if it is no class at all."""
+        if label == _PADDING and not is_recounting():
+            self.check_unscored(label, keys)
 
     def check_two_classes(self, labels: Collection[Label]) -> None:
         """Refuse truths that one column of scores cannot tell apart."""
         others = in_order(set(labels) - {self.positive})
-        refuse_twins(others, [self.positive])
-        refuse_twins([self.positive], others)
+        if self.classes is None and others not in ([], [0]):
+            for label in others:
+                Spellings([self.positive]).check(label)
+                check_not_misspelled(label, self.ignore, "ignore")
         if self.pos_label is None and others not in ([], [0], [-1]):
             raise ValueError(
                 "one column of scores needs the truths 0 and 1, or -1 and 1, not "
@@ -96,9 +154,9 @@ class ScoreSettings(Settings):
             )
         if len(others) > 1:
             raise ValueError(
-                f"one column of scores tells {self.positive!r} from one other class, but the "
-                f"truths hold {brief(others)}: check pos_label, or give a column for each class. "
-                "If one is a typo, start again with both true classes declared in classes="
+                f"one column of scores tells {quoted(self.positive)} from one other class, but "
+                f"the truths hold {brief(others)}: check pos_label, or give a column for each "
+                "class. If one is a typo, start again with both true classes declared in classes="
             )
 
     def mixed_forms(self, had_one_column: bool) -> ValueError:
@@ -109,23 +167,53 @@ class ScoreSettings(Settings):
         )
 
 
+def _are_column_names(keys: Collection[Label], truths: Collection[Label]) -> bool:
+    """Whether the keys, unlike the truths, are as in `p_cat` or in `LABEL_0`."""
+    if len(keys) < 2 or not all(isinstance(key, str) for key in keys):
+        return False
+    prefix = commonprefix(list(keys)).rstrip("0123456789")  # noqa: RUF071 (no paths)
+    if any(str(truth).startswith(prefix) for truth in truths):
+        return False
+    ends = (f"{mark}{truth}" for truth in truths for mark in "_-.: ")
+    return all(key[len(prefix) :].isdigit() for key in keys) or any(
+        key.endswith(end) for end in ends for key in keys
+    )
+
+
+def _read_cuts(given: object) -> tuple[float, ...]:
+    if given is None:
+        return ()
+    listed = given.values() if isinstance(given, Mapping) else given
+    is_one = is_scalar(listed) or not isinstance(listed, Iterable)
+    cuts = [plain(cut) for cut in ([listed] if is_one else cast(Iterable[object], listed))]
+    if not all(isinstance(cut, Real) for cut in cuts):
+        raise ValueError(f"exact_at must be a threshold, or a list of them, not {quoted(given)}")
+    kept = {float(cut) for cut in cuts if thousandths(cut) is None and not math.isinf(cut)}
+    if len(kept) > _MOST_CUTS:
+        raise ValueError(
+            f"exact_at takes at most {_MOST_CUTS:,} thresholds: max_bins=None keeps them all exact"
+        )
+    return tuple(sorted(kept))
+
+
 def read_score_settings(
-    classes: Any, pos_label: Any, ignore: Any, multilabel: Any, window: Any, max_bins: Any, eps: Any
+    shared: Settings, pos_label: Label, max_bins: object, eps: object, exact_at: object
 ) -> ScoreSettings:
-    shared = read_settings(classes, ignore, multilabel, True, window, MAX_CLASSES)
     if isinstance(max_bins, str) and max_bins != "auto":
-        raise ValueError(f'max_bins must be a whole number, "auto" or None, not {max_bins!r}')
+        raise ValueError(f'max_bins must be a whole number, "auto" or None, not {quoted(max_bins)}')
+    limit: int | Literal["auto"] | None = None if max_bins is None else "auto"
     if not (max_bins is None or isinstance(max_bins, str)):
-        max_bins = positive_int(max_bins, "max_bins")
-    if not isinstance(eps, Real) or not _LEAST_EPS <= float(eps) < 0.5:
-        raise ValueError(f"eps must be a number from {_LEAST_EPS} to under 0.5, not {eps!r}")
+        limit = positive_int(max_bins, "max_bins")
+    if not isinstance(eps, float | Real) or not _LEAST_EPS <= float(eps) < 0.5:
+        raise ValueError(f"eps must be a number from {_LEAST_EPS} to under 0.5, not {quoted(eps)}")
     positive = plain(pos_label)
     if positive in shared.ignore:
-        raise ValueError(f"pos_label={positive!r} is also ignored: take it out of ignore")
+        raise ValueError(f"pos_label={quoted(positive)} is also ignored: take it out of ignore")
     if positive is not None and shared.classes is not None:
         if positive not in shared.declared:
             raise ValueError(
-                f"pos_label={positive!r} is none of the declared classes ({brief(shared.classes)})"
+                f"pos_label={quoted(positive)} is none of the declared classes "
+                f"({brief(shared.classes)})"
             )
         positive = shared.classes[shared.declared[positive]]
     return ScoreSettings(
@@ -134,8 +222,11 @@ def read_score_settings(
         shared.multilabel,
         window=shared.window,
         pos_label=positive,
-        max_bins=max_bins,
+        background=shared.background,
+        units=shared.units,
+        max_bins=limit,
         eps=float(eps),
+        exact_at=_read_cuts(exact_at),
     )
 
 
@@ -145,6 +236,7 @@ def write_score_settings(settings: ScoreSettings, style: Style) -> Document:
         "pos_label": None if positive is None else style.write(positive),
         "max_bins": settings.max_bins,
         "eps": settings.eps,
+        **({"exact_at": list(settings.exact_at)} if settings.exact_at else {}),
     }
 
 
@@ -154,11 +246,9 @@ def load_score_settings(parent: Document, style: Style) -> ScoreSettings:
     shared = load_settings({"settings": document | fixed}, style)
     positive = document.get("pos_label", {})
     return read_score_settings(
-        shared.classes,
+        shared,
         None if positive is None else style.read(positive),
-        shared.ignore,
-        shared.multilabel,
-        shared.window,
         document.get("max_bins", "missing"),
         field(document, "eps", float),
+        document.get("exact_at"),
     )

@@ -1,13 +1,13 @@
 """The compiled tables, each of which is both a `Store` and its own `State`."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from streamavg._core.commit import Plan, commit
 from streamavg._families.scores import codec
-from streamavg._families.scores.batches import Samples, truths_of
-from streamavg._families.scores.native import LastScoreTable, ScoreTable
+from streamavg._families.scores.batches import Samples, marks_of, truths_of
+from streamavg._families.scores.store import LastScoreTable, ScoreTable
 from streamavg._inputs.arrays import Floats, contiguous
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.multilabel import Indicators
@@ -27,9 +27,10 @@ class ScoreStore(ScoreTable):
         if isinstance(pred, Samples):
             return self.plan_samples(truths_of(true), pred.scores, weights, factors, batch.rows)
         if isinstance(true, Indicators):
-            truths, labels = true.matrix, None
+            truths, labels = marks_of(true), None
         else:
-            truths, labels = contiguous(true.values, np.int64), true.labels
+            kind = np.uint8 if true.values.dtype == np.uint8 else np.int64
+            truths, labels = contiguous(true.values, kind), true.labels
         scores, names = pred
         return self.plan_matrix(truths, labels, scores, names, weights, factors, batch.rows)
 
@@ -61,10 +62,10 @@ class WholeStream(ScoreStore):
     def store(self) -> Self:
         return self
 
-    def update(self, y_true: Any, score: Any, w: Any, t: Any) -> None:
+    def update(self, y_true: object, score: object, w: object, t: object) -> None:
         commit(self.plan_one(y_true, score, w, t))
 
-    def plan_one(self, y_true: Any, score: Any, w: Any, t: Any = None) -> Plan:
+    def plan_one(self, y_true: object, score: object, w: object, t: object = None) -> Plan:
         if t is not None:
             raise needless_time()
         return super().plan_one(y_true, score, w)

@@ -1,16 +1,16 @@
 """A table of scores as labels and float arrays. It reads the table in place."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from streamavg._cached import cached_property
-from streamavg._families.scores import native
-from streamavg._families.scores.native import TOP_ROW, ScoreTable
-from streamavg._families.scores.settings import ScoreSettings
+from streamavg._families.scores.areas import as_floats
+from streamavg._families.scores.keys import at_level, bin_floors
+from streamavg._families.scores.table import TOP_ROW, Table
 from streamavg._inputs.arrays import Floats, Ints, Words
-from streamavg._inputs.labels import Label, brief, distinct, in_order, plain, refuse_twins
+from streamavg._inputs.labels import Label, brief, distinct, in_order, plain, quoted, refuse_twins
 from streamavg._inputs.windows import REMEMBERED
 
 
@@ -21,15 +21,6 @@ class Bins(NamedTuple):
     weights: Floats  # of each bin's negatives and positives
     level: int
 
-    def thresholds(self) -> Floats:
-        """The lowest score that each bin can hold."""
-        return native.bin_scores(self.keys, self.level, True)
-
-    def above(self) -> tuple[Floats, Floats, Floats]:
-        """For each threshold, highest first: itself, and the negatives and positives from it up."""
-        negatives, positives = self.weights[::-1].cumsum(axis=0).T
-        return self.thresholds()[::-1].copy(), negatives, positives
-
 
 def pooled(parts: Sequence[Bins]) -> Bins:
     """Several classes' bins as one class's, at the coarsest of their levels."""
@@ -38,14 +29,14 @@ def pooled(parts: Sequence[Bins]) -> Bins:
     level = max((part.level for part in parts), default=0)
     keys = np.concatenate([np.empty(0, np.int64), *(part.keys for part in parts)])
     weights = np.concatenate([np.empty((0, 2)), *(part.weights for part in parts)])
-    keys, places = np.unique(native.at_level(keys, level), return_inverse=True)
+    keys, places = np.unique(at_level(keys, level), return_inverse=True)
     sums = [np.bincount(places, side, len(keys)) for side in weights.T]
     return Bins(keys, np.stack(sums, axis=1).astype(np.float64), level)
 
 
-def spelled_classes(table: ScoreTable) -> dict[Label, int]:
+def spelled_classes(table: Table) -> dict[Label, int]:
     """Each class's row, under its label as results spell it. The table keeps True as 1."""
-    settings: ScoreSettings = table.settings
+    settings = table.settings
     classes = table.classes()
     if settings.classes is not None:
         return {settings.admit(label): row for label, row in classes.items()}
@@ -55,9 +46,10 @@ def spelled_classes(table: ScoreTable) -> dict[Label, int]:
 
 
 class ScoreView:
-    def __init__(self, table: ScoreTable) -> None:
+    def __init__(self, table: Table) -> None:
         self.table, self.settings = table, table.settings
         self.one_column, self.is_weighted = table.one_column, table.sample_counts[1] > 0
+        self.has_float32 = table.float32_samples > 0
         self.weight, self.improbable, self.log_loss_sum, self.brier_sum = table.sums()
 
     @cached_property
@@ -89,7 +81,7 @@ class ScoreView:
         """Under `Fading`, the classes that have long been neither true nor the highest."""
         if self.one_column or not self.table.is_faded:
             return set()
-        recency = {label: self.table.recency(row) for label, row in self.rows.items()}
+        recency = {label: self.table.recency(row)[0] for label, row in self.rows.items()}
         least = max(recency.values(), default=0) * 2**-REMEMBERED * (1 - 1e-12)
         return {label for label, value in recency.items() if value < least}
 
@@ -99,7 +91,7 @@ class ScoreView:
         label = own if pos_label is None else plain(pos_label)
         if self.one_column and label != own:
             raise ValueError(
-                f"the one column of scores belongs to {own!r}, not to {label!r}: "
+                f"the one column of scores belongs to {quoted(own)}, not to {quoted(label)}: "
                 "name its class with ScoreAccumulator(pos_label=...)"
             )
         if label in self.rows:
@@ -107,12 +99,12 @@ class ScoreView:
         is_named = label in self.settings.declared or label == self.settings.pos_label
         if label is None or not (is_named or len(self.rows) < 2):
             raise ValueError(
-                f"pos_label={label!r} is none of the classes ({brief(self.classes)}): "
+                f"pos_label={quoted(label)} is none of the classes ({brief(self.classes)}): "
                 "name the positive class with pos_label, or choose another average"
             )
         return label
 
-    def select(self, labels: Any) -> list[Label]:
+    def select(self, labels: object) -> list[Label]:
         """The `labels` argument, checked. None stands for the classes with scores, unless faded."""
         if labels is None:
             return [x for x in self.scored if not (x in self.faded and self.support(x))]
@@ -125,27 +117,57 @@ class ScoreView:
             self.positive(wanted[0])  # which refuses it
         return self.scored if self.one_column else wanted
 
+    def select_averaged(self, labels: object) -> list[Label]:
+        """Those that an average covers. Unless it is asked for, the background is left out."""
+        chosen = self.select(labels)
+        return chosen if labels is not None else self.foreground(chosen)
+
+    def foreground(self, labels: list[Label]) -> list[Label]:
+        return [x for x in labels if self.one_column or x not in self.settings.background]
+
     def support(self, label: Label) -> float:
         return self.table.support(self.rows[label]) if label in self.rows else 0.0
 
+    def known(self, label: Label) -> float:
+        """The weight of the samples that are a class's positives or negatives."""
+        return self.weight - (self.table.unknown(self.rows[label]) if label in self.rows else 0.0)
+
+    def lost_sides(self, label: Label) -> int:
+        """How many of a class's sides, negatives first, have faded beyond what can be told."""
+        row = self.rows.get(label)
+        if row is None or not self.table.lacks_negatives(row):
+            return 0
+        return 2 if self.table.unknown(row) > self.table.support(row) else 1
+
     def counts(self, label: Label) -> tuple[Ints, Words, int]:
         """A class's keys, the exact counts of each bin, and the level."""
-        if label in self.rows:
-            return self.table.bins(self.rows[label])
-        size = int(self.weight > 0)  # every sample is a negative with the score 0
-        words = np.zeros((size, 2, 2), np.uint64)
-        words[:, 0] = self.table.words()[0][0]
-        return np.zeros(size, np.int64), words, 0
+        if label not in self.rows:  # every sample is a negative with the score 0
+            size = int(self.weight > 0)
+            words = np.zeros((size, 2, 2), np.uint64)
+            words[:, 0] = self.table.words()[0][0]
+            return np.zeros(size, np.int64), words, 0
+        keys, words, level = self.table.bins(self.rows[label])
+        if lost := self.lost_sides(label):
+            words[:, :lost] = 0
+            kept = words.any(axis=(1, 2))
+            keys, words = keys[kept], words[kept]
+        return keys, words, level
 
     def bins(self, label: Label) -> Bins:
-        return self._as_bins(*self.counts(label))
+        if label in self.rows and not self.lost_sides(label):
+            return Bins(*self.table.weights(self.rows[label]))
+        keys, words, level = self.counts(label)
+        return Bins(keys, as_floats(words, self.table.is_faded), level)
 
     def top_bins(self) -> Bins:
         """The bins of each sample's highest score. A positive is one whose class was true."""
-        return self._as_bins(*self.table.bins(TOP_ROW))
+        return Bins(*self.table.weights(TOP_ROW))
 
-    def _as_bins(self, keys: Ints, words: Words, level: int) -> Bins:
-        return Bins(keys, native.as_floats(words, self.table.is_faded), level)
+    def above(self, label: Label) -> tuple[Floats, Floats, Floats]:
+        """Each bin's lowest score, highest first, and the negatives and positives from it up."""
+        keys, weights, level = self.bins(label)
+        negatives, positives = weights[::-1].cumsum(axis=0).T
+        return bin_floors(keys, level, self.has_float32)[::-1].copy(), negatives, positives
 
     def require_probabilities(self, read: str) -> None:
         if self.improbable:

@@ -1,9 +1,35 @@
-# The calls that are too short to afford a Python frame. ScoreAccumulator inherits them.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""The calls that are too short to afford a Python frame. ScoreAccumulator inherits them."""
+
+cimport cython
+from libc.math cimport NAN
+from libc.stdint cimport int64_t, uint8_t
+
+from streamavg._core.commit cimport Lock, acquire, release
+from streamavg._core.count cimport Count, is_zero, read_weight, to_double
+from streamavg._core.memory cimport View, memory, view
+from streamavg._families.scores.block cimport COLUMN, UNKNOWN
+from streamavg._families.scores.reading cimport matrix_block, sample_block
+from streamavg._families.scores.running cimport class_roc, running_precision
+from streamavg._families.scores.store cimport ScoreTable
+from streamavg._families.scores.table cimport IMPROBABLE, LOG_LOSS, WEIGHT, Table
+
+import numpy as np
+
+from streamavg._state.small_weights import SMALL_WEIGHT
 
 cdef object ndarray = np.ndarray, int64 = np.dtype(np.int64)
 cdef object float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
+cdef object boolean = np.dtype(bool), uint8 = np.dtype(np.uint8)
+cdef tuple BOOLS_BY_BYTE = (False,) + (True,) * 255
 cdef double small_weight = SMALL_WEIGHT  # a smaller one may need a warning
 cdef object tensor = None  # torch's class, once one has come
+
+ctypedef fused Cell:
+    uint8_t
+    int64_t
+    float
+    double
 
 
 cdef class ScoreFastPath:
@@ -26,7 +52,7 @@ cdef class ScoreFastPath:
     cdef inline ScoreTable store(self):
         return self.state.store if self.compiled is None else self.compiled
 
-    def update(self, y_true, score, w=1, *, t=None):
+    def update(self, y_true, score, w=1, *, t=None, unit=None):
         """Count one sample.
 
         Args:
@@ -35,6 +61,7 @@ cdef class ScoreFastPath:
                 `{label: score}` dict, in which a missing class has the score 0.
             w: The sample's weight, from 0 up.
             t: Its time, as a datetime or seconds since the epoch. Only a time window takes it.
+            unit: The id of what was sampled independently, such as a patient. It needs `units=True`.
 
         >>> acc = ScoreAccumulator()
         >>> acc.update("cat", {"cat": 0.8, "dog": 0.2})
@@ -45,8 +72,8 @@ cdef class ScoreFastPath:
         cdef Count weight
         cdef ScoreTable table = self.compiled
         cdef bint is_usual = type(w) is int or (isinstance(w, float) and <double>w >= small_weight)
-        if table is None or t is not None or not is_usual:
-            self._update(y_true, score, w, t)
+        if table is None or t is not None or unit is not None or not is_usual:
+            self._update(y_true, score, w, t, unit)
             return
         acquire(self._lock, True)
         try:
@@ -57,12 +84,13 @@ cdef class ScoreFastPath:
         finally:
             release(self._lock)
 
-    def update_many(self, y_true, scores, w=None, *, classes=None, axis=None, t=None):
+    def update_many(self, y_true, scores, w=None, *, classes=None, axis=None, t=None, unit=None):
         """Count a batch, whole or not at all. Rows pair by position.
 
         Args:
             y_true: The true labels: a list, array or tensor, or a pandas, polars or Arrow column.
-                In multilabel, a set of labels for each row, or a 0/1 matrix.
+                In multilabel, a set of labels for each row, or a 0/1 matrix, in which NaN or
+                an ignored value leaves a cell out.
             scores: Probabilities or logits: the positive class's, of shape (n,), or every
                 class's, as an array, tensor or frame of shape (n, K), or a column of lists or dicts.
             w: One weight for all the rows, or one for each.
@@ -70,17 +98,18 @@ cdef class ScoreFastPath:
                 declared classes, else 0…K-1.
             axis: The class axis of scores of any shape. `y_true` has the other axes.
             t: One time for all the rows, or one for each. Only a time window takes it.
+            unit: One unit's id for all the rows, or one for each. It needs `units=True`.
 
         >>> acc = ScoreAccumulator()
         >>> acc.update_many([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
         >>> acc.roc_auc("binary")
         0.75
         """
-        if w is None and classes is None and axis is None and t is None:
+        if w is None and classes is None and axis is None and t is None and unit is None:
             truths, values = as_plain_array(y_true), as_plain_array(scores)
             if truths is not None and values is not None and self.count_arrays(truths, values):
                 return
-        self._update_many(y_true, scores, w, classes, axis, t)
+        self._update_many(y_true, scores, w, classes, axis, t, unit)
 
     @cython.final
     cdef bint count_arrays(self, truths, scores) except -1:
@@ -89,18 +118,22 @@ cdef class ScoreFastPath:
         labels = None
         if scores.dtype is not float32 and scores.dtype is not float64:
             return False
-        if truths.ndim != 1 or not (scores.ndim == 1 or (scores.ndim == 2 and scores.shape[1] > 1)):
+        if not (scores.ndim == 1 or (scores.ndim == 2 and scores.shape[1] > 1)):
             return False
-        if not 0 < len(truths) == len(scores):
+        if truths.ndim == 0 or not 0 < len(truths) == len(scores):
             return False
-        if truths.dtype is not int64:
-            if truths.dtype.kind not in "biu" or truths.itemsize == 8:
-                return False
-            truths, labels = truths.astype(int64), (False, True) if truths.dtype.kind == "b" else None
         acquire(self._lock, True)
         try:
             table = self.compiled
-            if table is None or table.multilabel:
+            if table is None:
+                return False
+            if table.multilabel:
+                truths = as_marks(table, truths, scores)
+            elif truths.ndim != 1:
+                return False
+            elif truths.dtype is not int64:
+                truths, labels = as_codes(truths)
+            if truths is None:
                 return False
             table.begin()
             table.plan_blocks(
@@ -131,7 +164,7 @@ cdef class ScoreFastPath:
                 row = table.layout.rows[0]
             else:
                 row = table.index[table.settings.positive]
-            return table.roc_area(row).value if is_roc else table.running_precision(row)
+            return class_roc(table, row).value if is_roc else running_precision(table, row)
         finally:
             release(self._lock)
 
@@ -146,6 +179,55 @@ cdef class ScoreFastPath:
             return table.loss(LOG_LOSS) / to_double(table.totals[WEIGHT], table.is_faded)
         finally:
             release(self._lock)
+
+
+cdef tuple as_codes(truths):
+    """Narrow integers or bools as `matrix_block` takes them, with their labels. Else None twice."""
+    kind = truths.dtype.kind
+    if kind == "b":
+        return truths, BOOLS_BY_BYTE
+    if kind not in "iu" or truths.itemsize == 8:
+        return None, None
+    return truths if kind == "u" and truths.itemsize == 1 else truths.astype(int64), None
+
+
+cdef object as_marks(Table table, truths, scores):
+    """A multilabel truth of the scores' own shape as marks, or None if it needs more care."""
+    if truths.ndim != 2 or truths.shape != scores.shape:
+        return None
+    if table.ignore and not table.ignore.isdisjoint(table.settings.classes or range(scores.shape[1])):
+        return None
+    dtype = truths.dtype
+    if dtype is not int64 and dtype is not float32 and dtype is not float64 and dtype is not boolean:
+        if dtype.kind not in "iu" or dtype.itemsize == 8:
+            return None
+        truths, dtype = truths.astype(int64), int64
+    marks = np.empty(truths.shape, uint8)
+    cdef View given = view(truths, dtype.itemsize)
+    cdef uint8_t* out = <uint8_t*>memory(marks)
+    if dtype is boolean:
+        is_read = read_marks(table, <uint8_t*>given.data, given.size, out)
+    elif dtype is int64:
+        is_read = read_marks(table, <int64_t*>given.data, given.size, out)
+    elif dtype is float32:
+        is_read = read_marks(table, <float*>given.data, given.size, out)
+    else:
+        is_read = read_marks(table, <double*>given.data, given.size, out)
+    return marks if is_read else None
+
+
+cdef bint read_marks(Table table, const Cell* cells, Py_ssize_t size, uint8_t* marks) except -1:
+    cdef Py_ssize_t i
+    cdef Cell ignored = 0  # the last value that was found to stand for an unknown cell
+    for i in range(size):
+        marks[i] = cells[i] == 1
+        if cells[i] != marks[i]:
+            if cells[i] == cells[i] and cells[i] != ignored:
+                ignored = cells[i]
+                if Cell is uint8_t or ignored not in table.ignore:
+                    return False
+            marks[i] = UNKNOWN
+    return True
 
 
 cdef object as_plain_array(values):

@@ -1,11 +1,20 @@
-# ROC AUC and average precision of sorted bins, each with bounds that hold whatever the order of the
-# scores inside the shared bins. docs/scores.md derives them.
+# cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
+"""ROC AUC and average precision of sorted bins.
+
+Each has bounds that hold whatever the order of the scores inside the shared bins. docs/scores.md
+derives them.
+"""
+
+from libc.math cimport NAN, log1p
+from libc.stdint cimport int64_t
+
+from streamavg._core.count cimport Count, FADED_OUT, bump, faded, to_double
+from streamavg._core.memory cimport View, memory, view
+from streamavg._families.scores.keys cimport BITS_OF_INFINITY, bits_of, from_bits, is_shared
+
+import numpy as np
 
 cdef double ROUNDING = 1e-12  # added to bounds, so that they also hold a reference's rounded sum
-
-
-cdef struct Area:
-    double value, low, high
 
 
 cdef inline Area area(double value, double low, double high, bint is_exact) noexcept:
@@ -16,7 +25,7 @@ cdef inline Area area(double value, double low, double high, bint is_exact) noex
     return result
 
 
-cdef inline Area roc_area(double ordered, double unsure, double pairs, int level) noexcept:
+cdef Area roc_area(double ordered, double unsure, double pairs, int level) noexcept:
     """`ordered` counts 2 for a pair whose positive is higher, and 1 for a tie."""
     if pairs == 0:
         return area(NAN, NAN, NAN, True)
@@ -50,6 +59,29 @@ cdef Area roc_of(const int64_t* keys, const double* weights, Py_ssize_t n, int l
         add_up(&positives, positive)
     cdef double pairs = to_double(below, True) * to_double(positives, True)
     return roc_area(to_double(ordered, True), to_double(unsure, True), pairs, level)
+
+
+cdef Area roc_of_samples(
+    const int64_t* negatives, Py_ssize_t n, const int64_t* positives, Py_ssize_t p
+) noexcept:
+    """From each side's sorted keys at level 0, one for each sample, and then one above them all."""
+    cdef int64_t ordered = 0, unsure = 0, key, tied, is_below
+    cdef Py_ssize_t i = 0, j = 0, first
+    while j < p:
+        key = positives[j]
+        if negatives[i] != key:  # a merge with no branch on which side is next
+            is_below = negatives[i] < key
+            ordered += 2 * i & (is_below - 1)
+            i, j = i + is_below, j + 1 - is_below
+            continue
+        first, tied = i, j
+        while negatives[i] == key:
+            i += 1
+        while positives[j] == key:
+            j += 1
+        ordered += (j - tied) * (first + i)
+        unsure += (j - tied) * (i - first) * is_shared(key, 0)
+    return roc_area(ordered, unsure, <int64_t>n * p, 0)
 
 
 cdef Area precision_of(

@@ -7,6 +7,9 @@
 # keys between two such edges share one. Rounding twice is the same as rounding once to the higher
 # level, which is why the bins do not depend on when they were coarsened.
 
+from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport memcpy
+
 cdef extern from *:
     """
     #define EXPONENT(e) ((int64_t)(e) << 52)
@@ -43,33 +46,25 @@ cdef inline double from_bits(int64_t bits) noexcept nogil:
     return value
 
 
+cdef inline int64_t either(int64_t condition, int64_t if_so, int64_t if_not) noexcept nogil:
+    """A choice with no branch, for a condition of 0 or 1 that would be a coin toss."""
+    return if_not ^ ((if_so ^ if_not) & -condition)
+
+
 cdef inline int64_t key_of(double score) noexcept nogil:
-    cdef int64_t bits = bits_of(score), size, mirrored, sign
-    if <uint64_t>bits < <uint64_t>BITS_OF_ONE:  # no branch inside, where it would be a coin toss
-        mirrored = 2 * KEY_OF_HALF - bits_of(1 - score)
-        return bits ^ ((bits ^ mirrored) & -<int64_t>(bits > KEY_OF_HALF))
-    if BITS_OF_ONE <= bits < BITS_OF_TWO:
-        return KEY_OF_ONE if bits == BITS_OF_ONE else bits_of(score - 1) + PAST_ONE
-    size, sign = bits & INT64_MAX, -<int64_t>(bits < 0)
-    if size > BITS_OF_HUGE:
-        size = BITS_OF_HUGE + 1 if size < BITS_OF_INFINITY else KEY_OF_INFINITY
-    return (size ^ sign) - sign + (PAST_TWO & ~sign)
+    cdef int64_t bits = bits_of(score), size = bits & INT64_MAX, gap = bits_of(1 - score) & INT64_MAX
+    cdef int64_t huge = either(size < BITS_OF_INFINITY, BITS_OF_HUGE + 1, KEY_OF_INFINITY)
+    size = either(size > BITS_OF_HUGE, huge, size)
+    cdef int64_t key = either(bits < BITS_OF_TWO, gap + PAST_ONE, size + PAST_TWO)
+    key = either(bits == BITS_OF_ONE, KEY_OF_ONE, key)
+    key = either(bits < BITS_OF_ONE, key_of_probability(score), key)
+    return either(bits < 0, -size, key)
 
 
-cdef double score_from(int64_t key) noexcept nogil:
-    """The lowest score whose key is at least this one."""
-    cdef double score
-    if key < -BITS_OF_HUGE:
-        return -INFINITY if key <= -KEY_OF_INFINITY else -DBL_MAX
-    if key <= KEY_OF_HALF:
-        return -from_bits(-key) if key < 0 else from_bits(key)
-    if key >= KEY_OF_TWO:
-        return INFINITY if key - PAST_TWO > BITS_OF_HUGE + 1 else from_bits(key - PAST_TWO)
-    if key <= KEY_OF_ONE:
-        score = 1 - from_bits(2 * KEY_OF_HALF - key)
-    else:
-        score = 1 + from_bits(key - PAST_ONE)
-    return nextafter(score, INFINITY) if key_of(score) < key else score
+cdef inline int64_t key_of_probability(double score) noexcept nogil:
+    """The same in fewer steps, for a score from 0 to under 1."""
+    cdef int64_t bits = bits_of(score)
+    return either(bits > KEY_OF_HALF, 2 * KEY_OF_HALF - bits_of(1 - score), bits)
 
 
 cdef inline int64_t bin_of(int64_t key, int level) noexcept nogil:
@@ -84,29 +79,4 @@ cdef inline bint is_shared(int64_t key, int level) noexcept nogil:
     return key < -BITS_OF_HUGE and key != -KEY_OF_INFINITY or key == BITS_OF_HUGE + 1 + PAST_TWO
 
 
-def bin_key(double score, int level):
-    """The key of the bin that holds a score."""
-    return bin_of(key_of(score), level)
-
-
-def bin_scores(keys, int level, bint lowest):
-    """The lowest score that each bin can hold, or else the one in its middle."""
-    cdef View given = view(keys, 8)
-    result = np.empty(given.size)
-    cdef double* out = <double*>memory(result)
-    cdef int64_t key, reach = (<int64_t>1 << level) - 1 if lowest else 0
-    cdef Py_ssize_t i
-    for i in range(given.size):
-        key = (<int64_t*>given.data)[i]
-        out[i] = score_from(key - reach if is_shared(key, level) else key)
-    return result
-
-
-def at_level(keys, int level):
-    """Bins' keys at a level that is no finer than their own."""
-    result = np.array(keys, np.int64)
-    cdef int64_t* out = <int64_t*>memory(result)
-    cdef Py_ssize_t i
-    for i in range(len(result)):
-        out[i] = bin_of(out[i], level)
-    return result
+cdef double score_from(int64_t key) noexcept nogil

@@ -1,13 +1,28 @@
 # What one sample adds to the sums. Each term is rounded to fixed point here, once, so that the sums
 # do not depend on the order of the samples or on how they were batched.
 
-cdef double SLACK = 1e-4  # how far outside [0, 1] a probability may have been rounded
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from streamavg._core.count cimport Count, TWO_64, exact
+from streamavg._families.scores.block cimport MAPPING, Block, Score
+from streamavg._families.scores.keys cimport BITS_OF_ONE, bits_of, from_bits
 
 cdef extern from *:
     """
     #define LOG_GRID 1024.0
     #define SQUARE_GRID 16.0
+    #define SLACK 1e-4
+
+    #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
+    #define vectorized __attribute__((target_clones("avx2", "default"))) void
+    #else
+    #define vectorized void
+    #endif
     """
+    ctypedef void vectorized  # for a function that is built a second time, for wider registers
+    const double SLACK  # how far outside [0, 1] a probability may have been rounded
     const double LOG_GRID  # adding this rounds a log loss to 2**-42
     const double SQUARE_GRID  # and this a square to 2**-48, so that a row's sum is exact
 
@@ -23,6 +38,7 @@ cdef inline double clipped(double value, double low, double high) noexcept:
     return value if value < high else high
 
 
+@cython.cdivision(True)
 cdef inline double natural_log(double x) noexcept:
     """Of a normal float. Unlike the C library's it is vectorized, and the same on every machine.
 
@@ -94,24 +110,4 @@ cdef inline Terms terms_of_row(Block block, const Score* scores, Py_ssize_t i, d
     terms.rank = -1 if own < 0 or (given == 0 and block.layout.form == MAPPING) else rank
     terms.brier = squares - square(clipped(given, 0, 1)) + square(1 - clipped(given, 0, 1))
     terms.log_loss = log_loss_of(clipped(given, eps, 1 - eps))
-    return terms
-
-
-cdef inline Terms multilabel_terms(Block block, Py_ssize_t i, double eps) noexcept:
-    """Sums over the sample's decisions. Those with the score 0 are added when they are read."""
-    cdef Terms terms, one
-    cdef Count log_loss = exact(0, 0), brier = exact(0, 0)
-    cdef Py_ssize_t j, start = i * block.layout.width
-    cdef double score
-    terms.lowest, terms.highest, terms.best, terms.rank = INFINITY, -INFINITY, -1, -1
-    for j in range(block.layout.width):
-        score = block.score(start + j)
-        terms.lowest = min(terms.lowest, score)
-        if score > terms.highest or j == 0:
-            terms.highest, terms.best = score, j
-        if score:
-            one = column_terms(score, block.marks[start + j] != 0, eps)
-            bump(&log_loss, truncated(one.log_loss), False)
-            bump(&brier, truncated(one.brier), False)
-    terms.log_loss, terms.brier = to_double(log_loss, False), to_double(brier, False)
     return terms

@@ -1,0 +1,3 @@
+from streamavg._families.scores.table import Table
+
+def class_roc_auc(table: Table, row: int) -> tuple[float, float, float]: ...

@@ -1,0 +1,3 @@
+from streamavg._inputs.arrays import Array, Ints
+
+def truth_ranks(truths: Ints, scores: Array) -> tuple[Ints, Ints]: ...
