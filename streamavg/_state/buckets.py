@@ -32,7 +32,8 @@ class Buckets:
 
     A commit only adds samples and moves `_newest`. Buckets that this leaves behind are taken out of
     the sum before the next use, one commit each. A new bucket is listed while it is still empty, so
-    a plan that is never committed leaves nothing to see.
+    a plan that is never committed leaves nothing to see. A sum that cannot subtract is added up
+    again only when it is read: until then it serves to check new samples.
     """
 
     def __init__(self, family: Family, settings: Settings) -> None:
@@ -43,6 +44,7 @@ class Buckets:
         self._numbers: list[int] = []  # a heap
         self._newest = NEVER
         self._dropped = NEVER  # buckets up to this number are no longer in the sum
+        self._stale = 0  # or this many still are, as the store could not subtract them
         self.late = 0
 
     def _new_store(self) -> Store:
@@ -50,20 +52,22 @@ class Buckets:
 
     @property
     def store(self) -> Store:
+        return self._expired(most_stale=0)
+
+    def _expired(self, most_stale: int) -> Store:
+        """The sum, once it holds no more than this many buckets that have left the window."""
         while self._numbers and self._numbers[0] <= self._newest - self._span:
             number = self._numbers[0]
             if number > self._dropped and number in self._buckets:
-                commit(self._plan_drop(number))
+                plan = None if self._stale else self._sum.plan_subtract(self._buckets[number])
+                plan = plan or Assign(self, "_stale", self._stale + 1)
+                commit(plan, Assign(self, "_dropped", number))
             self._buckets.pop(number, None)
             heapq.heappop(self._numbers)
+        if self._stale > most_stale:
+            total = self._added(self.live().values())
+            commit(Assign(self, "_sum", total), Assign(self, "_stale", 0))
         return self._sum
-
-    def _plan_drop(self, number: int) -> Plan:
-        plan = self._sum.plan_subtract(self._buckets[number])
-        if plan is None:
-            plan = Assign(self, "_sum", self._added(self.live().values()))
-            number = self._newest - self._span
-        return Together(plan, Assign(self, "_dropped", number))
 
     def live(self, newest: int = NEVER) -> dict[int, Store]:
         """The buckets with samples that are in the window, now or once `newest` has come."""
@@ -91,13 +95,13 @@ class Buckets:
     def _plan_sum(self, newest: int, plan: Callable[[Store], Plan]) -> Plan:
         """Plan a change to the sum. Limits such as `max_classes` count only what stays in it."""
         try:
-            return plan(self.store)
+            return plan(self._expired(most_stale=self._span))
         except ValueError:
-            if not self._numbers or self._numbers[0] > newest - self._span:
+            if not self._stale and (not self._numbers or self._numbers[0] > newest - self._span):
                 raise
         rest = self._added(self.live(newest).values())
         dropped = Assign(self, "_dropped", newest - self._span)
-        return Together(plan(rest), Assign(self, "_sum", rest), dropped)
+        return Together(plan(rest), Assign(self, "_sum", rest), Assign(self, "_stale", 0), dropped)
 
     def _plan_sample(self, number: int, y_true: object, y_pred: object, w: object) -> Plan:
         total = self._plan_sum(number, lambda store: store.plan_one(y_true, y_pred, w))

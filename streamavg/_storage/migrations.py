@@ -92,10 +92,11 @@ def _entries(document: Document, style: Style) -> Document:
 def _max_ahead(document: Document, style: Style) -> Document:
     """A window with no `max_ahead` gets today's default, unless its clock is already past that."""
     settings = field(document, "settings", dict)
-    window = optional(settings, "window", dict) or {}
-    if "micros" not in window or "max_ahead" in window:
+    window = settings.get("window") and field(settings, "window", dict)
+    if not window or "micros" not in window or "max_ahead" in window:
         return document
-    length, clock = field(window, "micros", int), document.get("state", document)
+    length = field(window, "micros", int)
+    clock = field(document, "state", dict) if "state" in document else document
     if window.get("type") == "within" and clock is not document:
         bucket = optional(clock, "now", int)
         now = bucket and bucket * length // max(field(window, "buckets", int), 1)

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from streamavg import Grouped, Ledger, dumps, loads
-from tests.library.stored_states import GOLDEN, RECIPES, go_on
+from streamavg import Accumulator, Grouped, Ledger, dumps, loads
+from tests.library.stored_states import GOLDEN, RECIPES, feed, go_on
 
 ROUNDS = 400
 VALUES = [
@@ -66,9 +66,20 @@ def assert_sound(state):
             assert 0 <= value <= 1
 
 
-@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.json")), ids=lambda path: path.stem)
-def test_seeded_mutations(path):
-    chance, text, accepted = random.Random(path.stem), path.read_text(), 0
+def texts():
+    """Each file of version 1 and, where that differs in form, the same as it is written today."""
+    for path in sorted(GOLDEN.glob("*.json")):
+        yield pytest.param(path.stem, path.read_text(), id=path.stem)
+    for name in ("weighted", "no-pairs", "labels", "multilabel", "within"):
+        samples, settings = RECIPES[name]
+        groups = Grouped(Accumulator(**settings, units=name in ("labels", "within")))
+        text = dumps(feed(groups, samples, settings.get("window")))
+        yield pytest.param(name, text, id=f"cells-{name}")
+
+
+@pytest.mark.parametrize(("name", "text"), list(texts()))
+def test_seeded_mutations(name, text):
+    chance, accepted = random.Random(name), 0
     for _ in range(ROUNDS):
         try:
             state = loads(damaged := mutated(text, chance))
@@ -78,8 +89,8 @@ def test_seeded_mutations(path):
         print(damaged)  # shown if what follows fails
         assert_sound(state)
         try:
-            if path.stem in RECIPES:
-                go_on(path.stem, state)
+            if name in RECIPES:
+                go_on(name, state)
         except (TypeError, ValueError):  # the settings may have changed
             pass
         assert_sound(state)

@@ -111,8 +111,8 @@ def restarted(state, chance):
 
 
 def through_a_ledger(a, b):
-    ledger = Ledger()
-    for source, state, seq in (("a", b, 0), ("b", b, 0), ("a", a, 1), ("b", b, 0), ("a", b, 0)):
+    ledger, new = Ledger(), type(a)(**a.settings)
+    for source, state, seq in (("a", new, 0), ("b", b, 0), ("a", a, 1), ("b", b, 0), ("a", b, 0)):
         ledger.put(source, state, seq)
     return loads(dumps(ledger)).total()
 

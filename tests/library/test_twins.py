@@ -1,6 +1,5 @@
 """One label in two types."""
 
-import pickle
 from datetime import UTC, date, datetime
 from uuid import UUID
 
@@ -57,57 +56,49 @@ def test_declared_twins_are_meant():
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
 @pytest.mark.parametrize("pair", NUMERALS + BOOLS + DOUBTFUL[:5:3], ids=str)
-def test_across_groups_there_is_one_warning_before_the_commit(pair, window):
+def test_across_groups_they_are_refused(pair, window):
     for a, b in (pair, pair[::-1]):
         grouped, other = Grouped(Accumulator(window=window)), Grouped(Accumulator(window=window))
         when = at(window, 0)
         grouped.update("x", a, a, **when)
         other.update("y", b, b, **when)
         for state in (grouped, grouped.copy()):
-            with refused(state, "two classes in the groups' total", UserWarning):
+            with refused(state, "two classes"):
                 state.update("y", b, None, **when)
-            with refused(state, "two classes", UserWarning):
+            with refused(state, "two classes"):
                 state.update_many(["y", "z"], pd.Categorical([b, b]), [None, None], **when)
             if window is None:
-                with refused(state, "two classes", UserWarning):
+                with refused(state, "two classes"):
                     state += other
-        with pytest.warns(UserWarning, match="two classes") as caught:
-            grouped.update("y", b, b, **when)
-        assert caught[0].filename == __file__
-        grouped.update("z", b, b, **when)
 
 
 def test_across_groups_of_any_template_and_in_one_batch():
-    with pytest.warns(UserWarning, match="the text '1' and the number 1"):
+    with pytest.raises(ValueError, match="the text '1' and the number 1"):
         Grouped().update_many(["x", "y"], ["a", "b"], ["1", 1])
-    with pytest.warns(UserWarning, match="two classes"):
+    with pytest.raises(ValueError, match="two classes"):
         Grouped(Comparison()).update_many(["x", "y"], ["1", 1], ["1", 1], ["1", 1])
     sets = Grouped(Accumulator(multilabel=True))
     sets.update("x", {"a"}, {"a", "1"})
     sets = loads(dumps(sets))
-    with refused(sets, "two classes", UserWarning):
+    with refused(sets, "two classes"):
         sets.update("y", {1}, set())
-    with refused(sets, "two classes", UserWarning):
+    with refused(sets, "two classes"):
         sets.update_many("y", np.eye(2), np.eye(2))
 
 
 @pytest.mark.parametrize("pair", NUMERALS + BOOLS + DOUBTFUL[:5], ids=str)
-def test_a_key_in_two_types_gets_one_warning_before_the_commit(pair):
+def test_a_key_in_two_types_is_refused(pair):
     for a, b in (pair, pair[::-1]):
         grouped, other = Grouped(), Grouped()
         grouped.update(a, 1, 1)
         other.update(b, 1, 1)
         for state in (grouped, grouped.copy()):
-            with refused(state, "two groups", UserWarning):
+            with refused(state, "two groups"):
                 state.update(b, 1, 1)
-            with refused(state, "two groups", UserWarning):
+            with refused(state, "two groups"):
                 state.update_many(["x", b], [1, 1], [1, 1])
-            with refused(state, "two groups", UserWarning):
+            with refused(state, "two groups"):
                 state += other
-        with pytest.warns(UserWarning, match="two groups"):
-            grouped.update(b, 1, 0)
-        assert [grouped[key].accuracy() for key in (a, b)] == [1, 0]
-        assert pickle.loads(pickle.dumps(grouped)) == grouped
 
 
 @pytest.mark.parametrize("pair", APART, ids=str)
@@ -119,7 +110,7 @@ def test_labels_that_are_no_twins(pair):
     assert len(grouped.total().classes) == 2
 
 
-def test_a_twin_that_has_expired_or_is_ignored_gets_no_warning():
+def test_a_twin_that_has_expired_or_is_ignored_is_taken():
     grouped = Grouped(Accumulator(window=Within(10 * SECOND), ignore=-1))
     grouped.update_many(["x", "y", "z"], ["1", 2, -1], ["1", 2, 1], t=0)
     grouped.advance(100)

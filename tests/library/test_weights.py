@@ -30,6 +30,7 @@ def stored_weight(acc):
 
 @given(st.lists(any_weight, max_size=20))
 def test_sums_are_exact(weights):
+    weights = [1, *weights]  # tiny weights alone are refused
     y, total = [1] * len(weights), sum(map(exact, weights))
     for acc in (batch(y, y, weights), one_by_one(zip(y, y, weights, strict=True))):
         assert stored_weight(acc) == total

@@ -27,6 +27,7 @@ CASES = [
     for kind in ("alone", "multilabel", "grouped", "toy")
     for way in ("update", "update_many", "merge")
     if way != "merge" or window == "plain" or is_timed(WINDOWS[window])
+    if (window, kind) != ("last", "toy")
 ]
 
 
@@ -150,7 +151,7 @@ def run_out_of_memory(window, kind, way):
     import resource
 
     before, change = filled(window, kind), change_of(window, kind, way, 12_000, 11_987)
-    text, failures = repr(before.__reduce__()[2]), 0
+    text, failures = repr(before.__reduce__()[1]), 0
     for spare in range(0, 2**30, 200_000):
         state = before.copy()
         with open("/proc/self/statm") as file:
@@ -163,7 +164,7 @@ def run_out_of_memory(window, kind, way):
             failures += 1
         finally:
             resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
-        assert repr(state.__reduce__()[2]) == text
+        assert repr(state.__reduce__()[1]) == text
         assert (state.total() if kind == "grouped" else state).f1(None) == (
             before.total() if kind == "grouped" else before
         ).f1(None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamavg._core.vocabulary import BLANK
 from streamavg._display.report import GroupReport
+from streamavg._families.labels.cells import LabelCells
 from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.formulas import F1, read_zero_division
 from streamavg._families.labels.report import AllClasses, OneClass, never_true
@@ -54,6 +55,12 @@ class Confusion(Family):
     def new_state(self, settings: Settings) -> State:
         compiled = _COMPILED.get(settings.window_type)
         return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def new_cells(self, settings: Settings) -> LabelCells:
+        return LabelCells(settings)
+
+    def count_classes(self, cells: LabelCells) -> int:
+        return len(cells.labels()) - 1
 
     def classes(self, store: ConfusionStore) -> list[Label]:
         return store.snapshot(False).classes()
