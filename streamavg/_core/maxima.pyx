@@ -41,6 +41,15 @@ cdef bint find_maxima(const Score* scores, Py_ssize_t n, Py_ssize_t width, int64
     return has_nan
 
 
+cdef bint maxima_of_rows(
+    const void* scores, Py_ssize_t itemsize, Py_ssize_t n, Py_ssize_t width, int64_t* out
+) noexcept nogil:
+    """Write the argmax of each row of floats to `out`. Returns whether any score is NaN."""
+    if itemsize == 4:
+        return find_maxima(<float*>scores, n, width, out)
+    return find_maxima(<double*>scores, n, width, out)
+
+
 def first_maxima(scores):
     """argmax of each short row of floats, and whether any is NaN. numpy makes a call for each row."""
     cdef Py_ssize_t n = scores.shape[0], width = scores.shape[1], size = scores.itemsize
@@ -49,10 +58,7 @@ def first_maxima(scores):
     cdef int64_t* out = <int64_t*>memory(result)
     cdef bint has_nan
     with nogil:
-        if size == 4:
-            has_nan = find_maxima(<float*>given.data, n, width, out)
-        else:
-            has_nan = find_maxima(<double*>given.data, n, width, out)
+        has_nan = maxima_of_rows(given.data, size, n, width, out)
     return result, has_nan
 
 

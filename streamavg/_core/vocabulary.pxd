@@ -1,5 +1,5 @@
 cimport cython
-from cpython.list cimport PyList_GET_ITEM
+from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
@@ -67,6 +67,7 @@ cdef class LabelIndex:
     cdef set types  # of the labels
     cdef bint newly_mixed  # a further type has come, and the owner has yet to accept that
     cdef bint closed
+    cdef bint admits_plain  # whether any new int or str is a class, with no check
     cdef bint itemized  # see Entries.close_items
     cdef bint saw_bools  # until then no code has the bool bit, and no row is a bool
     cdef Py_ssize_t max_classes
@@ -91,9 +92,9 @@ cdef class LabelIndex:
     cdef int expect(self, Py_ssize_t labels) except -1
     cdef int32_t other(self, label) except -2
 
-    cdef inline bint has_doubts(self) except -1:
+    cdef inline bint has_doubts(self) noexcept:
         """Whether labels have come that may not be classes together."""
-        return self.newly_mixed or len(self.twins) != 0
+        return self.newly_mixed | (PyList_GET_SIZE(self.twins) != 0)
 
     cdef inline dict home(self, label):
         return self.texts if isinstance(label, str) else self.codes

@@ -56,7 +56,8 @@ cdef class LabelIndex:
     def __cinit__(self, settings, list labels):
         self.settings = settings
         self.closed = settings.classes is not None
-        self.itemized = getattr(settings, "itemized", False)
+        self.admits_plain = not (self.closed or settings.ignore or settings.background)
+        self.itemized = settings.itemized
         self.max_classes = min(settings.max_classes, MOST_CLASSES)
         self.most_labels = 3 * (self.max_classes if settings.window is None else MOST_CLASSES) + 2048
         self.labels = labels
@@ -138,7 +139,7 @@ cdef class LabelIndex:
         cdef int32_t code
         if self.closed and self.settings.abstains(label):
             return UNDECLARED
-        if self.closed or not (type(label) is int or type(label) is str):
+        if not (self.admits_plain and (type(label) is int or type(label) is str)):
             label = self.settings.admit(label)
             code = self.find(label)
             if code != UNKNOWN:
@@ -241,7 +242,7 @@ cdef class ColumnReader:
 
 cdef ColumnReader reader(LabelIndex index, column):
     """A reader of a `Column`."""
-    values, labels, starts = column[:3]
+    values, labels, starts, unknown = column
     cdef ColumnReader result = ColumnReader.__new__(ColumnReader)
     result.index, result.labels = index, labels
     result.held = view(np.ascontiguousarray(values, np.int64), 8)
@@ -252,8 +253,7 @@ cdef ColumnReader reader(LabelIndex index, column):
     if starts is not None:
         result.held_starts = view(starts, 8)
         result.starts = <int64_t*>result.held_starts.data
-    unknown = getattr(column, "unknown", None)
     if unknown is not None:
-        result.held_unknown = view(unknown, 1, result.held.size)
+        result.held_unknown = view(np.ascontiguousarray(unknown), 1, result.held.size)
         result.unknown = <uint8_t*>result.held_unknown.data
     return result

@@ -174,7 +174,7 @@ def read_multilabel(
         )
     vocabulary = Vocabulary(settings)
     width = widths[0] or widths[1]
-    true = read_sets(y_true, "y_true", names, vocabulary, settings, width=width)
+    true = read_sets(y_true, "y_true", names, vocabulary, settings, width=width, truth=True)
     pred = read_sets(y_pred, pred_name, names, vocabulary, settings, width=width)
     batch = line_up(settings, true, pred, pred_name, w, t, layout, given)
     if any(widths) and len(batch):

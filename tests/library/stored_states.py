@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from streamavg import Accumulator, Counts, Fading, Grouped, Last, Ledger, Within, dumps
+from streamavg._inputs.twins import recounting
 from tests.library.reference import at
 
 GOLDEN = Path(__file__).parent / "golden" / "v1"
@@ -43,7 +44,8 @@ MINUTE = timedelta(minutes=1)
 def feed(state, samples, window, shift=0):
     for i, (y, p, w, t) in enumerate(samples):
         key = [KEYS[i % 3]] if isinstance(state, Grouped) else []
-        state.update(*key, y, p, w, **at(window, START + t + shift))
+        # The release took names beside numbers, so they are counted as it stored them.
+        recounting().run(state.update, *key, y, p, w, **at(window, START + t + shift))
     return state
 
 

@@ -87,7 +87,7 @@ def test_who_does_worse_is_true(samples, metric):
         "often predicted": -counts.tp - counts.fp,
     }
     made = [kind for kind in claims if f"{kind} classes do worse" in text]
-    assert len(made) == (abs(counts.explain(metric).gap) >= 0.001)
+    assert len(made) == (abs(counts.explain(metric).gap) >= 0.005)
     assert all(np.cov(claims[kind], values)[0, 1] > 0 for kind in made)
 
 
@@ -123,8 +123,8 @@ def test_the_four_classes(b, macro, micro, words):
         (counted("aa", ["a", None]), "recall", "'a', is averaged, so macro and micro recall are"),
         (counted("ab", [None, None]), "precision", "No class is ever predicted"),
         (counted([set()], [set()], multilabel=True), "f1", "No class is ever the truth or"),
-        (counted("aabb", "aaab"), "recall", "agree to within 0.001. The classes all weigh the sa"),
-        (counted("aabb", "aaab"), "recall", "still differ, from 0.500 ('b') to 1.000 ('a')."),
+        (counted("aabb", "aaab"), "recall", "(0.750) agree, with no gap worth explaining"),
+        (counted("aabb", "aaab"), "recall", "the classes range from 0.500 ('b') to 1.000 ('a')."),
         (counted("aabb", "aaaa"), "f1", "Class size is not the cause: each class has 2 samples."),
         (counted("aabb", "aaaa", 0.25), "f1", "each class has a weight of 0.5."),
         (counted("aaaab", "abbab"), "recall", "The large classes do worse"),

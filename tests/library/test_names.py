@@ -153,4 +153,29 @@ def test_a_group_of_scores_may_lack_the_positive_class():
     grouped.update_many("fr", ["ok", "fraud"], [[0.6, 0.4], [0.3, 0.7]], classes=["ok", "fraud"])
     de, fr = grouped.rows(["roc_auc_binary", "recall_binary"], pos_label="fraud")
     assert math.isnan(de["roc_auc_binary"])
-    assert (de["recall_binary"], fr["roc_auc_binary"], fr["recall_binary"]) == (0, 1, 1)
+    assert math.isnan(de["recall_binary"])
+    assert (fr["roc_auc_binary"], fr["recall_binary"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "hint"),
+    [
+        ("dice", "'f1_binary'"),
+        ("Dice_macro", "'f1_macro'"),
+        ("iou", "'jaccard_binary'"),
+        ("sensitivity", "'recall_binary'"),
+        ("ppv", "'precision_binary'"),
+        ("auc", "'roc_auc_binary'"),
+        ("auroc_macro", "'roc_auc_macro'"),
+        ("auprc", "'average_precision_binary'"),
+        ("PR-AUC", "'average_precision_binary'"),
+        ("qwk", "'kappa_quadratic'"),
+        ("npv", "'npv_binary'"),
+        ("fnr", "1 minus recall"),
+        ("f2_macro", "call fbeta"),
+        ("rmse", "the metrics are n, "),
+    ],
+)
+def test_a_hint_leads_to_the_number_that_was_meant(wrong, hint):
+    with pytest.raises(ValueError, match=hint):
+        Accumulator().metrics(wrong)

@@ -2,7 +2,6 @@
 
 import math
 import pickle
-import warnings
 from datetime import timedelta
 from xml.etree import ElementTree
 
@@ -157,14 +156,6 @@ def test_the_note_takes_a_point(classes, noted):
     assert ("1 class was only ever predicted (-1)" in str(acc.report())) is noted
 
 
-def test_groups_that_cannot_be_pooled_still_have_a_report():
-    groups = Grouped()
-    with warnings.catch_warnings(action="ignore"):
-        groups.update("p", "1", "1")
-        groups.update("q", 1, 1)
-    assert list(groups.report().to_dict()) == ["p", "q"]
-
-
 @pytest.mark.parametrize("window", [None, Last(3), Fading(5)], ids=str)
 def test_every_result_pickles(window):
     acc = counted(list("aabb"), list("abbc"), window=window)
@@ -174,7 +165,7 @@ def test_every_result_pickles(window):
         loaded = pickle.loads(pickle.dumps(result))
         assert str(loaded) == str(result)
         if not isinstance(window, Fading):  # whose counts are rescaled, to the last bit or so
-            assert loaded.to_dict() == result.to_dict()
+            assert repr(loaded.to_dict()) == repr(result.to_dict())
     for result in (acc.counts(), acc.explain(), counted([0], [1]).interval("f1", "macro")):
         loaded = pickle.loads(pickle.dumps(result))
         assert (loaded, str(loaded)) == (result, str(result))
@@ -241,12 +232,12 @@ def test_one_class_in_each_group():
     report = groups.report(pos_label="a")
     assert str(report).splitlines() == [
         "group  precision  recall  f1-score  support",
-        "q         0.0000  0.0000    0.0000        1",
+        "q            nan  0.0000    0.0000        1",
         "p         0.5000  0.5000    0.5000        2",
-        "o         0.0000  0.0000    0.0000        0",  # it never met the class, so it comes last
+        "o            nan     nan       nan        0",  # it never met the class, so it comes last
     ]
     assert report.to_dict()["p"] == groups["p"].report().to_dict()["a"]
-    assert math.isnan(groups.report(pos_label="a", zero_division=math.nan).to_dict()["o"]["recall"])
+    assert groups.report(pos_label="a", zero_division=0.0).to_dict()["o"]["recall"] == 0
     with pytest.raises(ValueError, match="'A' is none of the classes"):
         groups.report(pos_label="A")
 

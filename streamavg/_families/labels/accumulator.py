@@ -1,7 +1,7 @@
 """The accumulator."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from streamavg._display.text import counted
 from streamavg._families.labels.bulk import preaggregate
@@ -9,7 +9,7 @@ from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.fast_path import FastPath
 from streamavg._families.labels.reads import Reads
-from streamavg._families.labels.states import ConfusionStore
+from streamavg._families.labels.states import PlainState
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.batch import Batch, read_batch
 from streamavg._inputs.columns import is_short_arrow
@@ -34,6 +34,10 @@ class Accumulator(FastPath, Reads, Stream):
         max_classes: More classes than this are refused, as likely a column of ids.
         unknown: With "abstain", a prediction outside `classes` counts as no prediction. A truth
             outside them is always refused.
+        background: A label such as "no_relation", or a list of them. It is counted, so its mistakes
+            cost the other classes, but macro, micro and weighted averages leave it out.
+        units: Keep the counts in 32 folds, by the `unit` of each sample, so that `interval` and
+            `compare` work for every metric. It takes no window but `Within`.
 
     >>> acc = Accumulator()
     >>> acc.update("cat", "dog")
@@ -49,74 +53,67 @@ class Accumulator(FastPath, Reads, Stream):
         self,
         classes: Iterable[Label] | None = None,
         *,
-        ignore: Any = None,
+        ignore: object = None,
         multilabel: bool = False,
         confusion: bool = True,
         window: Window | None = None,
         max_classes: int = MAX_CLASSES,
         unknown: Literal["refuse", "abstain"] = "refuse",
+        background: object = None,
+        units: bool = False,
     ) -> None:
         self._start(
-            read_settings(classes, ignore, multilabel, confusion, window, max_classes, unknown)
+            read_settings(
+                classes,
+                ignore,
+                multilabel,
+                confusion,
+                window,
+                max_classes,
+                unknown,
+                background=background,
+                units=units,
+            )
         )
 
-    # Counting. `update` and `update_many` are compiled: see FastPath.
+    # Counting. The public calls are compiled, and come here with what they leave: see FastPath.
 
     def _update_many(
-        self, y_true: Any, y_pred: Any, w: Any, t: Any, flatten: bool, unit: object
+        self, y_true: object, y_pred: object, w: object, t: object, flatten: bool, unit: object
     ) -> None:
         is_flat = flatten is False and unit is None and not self._settings.multilabel
         if is_flat and is_short_arrow(y_true) and is_short_arrow(y_pred):
             FastPath.update_many(self, y_true.to_pylist(), y_pred.to_pylist(), w, t=t)
         else:
-            self._count(read_batch(self._settings, y_true, y_pred, w, t, flatten))
+            self._count(read_batch(self._settings, y_true, y_pred, w, t, flatten), unit=unit)
 
-    def update_scores(
+    def _update_scores(
         self,
-        y_true: Any,
-        scores: Any,
-        w: Any = None,
-        *,
-        classes: Iterable[Label] | None = None,
-        threshold: Any = None,
-        t: Any = None,
-        axis: int | None = None,
+        y_true: object,
+        scores: object,
+        w: object,
+        classes: Iterable[Label] | None,
+        threshold: object,
+        t: object,
+        axis: int | None,
+        unit: object,
     ) -> None:
-        """Count the decisions that a batch of scores gives.
+        batch = read_scores(self._settings, y_true, scores, w, classes, threshold, t, axis)
+        self._count(batch, unit=unit)
 
-        Args:
-            y_true: The true labels, as in `update_many`.
-            scores: Probabilities or logits, of shape (n, K), where the first maximum of each row
-                wins. With `threshold`, of shape (n,) for two classes, or (n, K) in multilabel.
-            w, t: Weights and times, as in `update_many`.
-            classes: The label of each column. By default a frame's column names, else the declared
-                classes, else 0…K-1. For shape (n,) it is (negative, positive), by default (0, 1).
-            threshold: A score at or above this is positive. In multilabel it may also be a list
-                with one for each column, or a `{label: threshold}` dict.
-            axis: The axis of the classes in scores of any shape, such as 1 for (N, K, H, W) or -1
-                for (B, T, K). `y_true` has the other axes, and each of its elements is a sample.
+    def _count(self, batch: Batch, keys: object = None, unit: object = None) -> None:
+        if not self._settings.units:  # before the lock is taken, so that threads need not wait
+            batch.summary = preaggregate(batch, self._settings)
+        super()._count(batch, keys, unit)
 
-        >>> acc = Accumulator()
-        >>> acc.update_scores(["cat", "dog"], [[0.9, 0.1], [0.6, 0.4]], classes=["cat", "dog"])
-        >>> acc.accuracy()
-        0.5
-        """
-        self._count(read_scores(self._settings, y_true, scores, w, classes, threshold, t, axis))
-
-    def _count(self, batch: Batch, keys: Any = None) -> None:
-        batch.summary = preaggregate(batch, self._settings)  # here, so that threads need not wait
-        super()._count(batch)
-
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
+    def revert(self, y_true: object, y_pred: object, w: float = 1, *, unit: object = None) -> None:
         """Undo an `update`, exactly. A window drops samples itself, and refuses this.
 
         Args:
-            y_true, y_pred, w: Those of the earlier update. A sample that cannot have been counted
-                is refused.
+            y_true, y_pred, w, unit: Those of the earlier update. A sample that cannot have been
+                counted is refused.
         """
-        self._settings.check_revertible()
-        with self._lock.writing():
-            self._store.revert(y_true, y_pred, w)
+        self._revert(lambda store: store.revert(y_true, y_pred, w), unit)
 
     # Reading
 
@@ -135,7 +132,7 @@ class Accumulator(FastPath, Reads, Stream):
 
     def counts(self) -> Counts:
         """Return an immutable `Counts` snapshot, which has the same metrics."""
-        return Counts._of(self._view(cells=True))
+        return cast(Counts, super().counts())
 
     def _view(self, cells: bool = False) -> CountsView:
         with self._lock.reading():
@@ -151,12 +148,12 @@ class Accumulator(FastPath, Reads, Stream):
     # Storing
 
     def _stored_columns(self) -> frozenset[Label]:
-        if self._columns and self._settings.window is None:  # those that occur say nothing new
+        if self._columns and type(self._state) is PlainState:  # those that occur say nothing new
             return self._columns.difference(self._store.classes())
         return self._columns
 
-    def _reduce_quickly(self) -> tuple[Any, ...] | None:
-        if type(self) is not Accumulator or self._settings.window is not None:
+    def _reduce_quickly(self) -> tuple[object, ...] | None:
+        if type(self) is not Accumulator or type(self._state) is not PlainState or self._flattened:
             return None
         store = self._store.snapshot()
         totals, counts, _ = store.words()
@@ -164,11 +161,14 @@ class Accumulator(FastPath, Reads, Stream):
         keys, _, cells = (store if grid is None else store.snapshot(with_cells=False)).cell_arrays()
         samples = store.n, store.abstained, store.weighted
         arrays = store.classes(), samples, totals, counts, keys, cells, None, grid
-        return _from_arrays, (self._settings, self._columns, arrays)
+        return _from_arrays, (self._settings, self._columns, arrays, store.excused)
 
 
-def _from_arrays(settings: Settings, columns: frozenset[Label], arrays: Any) -> Accumulator:
-    store, result = ConfusionStore(settings), Accumulator()
+def _from_arrays(
+    settings: Settings, columns: frozenset[Label], arrays: Any, excused: int
+) -> Accumulator:
+    store, result = PlainState(settings), Accumulator()
     store.restore(*arrays)
+    store.excused = excused
     result._start(settings, store, columns)
     return result

@@ -54,7 +54,7 @@ cdef inline str audit_classes(CountStore store):
     cdef Count wrong = minus(store.weight, store.correct, store.is_faded), left
     cdef Py_ssize_t slot
     cdef Row* row
-    if getattr(store.settings, "itemized", False):  # then a class can come many times in a sample
+    if store.settings.itemized:  # then a class can come many times in a sample
         return None
     for slot in range(1, store.slots):
         row, left = store.rows + slot, wrong

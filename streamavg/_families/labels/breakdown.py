@@ -1,6 +1,6 @@
 """One metric, class by class, beside its macro and micro averages."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from streamavg._cached import cached_property
 from streamavg._families.labels.formulas import F1, PRECISION, RECALL, Ratio
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Floats, Ints
-from streamavg._inputs.labels import brief
+from streamavg._inputs.labels import Label, brief
 
 EXPLAINED = {ratio.name: ratio for ratio in (PRECISION, RECALL, F1)}
 
@@ -28,10 +28,14 @@ class Breakdown:
     """What `explain()` and `plot.classes` show. Its arrays are in the order of `tasks.labels`."""
 
     def __init__(
-        self, view: CountsView, metric: str, labels: Any = None, zero_division: float = 0.0
+        self,
+        view: CountsView,
+        metric: str,
+        labels: Iterable[Label] | None = None,
+        zero_division: float = 0.0,
     ) -> None:
         self.view, self.ratio, self.fill = view, read_metric(metric), zero_division
-        self.tasks = tasks = view.select(labels)
+        self.tasks = tasks = view.select_averaged(labels)
         chosen = None if labels is None else tasks.labels
         self.values = view.each(self.ratio, tasks, zero_division)
         self.macro = view.average(self.ratio, "macro", chosen, zero_division)

@@ -59,7 +59,12 @@ def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _C
         return None
     if not settings.multilabel:
         return _condense(batch, settings) if BULK_ROWS <= true.size < 2**32 else None
-    if batch.weights is not None or settings.window is not None or _is_special(true, settings):
+    if (
+        batch.weights is not None
+        or settings.window is not None
+        or true.unknown is not None
+        or settings.itemized
+    ):
         return None
     store = None
     if isinstance(true, Indicators) and isinstance(pred, Indicators):
@@ -67,10 +72,6 @@ def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _C
     elif isinstance(true, Column) and isinstance(pred, Column):
         store = _sum_lists(true, pred, settings)
     return None if store is None else _Counted(store)
-
-
-def _is_special(true: Column | Indicators, settings: Settings) -> bool:
-    return getattr(true, "unknown", None) is not None or getattr(settings, "itemized", False)
 
 
 def plan_batch(table: LabelledStore, batch: Batch) -> Plan:
@@ -124,7 +125,7 @@ def _count_within(
     if isinstance(settings.window, Fading):
         if not has_grid or (settings.ignore and not settings.timed):  # ignored rows take no time
             return None
-        faded = fade_grid(a, b, low, bits, batch.weights, batch.times, settings.window._span)
+        faded = fade_grid(a, b, low, bits, batch.weights, batch.times, settings.half_life)
         if faded is None:
             return None
         pairs, increments, times = faded

@@ -1,7 +1,5 @@
 """Confusion counts as part of a document, and back. docs/format.md describes the result."""
 
-from typing import Any
-
 import numpy as np
 
 from streamavg._core.commit import commit
@@ -22,13 +20,14 @@ _TOTALS = ("weight", "correct", "unanswered")
 _SAMPLES = ("n", "abstained", "weighted")
 _COUNTS = ("tp", "fp", "fn", "unknown")  # the last is written only where it occurs
 _NO_LABEL, _WEIGHTLESS, _CLOSING = -1, -2, -3  # as LastTable.samples gives them
+_UNKNOWN_CELL = _WEIGHTLESS  # the same number, as a multilabel prediction
 
 
 def _cell_names(store: CountStore) -> tuple[str, tuple[str, ...]]:
     return ("shapes", _COUNTS) if store.multilabel else ("pairs", ("true", "pred"))
 
 
-def _classes(store: CountStore, style: Style) -> tuple[list[Any], list[int], Ints]:
+def _classes(store: CountStore, style: Style) -> tuple[list[object], list[int], Ints]:
     """The written labels, their old positions, and each old position's new one."""
     labels = store.classes()
     order = style.order(labels)
@@ -49,8 +48,9 @@ def write_counts(store: CountStore, style: Style, with_seen: bool = False) -> Do
         document[name] = write_numbers(counts[order, i], faded)
     if with_seen:
         document["seen"] = seen[order].tolist()
+    if store.excused and not style.is_comparing:
+        document["excused"] = store.excused
     if store.dropped_words.any():
-        style.use_version(2)
         document["dropped"] = write_numbers(store.dropped_words, faded)
     if store.multilabel or store.has_pairs:
         keys, _, words = store.cell_arrays()
@@ -82,6 +82,7 @@ def load_counts(
         weights = field(cells, "weight", list)
     if faded and "dropped" in document:
         store.dropped_words = load_numbers(field(document, "dropped", list), faded)
+    store.excused = field(document, "excused", int) if "excused" in document else 0
     store.restore(
         labels,
         tuple(field(document, name, int) for name in _SAMPLES),
@@ -113,30 +114,31 @@ def write_last(table: LastTable, style: Style) -> Document:
     true, pred, words = table.samples()
     document: Document = {"classes": classes}
     if table.multilabel:
-        closing = true == _CLOSING
-        sample = np.cumsum(closing) - closing
-        abstained = closing & (pred == _NO_LABEL)
-        if getattr(table.settings, "itemized", False):  # the two sides pair by position
-            items = np.flatnonzero(~closing)
-            items = items[np.lexsort((rank[pred[items]], rank[true[items]], sample[items]))]
-            sizes = np.bincount(sample[items], minlength=table.n).tolist()
-            for name, side in (("true", true), ("pred", pred)):
-                document |= {name: rank[side[items]].tolist(), f"{name}_sizes": sizes}
-        for name, side, kept in (
-            ()
-            if "true" in document
-            else (
-                ("true", true, true >= 0),
-                ("pred", pred, (pred >= 0) | abstained),
-            )
-        ):
-            labels, owners = rank[side[kept]], sample[kept]
-            document[name] = labels[np.lexsort((labels, owners))].tolist()
-            document[f"{name}_sizes"] = np.bincount(owners, minlength=table.n).tolist()
-        words = words[closing]
+        document |= _write_sets(table, rank[true], rank[pred])
+        words = words[true == _CLOSING]
     else:
         document |= {"true": rank[true].tolist(), "pred": rank[pred].tolist()}
     return document | {"n": table.n, "weights": write_numbers(words) if table.weighted else None}
+
+
+def _write_sets(table: LastTable, true: Ints, pred: Ints) -> Document:
+    """Each side's labels, sample after sample, and how many each sample has."""
+    closing, unknown = true == _CLOSING, pred == _UNKNOWN_CELL
+    sample = np.cumsum(closing) - closing
+    if table.settings.itemized:  # the two sides pair by position
+        order = np.lexsort((pred, true, sample))
+        true_at = pred_at = order[~closing[order]]
+    else:
+        true_at, pred_at = np.lexsort((true, sample)), np.lexsort((pred, sample))
+        true_at = true_at[true[true_at] >= 0]
+        pred_at = pred_at[((pred >= 0) | (closing & (pred == _NO_LABEL)))[pred_at]]
+    document: Document = {}
+    for name, side, at in (("true", true, true_at), ("pred", pred, pred_at)):
+        document[name] = side[at].tolist()
+        document[f"{name}_sizes"] = np.bincount(sample[at], minlength=table.n).tolist()
+    if unknown.any():
+        document["unknown"] = np.flatnonzero(unknown[true_at]).tolist()
+    return document
 
 
 def load_last(table: LastTable, document: Document, style: Style) -> None:
@@ -156,6 +158,10 @@ def load_last(table: LastTable, document: Document, style: Style) -> None:
         if blank.any():
             weightless = weights is not None and not table.multilabel and not weights[blank].any()
             require(weightless, "a sample with weight has no label")
+    if table.multilabel and "unknown" in document:
+        unknown = np.zeros(len(sides[0].values), bool)
+        unknown[load_ints(document, "unknown", 0, len(unknown) - 1)] = True
+        sides[0] = sides[0]._replace(unknown=unknown)
     commit(table.plan_columns(Batch(sides[0], sides[1], weights)))
     require(table.n == n, "the samples do not fit the window")
     require(len(table.snapshot(False).classes()) == len(labels), "a class has no samples")

@@ -1,7 +1,7 @@
 """Counts: an immutable snapshot, or counts that a user already has."""
 
-from collections.abc import Iterable
-from typing import Any, Self
+from collections.abc import Iterable, Sized
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, distinct
 from streamavg._inputs.settings import MAX_CLASSES, read_settings
+from streamavg._state.history import subtracted
 from streamavg._state.snapshot import DocumentSnapshot
 from streamavg._storage.document import (
     Document,
@@ -55,7 +56,7 @@ class Counts(Reads, DocumentSnapshot):
     _kind = "counts"
 
     def __init__(
-        self, classes: Iterable[Label], tp: Any, fp: Any, fn: Any = None, tn: Any = None
+        self, classes: Iterable[Label], tp: object, fp: object, fn: object = None, tn: object = None
     ) -> None:
         labels = distinct(classes, "classes")
         shape = (len(labels),)
@@ -76,7 +77,7 @@ class Counts(Reads, DocumentSnapshot):
         return counts
 
     @classmethod
-    def from_matrix(cls, matrix: Any, classes: Iterable[Label] | None = None) -> Self:
+    def from_matrix(cls, matrix: Sized, classes: Iterable[Label] | None = None) -> Self:
         """Return the counts of a confusion matrix, with all of an accumulator's metrics.
 
         Args:
@@ -106,10 +107,11 @@ class Counts(Reads, DocumentSnapshot):
     def _pool(cls, snapshots: list[Self]) -> Self:
         return cls._of(pool_views([counts._frozen for counts in snapshots]))
 
-    def __sub__(self, earlier: "Counts") -> Self:
+    def __sub__(self, earlier: Self) -> Self:
         """Return exactly what came between an earlier snapshot of the same stream and this one.
 
-        Refused where these counts cannot contain the earlier ones, and for faded counts.
+        Refused where these counts cannot contain the earlier ones, as when samples have left a
+        window in between, and for faded counts.
 
         >>> earlier = Counts.from_matrix([[90, 10], [0, 100]])
         >>> later = Counts.from_matrix([[95, 15], [0, 110]])
@@ -121,7 +123,7 @@ class Counts(Reads, DocumentSnapshot):
                 f"cannot subtract {type(earlier).__name__} from Counts: "
                 "subtract two snapshots, which come from counts()"
             )
-        return self._of(subtract(self._frozen, earlier._frozen))
+        return subtracted(self, earlier, lambda a, b: self._of(subtract(a._frozen, b._frozen)))
 
     @cached_property
     def _dtype(self) -> type:
@@ -201,29 +203,40 @@ class Counts(Reads, DocumentSnapshot):
         return {"columns": unused, "state": write_counts(store, style, with_seen=store.is_faded)}
 
     def _write(self, style: Style) -> Document:
-        store = self._frozen.store
+        view, store = self._frozen, self._frozen.store
+        named = {"positives": view.positives, "stand_in": {view.stand_in} - {None}}
         if store is None:
-            labels, *counts = self._frozen.all
+            labels, *counts = view.all
             tasks = [None if array is None else array.tolist() for array in counts]
-            return {"classes": labels, "tasks": tasks}
-        return {"settings": write_settings(store.settings, style), **self._content(style)}
+            document = {"classes": labels, "tasks": tasks}
+            named["background"] = view.background
+        else:
+            document = {"settings": write_settings(store.settings, style), **self._content(style)}
+        document |= {"of_groups": True} if view.of_groups else {}
+        return document | {key: style.written(labels) for key, labels in named.items() if labels}
 
     def _load(self, document: Document, style: Style) -> None:
+        def named(key: str) -> frozenset[Label]:
+            return frozenset(style.labels(document, key) if key in document else ())
+
         if "tasks" in document:
-            self._frozen = Counts(document["classes"], *document["tasks"])._frozen
-            return
-        state = field(document, "state", dict)
-        seen = np.array(state["seen"], np.int64) if "seen" in state else None
-        store = CountStore(load_settings(document, style), seen is not None)
-        load_counts(store, state, style, seen)
-        self._frozen = CountsView(store, frozenset(style.labels(document, "columns")))
+            tasks = Counts(document["classes"], *document["tasks"])._frozen.all
+            self._frozen = CountsView(tasks, background=named("background"))
+            self._frozen.of_groups = "of_groups" in document
+        else:
+            state = field(document, "state", dict)
+            seen = np.array(state["seen"], np.int64) if "seen" in state else None
+            store = CountStore(load_settings(document, style), seen is not None)
+            load_counts(store, state, style, seen)
+            self._frozen = CountsView(store, named("columns"), next(iter(named("stand_in")), None))
+        self._frozen.positives = named("positives")
 
     def __repr__(self) -> str:
         samples = "hand-built" if self._frozen.store is None else counted(self.n, "sample")
         return f"<Counts: {samples}, {counted(len(self._frozen.members.labels), 'class')}>"
 
 
-def _read_counts(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
+def _read_counts(values: object, name: str, shape: tuple[int, ...]) -> Floats:
     try:
         counts = as_array(values).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):

@@ -24,7 +24,7 @@ import numpy as np
 
 from streamavg._errors import in_row
 from streamavg._inputs.label_lists import check_sample, refuse_indicator_lists
-from streamavg._inputs.labels import label_set, quoted
+from streamavg._inputs.labels import label_set, quoted, split_sample
 
 
 cdef object too_many_labels(bint with_unknown):
@@ -278,20 +278,25 @@ cdef inline bint starts_with_tuple(list labels) except -1:
 
 
 cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred):
-    cdef list true, pred
+    cdef list true, pred, unknown = []
+    cdef int64_t code
     if index.itemized:
         true, pred = index.settings.items_of(y_true, y_pred)
+    elif type(y_true) is set:
+        true, pred = list(y_true), list(y_pred) if type(y_pred) is set else label_set(y_pred)
     else:
-        true, pred = label_set(y_true), label_set(y_pred)
-        if type(y_true) is not set and (len(true) == len(pred) > 1 or starts_with_tuple(true or pred)):
+        (true, unknown), pred = split_sample(y_true, index.settings.ignore), label_set(y_pred)
+        if len(true) == len(pred) > 1 or starts_with_tuple(true or pred):
             check_sample(y_true, y_pred, index.settings)
-    cdef Entries entries = new_entries(len(true) + len(pred) + 1, True)
-    for label in true + pred:
-        entries.items[entries.size] = <int64_t>index.code(label)
-        if entries.size < len(true) and <int64_t>entries.items[entries.size] == UNDECLARED:
+    cdef Py_ssize_t known = len(true), split = known + len(unknown)
+    cdef Entries entries = new_entries(split + len(pred) + 1, True)
+    for label in true + unknown + pred:
+        code = index.code(label)
+        if entries.size < split and code == UNDECLARED:
             raise index.settings.undeclared(label)
+        entries.items[entries.size] = code + NOT_KNOWN * (known <= entries.size < split and code > WEIGHTLESS)
         entries.size += 1
-    entries.close_set(0, len(true), index)
+    entries.close_set(0, split, index)
     return entries
 
 

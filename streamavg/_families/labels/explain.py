@@ -14,6 +14,7 @@ from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.labels import Label, sort_order
 
 _NEGLIGIBLE = 0.001  # the last digit that is printed
+_LEAST_GAP = 0.005  # a smaller one does not show in a metric of two decimals
 _NAMED = 3  # classes in a sentence
 _ROWS = 6  # classes in the table
 _BY_SUPPORT = (("small", "smallest"), ("large", "largest"))
@@ -76,7 +77,7 @@ class _Explainer:
         # A class's size is its support, except to precision, which never looks at that.
         self.sizes, self.unit = parts.predicted, "prediction"
         if parts.support is not None and parts.ratio is not PRECISION:
-            self.sizes, self.unit = parts.support, "true label" if view.multilabel else "sample"
+            self.sizes, self.unit = parts.support, view.item
         self.weighted = view.store is not None and (view.store.weighted or view.store.is_faded)
 
     def page(self) -> Page:
@@ -93,8 +94,8 @@ class _Explainer:
             only = self._names(parts.averaged)
             intro = [f"Only one class, {only}, is averaged, so {both} are both {parts.micro:.3f}."]
             return Page([*intro, *self._zero_division_sentence()])
-        if abs(parts.gap) < _NEGLIGIBLE:
-            return Page([*self._agreement_sentences(), *self._zero_division_sentence()])
+        if abs(parts.gap) < _LEAST_GAP:
+            return Page([self._no_gap_sentence()])
         leaders = parts.ranking[:_NAMED]  # the classes that add most to the gap
         distance = (parts.micro - parts.values[leaders]) * np.sign(parts.gap)
         leaders = leaders[distance >= _NEGLIGIBLE / 2]
@@ -112,20 +113,18 @@ class _Explainer:
 
     # Sentences
 
-    def _agreement_sentences(self) -> Iterator[str]:
-        parts = self.parts
-        yield (
-            f"Macro {self.metric} ({parts.macro:.3f}) and micro {self.metric} ({parts.micro:.3f}) "
-            f"agree to within {_NEGLIGIBLE}."
-        )
-        if np.ptp(parts.weights[parts.averaged]) == 0:
-            yield "The classes all weigh the same in micro, as they always do in macro."
+    def _no_gap_sentence(self) -> str:
+        parts, spread = self.parts, ""
         worst, best = np.nanargmin(parts.values), np.nanargmax(parts.values)
-        if parts.values[best] - parts.values[worst] >= _NEGLIGIBLE:
-            yield (
-                f"The classes still differ, from {parts.values[worst]:.3f} ({self._name(worst)}) "
-                f"to {parts.values[best]:.3f} ({self._name(best)})."
+        if parts.values[best] - parts.values[worst] >= _LEAST_GAP:
+            spread = (
+                f", though the classes range from {parts.values[worst]:.3f} ({self._name(worst)}) "
+                f"to {parts.values[best]:.3f} ({self._name(best)})"
             )
+        return (
+            f"Macro {self.metric} ({parts.macro:.3f}) and micro {self.metric} ({parts.micro:.3f}) "
+            f"agree, with no gap worth explaining{spread}."
+        )
 
     def _cause(self) -> str:
         """The gap is K times the covariance of the values with their weights in micro."""

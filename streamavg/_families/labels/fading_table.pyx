@@ -46,7 +46,7 @@ cdef class FadingTable(LabelledStore):
 
     def __init__(self, settings):
         LabelledStore.__init__(self, settings, True)
-        self.half_life, self.timed = settings.window._span, settings.timed
+        self.half_life, self.timed = settings.half_life, settings.timed
         self.landmark = self.newest = self.now.micros = NEVER
 
     @property

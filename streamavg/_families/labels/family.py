@@ -1,8 +1,8 @@
 """Confusion counts as a `Family`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -10,18 +10,25 @@ from streamavg._core.vocabulary import BLANK
 from streamavg._display.report import GroupReport
 from streamavg._families.labels.cells import LabelCells
 from streamavg._families.labels.counts import Counts
-from streamavg._families.labels.formulas import F1, read_zero_division
+from streamavg._families.labels.formulas import F1, BinaryCounts, read_zero_division
+from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.report import AllClasses, OneClass, never_true
-from streamavg._families.labels.states import ConfusionStore, FadingState, LastState
+from streamavg._families.labels.states import ConfusionStore, FadingState, LastState, PlainState
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.batch import Batch, read_batch
 from streamavg._inputs.decisions import read_scores
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
+from streamavg._inputs.twins import recounting
 from streamavg._state.general import general_state
 from streamavg._state.protocols import Family, State
 
-_COMPILED: dict[str | None, Any] = {None: ConfusionStore, "last": LastState, "fading": FadingState}
+_T = TypeVar("_T")
+_COMPILED: dict[str | None, Callable[[Settings], State]] = {
+    None: PlainState,
+    "last": LastState,
+    "fading": FadingState,
+}
 
 
 class Confusion(Family):
@@ -29,24 +36,24 @@ class Confusion(Family):
     predicts_labels = takes_repeats = True
 
     def read_sample(
-        self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None
-    ) -> tuple[Any, Any, Any, Any]:
+        self, y_true: object, y_pred: object, w: float = 1, *, t: object = None
+    ) -> tuple[object, object, object, object]:
         return y_true, y_pred, w, t
 
     def read_batch(
         self,
         settings: Settings,
         /,
-        y_true: Any,
-        y_pred: Any,
-        w: Any = None,
+        y_true: object,
+        y_pred: object,
+        w: object = None,
         *,
-        t: Any = None,
+        t: object = None,
         flatten: bool = False,
     ) -> Batch:
         return read_batch(settings, y_true, y_pred, w, t, flatten)
 
-    def read_scores(self, settings: Settings, /, *args: Any, **kwargs: Any) -> Batch:
+    def read_scores(self, settings: Settings, /, *args: object, **kwargs: object) -> Batch:
         return read_scores(settings, *args, **kwargs)
 
     def new_store(self, settings: Settings) -> ConfusionStore:
@@ -62,6 +69,10 @@ class Confusion(Family):
     def count_classes(self, cells: LabelCells) -> int:
         return len(cells.labels()) - 1
 
+    def as_part(self, part: _T) -> _T:
+        cast(LabelledStore, part).is_part = True
+        return part
+
     def classes(self, store: ConfusionStore) -> list[Label]:
         return store.snapshot(False).classes()
 
@@ -71,10 +82,10 @@ class Confusion(Family):
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
         return Counts._of(CountsView(store.snapshot(), columns))
 
-    def check_truth(self, store: ConfusionStore, y_true: Any, w: Any) -> None:
+    def check_truth(self, store: ConfusionStore, y_true: object, w: object) -> None:
         store.plan_one(y_true, None, w)
 
-    def check_prediction(self, store: ConfusionStore, y_pred: Any) -> None:
+    def check_prediction(self, store: ConfusionStore, y_pred: object) -> None:
         store.plan_one(set() if store.multilabel else BLANK, y_pred, 1)
 
     def report_groups(
@@ -95,8 +106,10 @@ class Confusion(Family):
             return Counts([], [], [], [], [])
         _pooled(snapshots).positive(pos_label)  # refuses a wrong one
         tasks = [counts._view().select([pos_label])[1:] for counts in snapshots.values()]
-        return Counts(snapshots, *np.array(tasks)[:, :, 0].T)
+        view = CountsView(BinaryCounts(list(snapshots), *np.array(tasks)[:, :, 0].T.copy()))
+        view.of_groups = True
+        return Counts._of(view)
 
 
 def _pooled(groups: Mapping[Label, Counts]) -> CountsView:
-    return Counts._pool(list(groups.values()))._view()
+    return recounting().run(Counts._pool, list(groups.values()))._view()

@@ -31,6 +31,18 @@ class FastPath:
         flatten: bool = False,
         unit: object = None,
     ) -> None: ...
+    def update_scores(
+        self,
+        y_true: object,
+        scores: object,
+        w: object = None,
+        *,
+        classes: Iterable[Label] | None = None,
+        threshold: object = None,
+        t: object = None,
+        axis: int | None = None,
+        unit: object = None,
+    ) -> None: ...
     def _average(
         self,
         ratio: Ratio,

@@ -11,15 +11,19 @@ from streamavg._families.labels.arithmetic cimport (
     ACCURACY, BALANCED_ACCURACY, BINARY, Factors, KAPPA, MACRO, MCC, MICRO, Read, WEIGHTED,
 )
 from streamavg._families.labels.labelled_store cimport LabelledStore
-from streamavg._families.labels.short_batches cimport count_short, short_length, without_tensor
+from streamavg._families.labels.short_batches cimport count_labels, count_matrices, count_scores, without_tensor
 from streamavg._families.labels.store_reads cimport read_live
+
+from numpy import ndarray as array_type
 
 from streamavg._errors import is_refusal
 from streamavg._families.labels.arithmetic import factors_of
 from streamavg._families.labels.formulas import RATIOS
+from streamavg._state.names import default_names
 from streamavg._state.small_weights import SMALL_WEIGHT, check_weight
 
 
+cdef object ndarray = array_type
 cdef double small_weight = SMALL_WEIGHT
 
 cdef dict averages = {"macro": MACRO, "micro": MICRO, "weighted": WEIGHTED, "binary": BINARY}
@@ -35,6 +39,9 @@ cdef dict by_name = {  # the read and the factors of each name that needs no sna
 for _ratio in RATIOS.values():
     for _average in averages:
         by_name[f"{_ratio.name}_{_average}"] = averages[_average], factors_of(_ratio)
+cdef list usual_names = [  # what `metrics()` gives for single labels, without and with a pos_label
+    [name.text for name in default_names(pos_label) if name.metric.needs != "scores"] for pos_label in (None, 1)
+]
 
 
 cdef class FastPath:
@@ -43,6 +50,8 @@ cdef class FastPath:
     cdef object state
     cdef object last_ratio  # of the last average that was read
     cdef Factors last_factors
+    cdef object known_columns  # the state's columns, when they were found to cover 0…known_width-1
+    cdef Py_ssize_t known_width
     cdef LabelledStore compiled  # the state itself if it is compiled, else None
 
     def __cinit__(self):
@@ -129,22 +138,69 @@ cdef class FastPath:
         >>> acc.accuracy()
         0.75
         """
-        true, pred, weights = without_tensor(y_true), without_tensor(y_pred), without_tensor(w)
-        cdef Py_ssize_t n = short_length(true) if flatten is False and unit is None else 0
-        if n > 0 and t is None and short_length(pred) == n and (w is None or short_length(weights) == n):
-            acquire(self._lock, True)
-            try:
-                if (w is None or self.has_ordinary_weight()) and count_short(
-                    self.compiled, true, pred, weights, n
-                ):
-                    return
-            except (TypeError, ValueError) as error:
-                if not is_refusal(error):
-                    raise
-                # The general path reads more shapes, and its refusals name the row.
-            finally:
-                release(self._lock)
-        self._update_many(y_true, y_pred, w, t, flatten, unit)
+        if not (t is None and unit is None and flatten is False and self.count_short(y_true, y_pred, w, None, False)):
+            self._update_many(y_true, y_pred, w, t, flatten, unit)
+
+    def update_scores(self, y_true, scores, w=None, *, classes=None, threshold=None, t=None, axis=None, unit=None):
+        """Count the decisions that a batch of scores gives.
+
+        Args:
+            y_true: The true labels, as in `update_many`.
+            scores: Probabilities or logits, of shape (n, K), where the first maximum of each row
+                wins. With `threshold`, of shape (n,) for two classes, or (n, K) in multilabel.
+            w, t, unit: Weights, times and units, as in `update_many`.
+            classes: The label of each column. By default a frame's column names, else the declared
+                classes, else 0…K-1. For shape (n,) it is (negative, positive), by default (0, 1).
+            threshold: A score at or above this is positive. In multilabel it may also be a list
+                with one for each column, or a `{label: threshold}` dict.
+            axis: The axis of the classes in scores of any shape, such as 1 for (N, K, H, W) or -1
+                for (B, T, K). `y_true` has the other axes, and each of its elements is a sample.
+
+        >>> acc = Accumulator()
+        >>> acc.update_scores(["cat", "dog"], [[0.9, 0.1], [0.6, 0.4]], classes=["cat", "dog"])
+        >>> acc.accuracy()
+        0.5
+        """
+        cdef bint is_plain = t is None and unit is None and classes is None and axis is None
+        if not (is_plain and self.count_short(y_true, scores, w, threshold, True)):
+            self._update_scores(y_true, scores, w, classes, threshold, t, axis, unit)
+
+    @cython.final
+    cdef bint count_short(self, y_true, output, w, threshold, bint is_scored) except -1:
+        """Count a short batch and return True, or change nothing."""
+        if self.compiled is None or self.compiled.timed:
+            return False
+        y_true, output, w = without_tensor(y_true), without_tensor(output), without_tensor(w)
+        acquire(self._lock, True)
+        try:
+            if w is not None and not self.has_ordinary_weight():
+                return False
+            if self.compiled.multilabel:
+                if (is_scored and threshold is None) or not self.knows_columns(y_true):
+                    return False
+                return count_matrices(self.compiled, y_true, output, w, threshold)
+            if is_scored:
+                return count_scores(self.compiled, y_true, output, w, threshold)
+            return count_labels(self.compiled, y_true, output, w)
+        except (TypeError, ValueError) as error:
+            if not is_refusal(error):
+                raise
+            return False  # the general path reads more shapes, and its refusals name the row
+        finally:
+            release(self._lock)
+
+    @cython.final
+    cdef bint knows_columns(self, matrix) except -1:
+        """Whether this is an array whose columns are declared, or were noted by the general path."""
+        if type(matrix) is not ndarray or matrix.ndim != 2:
+            return False
+        cdef Py_ssize_t width = matrix.shape[1]
+        columns = self._columns
+        if columns is not self.known_columns or width > self.known_width:
+            if self._settings.classes is None and not columns.issuperset(range(width)):
+                return False
+            self.known_columns, self.known_width = columns, width
+        return True
 
     @cython.final
     cdef inline object read(self, Read read, Factors factors, pos_label, double zero_division):
@@ -178,7 +234,9 @@ cdef class FastPath:
         cdef double fill = as_fill(zero_division)
         cdef LabelledStore store
         cdef dict values = {}
-        if type(names) is str:
+        if names is None and not self._settings.multilabel:
+            names = usual_names[pos_label is not None]
+        elif type(names) is str:
             names = (names,)
         if (type(names) is not list and type(names) is not tuple) or fill == -1:
             return None

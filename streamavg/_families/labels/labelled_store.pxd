@@ -1,4 +1,5 @@
 cimport cython
+from cpython.list cimport PyList_GET_SIZE
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
 from streamavg._core.clock cimport Instant, read_instant
@@ -21,6 +22,7 @@ cdef class LabelledStore(CountStore):
     cdef uint64_t revision  # goes up with each change that puts earlier plans out of date
     cdef int64_t limit  # the most samples that the window holds, or 0 if it does not keep them
     cdef bint timed
+    cdef public bint is_part  # of a whole, such as a bucket, so the whole judges names against ids
     cdef public bint counts_excused  # only a store that never lets samples go can keep that number
     cdef Py_ssize_t spare_classes  # at least this many more fit, while the rows outnumber max_classes
     cdef View doomed  # the int64 slots of faded classes, which the planned change will drop
@@ -55,12 +57,13 @@ cdef class LabelledStore(CountStore):
 
     @cython.final
     cdef inline int compact_if_needed(self) except -1:
-        if len(self.labels) > self.compact_at or (self.index is not None and self.index.has_doubts()):
+        if PyList_GET_SIZE(self.labels) > self.compact_at or (self.index is not None and self.index.has_doubts()):
             self.compact()
         return 0
 
     @cython.final
     cdef inline LabelIndex begin(self):
+        """The first step of each plan."""
         self.revision += 1
         self.has_doomed = False
         self.compact_if_needed()
@@ -70,7 +73,7 @@ cdef class LabelledStore(CountStore):
 
     @cython.final
     cdef inline bint may_refuse_classes(self) except -1:
-        if len(self.labels) > self.slots:
+        if PyList_GET_SIZE(self.labels) > self.slots:
             self.add_rows()
         return self.slots > self.index.max_classes + 1 or self.index.has_doubts()
 

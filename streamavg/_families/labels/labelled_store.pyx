@@ -23,9 +23,10 @@ from streamavg._families.labels.entries cimport (
 
 import numpy as np
 
+from streamavg._errors import RefusedValueError
 from streamavg._inputs.labels import quoted
 from streamavg._inputs.times import needless_time
-from streamavg._inputs.twins import object_to_twins
+from streamavg._inputs.twins import check_kinds, object_to_twins
 
 
 cdef class LabelledStore(CountStore):
@@ -88,6 +89,8 @@ cdef class LabelledStore(CountStore):
             if (has_a or a in coming) and (has_b or b in coming):
                 were_accepted = (has_a and has_b) or (source is not None and a in coming and b in coming)
                 object_to_twins(self.labels[a], self.labels[b], were_accepted)
+        if self.index.newly_mixed and not self.is_part:
+            refuse_names_against_ids(self, coming, entries)
         if self.slots <= self.index.max_classes + 1:
             return 0
         for slot in coming:
@@ -352,12 +355,44 @@ cdef class LabelledStore(CountStore):
     def copy(self):
         cdef LabelledStore result = type(self)(self.settings)
         self.refresh_scale()
+        result.is_part = self.is_part
         result.copy_window(self, result.fill(self, True))
         return result
 
     cdef int copy_window(self, LabelledStore source, View codes) except -1:
         """Copy what the source's window holds."""
         return 0
+
+
+cdef int refuse_names_against_ids(LabelledStore store, set coming, Entries entries) except -1:
+    """For a change that brings a further type of label: one of `entries` or, without them, a merge."""
+    cdef list held_true = [], held_predicted = []
+    cdef Py_ssize_t slot
+    cdef Row* row
+    for slot in range(1, store.slots):
+        row = store.rows + slot
+        if not (is_zero(row.tp) and is_zero(row.fn)):
+            held_true.append(store.labels[slot])
+        if not (is_zero(row.tp) and is_zero(row.fp)):
+            held_predicted.append(store.labels[slot])
+    named = store.labels.__getitem__
+    if entries is not None:
+        truths, predictions = list(map(named, entries.slots_on(True))), list(map(named, entries.slots_on(False)))
+        if entries.counted() == 1 or not (truths and predictions):  # too little to judge alone
+            truths, predictions = truths + held_true, predictions + held_predicted
+        check_kinds(truths, predictions)
+        return 0
+    held, added = held_true + held_predicted, list(map(named, coming - {0}))
+    try:
+        check_kinds(held, added)
+    except RefusedValueError as error:
+        raise RefusedValueError(
+            f"one side has classes such as {quoted(held[0])} and the other such as {quoted(added[0])}. "
+            "Did one count names and the other ids?",
+            error.advice,
+            about=error.about,
+        ) from None
+    return 0
 
 
 cdef object time_refused():

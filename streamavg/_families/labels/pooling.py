@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import reduce
 from numbers import Number
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -12,16 +12,20 @@ from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.formulas import BinaryCounts
 from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.view import CountsView
+from streamavg._inputs.arrays import Floats
 from streamavg._inputs.batch import joined
-from streamavg._inputs.labels import in_order, refuse_twins
+from streamavg._inputs.labels import in_order
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.twins import recounting
+from streamavg._inputs.twins import Spellings, check_kinds
 
 
 def pool_views(views: list[CountsView]) -> CountsView:
     stores = [view.store for view in views if view.store is not None]
+    for view in views:
+        Settings(background=views[0].background).check_same(Settings(background=view.background))
     if not stores:
-        return CountsView(_pool_tasks([view.all for view in views]))
+        tasks = _pool_tasks([view.all for view in views])
+        return CountsView(tasks, background=views[0].background).like(*views)
     if len(stores) < len(views):
         raise ValueError(
             "hand-built counts add only to hand-built counts, since they have no samples: "
@@ -34,10 +38,9 @@ def pool_views(views: list[CountsView]) -> CountsView:
             columns = columns.union(*(store.settings.classes or () for store in stores))
         settings = _admitting_all(settings, stores)
     result = LabelledStore(settings, any(store.is_faded for store in stores))
-    context = recounting(warns=True)
     for store in stores:
-        commit(context.run(result.plan_merge, store))
-    total = CountsView(result.snapshot(), columns)
+        commit(result.plan_merge(store))
+    total = CountsView(result.snapshot(), columns).like(*views)
     for label in {view.stand_in for view in views} - {None}:
         is_real = any(view.stand_in != label and label in view.position for view in views)
         if label in total.position and not is_real:
@@ -81,13 +84,19 @@ def _admitting_all(settings: Settings, stores: list[CountStore]) -> Settings:
 def _pool_tasks(parts: list[BinaryCounts]) -> BinaryCounts:
     labels = list(dict.fromkeys(label for part in parts for label in part.labels))
     place = {label: i for i, label in enumerate(labels)}
-    refuse_twins(labels, place)
+    if len(set(map(type, labels))) > 1:
+        spellings = Spellings(parts[0].labels)
+        for label in labels[len(parts[0].labels) :]:
+            spellings.check(label)
+        for part in parts[1:]:
+            check_kinds(parts[0].labels, part.labels)
     rows = np.array([place[label] for part in parts for label in part.labels], np.int64)
 
-    def summed(name: str) -> Any:
+    def summed(name: str) -> Floats | None:
         arrays = [getattr(part, name) for part in parts]
         if any(array is None for array in arrays):
             return None
         return np.bincount(rows, np.concatenate(arrays), len(labels)).astype(np.float64)
 
-    return BinaryCounts(labels, summed("tp"), summed("fp"), summed("fn"), summed("tn"))
+    tp, fp = cast(Floats, summed("tp")), cast(Floats, summed("fp"))
+    return BinaryCounts(labels, tp, fp, summed("fn"), summed("tn"))

@@ -503,7 +503,7 @@ class Reads(NamedMetrics):
 
         Args:
             metric: "precision", "recall" or "f1".
-            labels: The classes to average. By default, those that occur.
+            labels: The classes to average. By default, those that occur, but for the background.
             zero_division: The value of 0 / 0: 0.0, 1.0, or NaN to leave it out of averages.
 
         >>> from streamavg import Counts

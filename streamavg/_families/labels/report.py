@@ -1,10 +1,9 @@
 """What the reports of confusion counts show, of each class and of each group."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, starmap
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -22,25 +21,27 @@ from streamavg._families.labels.formulas import (
     PRECISION,
     RATIOS,
     RECALL,
-    BinaryCounts,
     Ratio,
     averaged,
     total,
 )
 from streamavg._families.labels.view import CountsView
-from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label, brief, in_order
 
 _COLUMNS = {"precision": PRECISION, "recall": RECALL, "f1-score": F1}
 _NOTABLE = 0.01  # how far classes that are never true must lower a macro average to get a note
 
 
+class _Viewed(Protocol):
+    def _view(self) -> CountsView: ...
+
+
 def report(
     view: CountsView,
     zero_division: float,
-    labels: Any = None,
+    labels: Iterable[Label] | None = None,
     metrics: Iterable[str] | None = None,
-    target_names: Any = None,
+    target_names: object = None,
 ) -> Report:
     ratios, tasks = _read_columns(metrics), view.select(labels)
     chosen = None if labels is None else tasks.labels
@@ -54,7 +55,7 @@ def report(
             title: view.average(ratio, average, chosen, zero_division)
             for title, ratio in ratios.items()
         }
-        | {"support": total(support)}
+        | {"support": total(view.select_averaged(chosen).support())}
         for average in averages
     }
     covers_all = chosen is None or set(view.members.labels) <= set(chosen)
@@ -70,6 +71,7 @@ def report(
         overall={"accuracy": view.totals.accuracy()} if has_accuracy else {},
         chosen=chosen is not None,
         abstained=0 if view.store is None else view.store.abstained,
+        notes=[*([] if chosen else _left_out(view)), *_excused(view)],
         advice=None if chosen else never_true(view, ratios[lead], f"macro {title}", zero_division),
     )
 
@@ -91,9 +93,32 @@ def _read_columns(metrics: Iterable[str] | None) -> dict[str, Ratio]:
     return columns
 
 
+def _left_out(view: CountsView) -> list[str]:
+    """A note on the classes that have a row, and no part in the averages."""
+    if len(view.averaged.labels) == len(view.members.labels):
+        return []
+    averaged = set(view.averaged.labels)
+    names = few_names([label for label in view.ordered.labels if label not in averaged])
+    if view.of_groups:
+        return [f"The means leave out the groups where the class never occurs ({names})."]
+    return [f"The averages leave out the background ({names})."]
+
+
+def _excused(view: CountsView) -> list[str]:
+    """A note, if ignoring a class hides the false positives that its samples would have been."""
+    if view.store is None or not view.store.excused:
+        return []
+    count, ignored = view.store.excused, few_names(in_order(view.store.settings.ignore))
+    return [
+        f"{counted(count, 'ignored sample')} ({ignored}) {'was' if count == 1 else 'were'} "
+        "predicted as a class, at no cost.",
+        "To count that as a mistake, use background= (--background) in place of ignore.",
+    ]
+
+
 def never_true(view: CountsView, ratio: Ratio, title: str, zero_division: float) -> Advice | None:
     """A note, if classes that were only ever predicted lower the macro average notably."""
-    tasks = view.members
+    tasks = view.averaged
     only_predicted = (tasks.support() == 0) & (tasks.fp > 0)
     if not (only_predicted.any() and tasks.support().any()):
         return None
@@ -101,7 +126,7 @@ def never_true(view: CountsView, ratio: Ratio, title: str, zero_division: float)
     macro, without = (averaged(x, None, zero_division) for x in (values, values[~only_predicted]))
     if not round(without - macro, 12) >= _NOTABLE:
         return None
-    tasks = view.ordered
+    tasks = view.select_averaged(None)
     rows = np.flatnonzero((tasks.support() == 0) & (tasks.fp > 0))
     labels = [tasks.labels[i] for i in rows[np.argsort(-tasks.fp[rows], kind="stable")].tolist()]
     was, them = ("was", "it") if len(labels) == 1 else ("were", "them")
@@ -124,49 +149,22 @@ class AllClasses(GroupLayout):
     ranked_by = "macro F1"
     words_last = True
 
-    def _by_class(self, views: list[CountsView]) -> tuple[Floats, Floats, list[slice]]:
-        """The F1 and support of all the groups' classes, and each group's part of those arrays.
+    def score(self, snapshot: _Viewed) -> float:
+        return snapshot._view().average(F1, "macro", None, self.zero_division)
 
-        They go through numpy together, as a call for each of many groups is slow.
-        """
-        counts = zip(np.empty((3, 0)), *(view.members[1:4] for view in views), strict=True)
-        tp, fp, fn = map(np.concatenate, counts)
-        ends = accumulate((len(view.members.labels) for view in views), initial=0)
-        values = F1.of_each(BinaryCounts([], tp, fp, fn, None), self.zero_division)
-        return values, tp + fn, list(starmap(slice, pairwise(ends)))
-
-    def _macro(self, view: CountsView, values: Floats) -> float:
-        fill = view._fill(self.zero_division)
-        return fill if view.empty else averaged(values, None, fill)
-
-    def scores(self, snapshots: Sequence[Any]) -> list[float]:
-        views = [snapshot._view() for snapshot in snapshots]
-        values, _, parts = self._by_class(views)
-        return [self._macro(view, values[part]) for view, part in zip(views, parts, strict=True)]
-
-    def rows(self, snapshots: Sequence[Any]) -> list[list[str]]:
-        views = [snapshot._view() for snapshot in snapshots]
-        values, support, parts = self._by_class(views)
-        ranks = list(zip(np.nan_to_num(values, nan=2).tolist(), (-support).tolist(), strict=True))
-        pairs = zip(views, parts, strict=True)
-        return [self._row(view, values[part], ranks[part]) for view, part in pairs]
-
-    def _row(self, view: CountsView, values: Floats, ranks: list[Any]) -> list[str]:
+    def cells(self, snapshot: _Viewed) -> list[str]:
         """The lowest class is the largest of those with the least F1, and then the first shown."""
-        labels, lowest = view.members.labels, ""
-        macro = self._macro(view, values)
+        view = snapshot._view()
+        tasks, lowest = view.select_averaged(None), ""
+        if tasks.labels:
+            values = F1.of_each(tasks, self.zero_division)
+            at = np.lexsort((-tasks.support(), values))[0]
+            lowest = f"{name(tasks.labels[at])} ({values[at]:.4f})"
         micro = view.average(F1, "micro", None, self.zero_division)
-        if labels:
-            at = ranks.index(least := min(ranks))
-            tied = [labels[at]]
-            if ranks.count(least) > 1:
-                tied = in_order([y for y, own in zip(labels, ranks, strict=True) if own == least])
-                tied.sort(key=lambda label: view.declared.get(label, 0))
-            lowest = f"{name(tied[0])} ({values[at]:.4f})"
-        sizes = len(labels), view.require_samples("report").n
-        return [*number_cells(macro, micro, sizes=sizes), lowest]
+        sizes = len(tasks.labels), view.require_samples("report").n
+        return [*number_cells(self.score(snapshot), micro, sizes=sizes), lowest]
 
-    def details(self, snapshot: Any) -> dict[str, Any]:
+    def details(self, snapshot: _Viewed) -> dict[str, object]:
         return report(snapshot._view(), self.zero_division).to_dict()
 
 
@@ -179,16 +177,16 @@ class OneClass(GroupLayout):
     header = (*_COLUMNS, "support")
     ranked_by = "F1"
 
-    def score(self, snapshot: Any) -> float:
+    def score(self, snapshot: _Viewed) -> float:
         """A group that has never met the class has not failed at it, and so comes last."""
         return F1.pooled(snapshot._view().select([self.label]), math.nan)
 
-    def cells(self, snapshot: Any) -> list[str]:
+    def cells(self, snapshot: _Viewed) -> list[str]:
         *values, support = self.details(snapshot).values()
         return number_cells(*values, sizes=[support])
 
-    def details(self, snapshot: Any) -> dict[str, Any]:
-        view: CountsView = snapshot._view()
+    def details(self, snapshot: _Viewed) -> dict[str, float]:
+        view = snapshot._view()
         task = view.select([self.label])
         row = {key: view.each(ratio, task, self.zero_division) for key, ratio in _COLUMNS.items()}
         return {key: values.item() for key, values in (row | {"support": task.support()}).items()}

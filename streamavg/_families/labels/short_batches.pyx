@@ -1,82 +1,302 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """The quick way for a short batch in plain lists, arrays or tensors.
 
-Reading such a batch in Python would cost more than counting it.
+Reading such a batch in Python would cost more than counting it. Each `count_` function takes only what
+is clearly right. Else it changes nothing, and returns False or raises, and the general path decides.
 """
 
+cimport cython
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_IsContiguous, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport Py_TYPE
-from libc.stdint cimport int64_t
-from libc.string cimport strcmp
+from libc.math cimport isnan
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset, strchr, strcmp
 
 from streamavg._core.count cimport Count
-from streamavg._core.memory cimport view
-from streamavg._core.vocabulary cimport ColumnReader, LabelIndex
-from streamavg._families.labels.entries cimport Entries, new_entries
-from streamavg._families.labels.labelled_store cimport LabelledStore
+from streamavg._core.maxima cimport maxima_of_rows
+from streamavg._core.memory cimport View, view
+from streamavg._core.sparse_counts cimport pair
+from streamavg._core.vocabulary cimport IGNORED, MISSING, ColumnReader, LabelIndex
+from streamavg._families.labels.entries cimport UNKNOWN_CELL, Entries, new_entries
 
 import numpy as np
 
 from streamavg._core.loops import exact_weights
 
+cdef enum:
+    SHORT = 8191  # rows
+    MOST_CELLS = 32_768  # of a multilabel matrix
+    NARROW = 32  # columns, past which numpy's argmax is quicker
+    IS_UNKNOWN = 2  # a cell that is neither 0 nor 1
 
 BULK_ROWS = SHORT + 1  # from this size, preaggregating a batch saves more than its set-up costs
 
-cdef object ndarray = np.ndarray, int64 = np.dtype(np.int64), float64 = np.dtype(np.float64)
-
-cdef frozenset narrow_ints = frozenset(map(np.dtype, "i1 u1 i2 u2 i4 u4".split()))
+cdef object ndarray = np.ndarray, float64 = np.dtype(np.float64)
+cdef list false_and_true = [False, True]
 
 
 cdef object without_tensor(column):
     """A PyTorch tensor as an array, if that takes no copy. Anything else as it is."""
     if strcmp(Py_TYPE(column).tp_name, "Tensor") == 0 and type(column).__module__ == "torch":
         try:
-            return column.numpy()
-        except (TypeError, RuntimeError):  # it is on a GPU, is sparse, or needs gradients
+            return (column.detach() if column.requires_grad else column).numpy()
+        except (TypeError, RuntimeError):  # it is on a GPU, is sparse, or is of a type that numpy lacks
             pass
     return column
 
 
-cdef Py_ssize_t short_length(column) except -1:
-    """0 for anything but a short list, tuple or one-dimensional array."""
-    if type(column) is list or type(column) is tuple or (type(column) is ndarray and column.ndim == 1):
-        return len(column) if len(column) <= SHORT else 0
-    return 0
+@cython.final
+@cython.internal
+@cython.no_gc
+@cython.freelist(4)
+cdef class Numbers:
+    """A contiguous array of one or two axes, of a common type."""
+
+    cdef Py_buffer buffer
+    cdef char kind  # the struct module's letter
+    cdef Py_ssize_t rows, width
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.buffer)
+
+    cdef inline bint is_float(self) noexcept:
+        return self.kind == b"f" or self.kind == b"d"
+
+    cdef inline int64_t integer(self, Py_ssize_t i) noexcept:
+        if self.buffer.itemsize == 8:
+            return (<int64_t*>self.buffer.buf)[i]
+        if self.buffer.itemsize == 1:
+            return (<int8_t*>self.buffer.buf)[i] if self.kind == b"b" else <int64_t>(<uint8_t*>self.buffer.buf)[i]
+        return (<int32_t*>self.buffer.buf)[i] if self.buffer.itemsize == 4 else (<int16_t*>self.buffer.buf)[i]
+
+    cdef inline double real(self, Py_ssize_t i) noexcept:
+        return (<float*>self.buffer.buf)[i] if self.kind == b"f" else (<double*>self.buffer.buf)[i]
 
 
-cdef ColumnReader short_reader(LabelIndex index, column):
-    cdef ColumnReader result = ColumnReader.__new__(ColumnReader)
-    result.index = index
+cdef Numbers numbers(column, int axes):
+    """None for anything else."""
     if type(column) is not ndarray:
-        result.labels = list(column)
-        return result
-    if column.dtype is not int64:
-        if column.dtype not in narrow_ints:
-            return None
-        column = column.astype(int64)
-    result.held = view(column, 8)
+        return None
+    cdef Numbers result = Numbers.__new__(Numbers)
+    cdef Py_buffer* buffer = &result.buffer
+    PyObject_GetBuffer(column, buffer, PyBUF_RECORDS_RO)
+    result.kind = buffer.format[0]
+    if buffer.ndim != axes or buffer.len == 0 or buffer.format[1] or not strchr("?bBhilqfd", result.kind):
+        return None
+    if <size_t>buffer.buf % buffer.itemsize or not PyBuffer_IsContiguous(buffer, b"C"):
+        return numbers(column.copy(), axes) if buffer.len <= 8 * MOST_CELLS else None
+    result.rows, result.width = buffer.shape[0], buffer.shape[1] if axes == 2 else 1
+    return result
+
+
+cdef ColumnReader blank_reader(LabelIndex index, Py_ssize_t n, list labels):
+    """A reader whose `n` values are yet to be written."""
+    cdef ColumnReader result = ColumnReader.__new__(ColumnReader)
+    result.index, result.held = index, view(bytearray(8 * n), 8)
     result.values = <int64_t*>result.held.data
-    return None if <size_t>result.values % 8 else result
+    result.labels, result.count = labels, 0 if labels is None else len(labels)
+    return result
 
 
-cdef bint count_short(LabelledStore table, y_true, y_pred, w, Py_ssize_t n) except -1:
-    """Count `n` rows, or return False and change nothing."""
-    if table is None or table.multilabel or table.timed:
-        return False
-    if n == 1 and (w is None or w[0] is not None):
-        table.count_one(y_true[0], y_pred[0], 1 if w is None else w[0], None)
+cdef ColumnReader short_reader(LabelIndex index, column, Py_ssize_t n):
+    """A reader of `n` labels in a list, or of whole numbers in an array. Else None."""
+    cdef ColumnReader result
+    cdef Py_ssize_t i
+    cdef double real
+    if type(column) is list or type(column) is tuple:
+        result = ColumnReader.__new__(ColumnReader)
+        result.index, result.labels = index, list(column)
+        return result if len(result.labels) == n else None
+    cdef Numbers given = numbers(column, 1)
+    if given is None or given.rows != n:
+        return None
+    if given.buffer.itemsize == 8 and not given.is_float():  # which takes no copy
+        result = ColumnReader.__new__(ColumnReader)
+        result.index, result.held = index, view(<object>given.buffer.obj, 8, n)
+        result.values = <int64_t*>result.held.data
+        return result
+    result = blank_reader(index, n, false_and_true if given.kind == b"?" else None)
+    if not given.is_float():
+        for i in range(n):
+            result.values[i] = given.integer(i)
+        return result
+    for i in range(n):
+        real = given.real(i)
+        if not -2.0**24 < real < 2.0**24 or real != <int64_t>real:
+            return None
+        result.values[i] = <int64_t>real
+    return result
+
+
+cdef bint weigh(Entries entries, w, Py_ssize_t n) except -1:
+    if w is None:
         return True
+    if type(w) is list or type(w) is tuple:
+        w = list(w)
+    elif type(w) is ndarray and w.ndim == 1 and w.dtype.kind == "f" and w.itemsize <= 8:
+        w = w.astype(float64)
+    else:
+        return False
+    entries.weights = view(exact_weights(w), sizeof(Count), n)
+    return True
+
+
+cdef bint count_pairs(LabelledStore table, ColumnReader true, ColumnReader pred, w, Py_ssize_t n) except -1:
     cdef Entries entries = new_entries(n, False)
-    if w is not None:
-        if type(w) is not ndarray:
-            w = list(w)
-        elif w.dtype is not float64 or not w.flags.aligned:
-            return False
-        entries.weights = view(exact_weights(w), sizeof(Count), n)
-    cdef LabelIndex index = table.begin()
-    cdef ColumnReader true = short_reader(index, y_true), pred = short_reader(index, y_pred)
-    if true is None or pred is None or not true.size() == pred.size() == n:
+    if true is None or pred is None or not weigh(entries, w, n):
         return False
     entries.counts_excused = table.counts_excused
     entries.add_pairs(true, pred)
+    table.plan_entries(entries).commit()
+    return True
+
+
+cdef bint count_labels(LabelledStore table, y_true, y_pred, w) except -1:
+    """Two columns of single labels."""
+    if not (type(y_true) is list or type(y_true) is tuple or (type(y_true) is ndarray and y_true.ndim == 1)):
+        return False
+    cdef Py_ssize_t n = len(y_true)
+    if not 0 < n <= SHORT:
+        return False
+    cdef LabelIndex index = table.begin()
+    return count_pairs(table, short_reader(index, y_true, n), short_reader(index, y_pred, n), w, n)
+
+
+cdef inline double cut_for(Numbers scores, threshold) except? -1:
+    """The threshold as numpy compares it with these scores."""
+    cdef double cut = threshold
+    return <double><float>cut if scores.kind == b"f" else cut
+
+
+cdef inline bint is_threshold(threshold) except -1:
+    return type(threshold) in (float, int) and -1e30 < threshold < 1e30
+
+
+cdef bint count_scores(LabelledStore table, y_true, scores, w, threshold) except -1:
+    """Single labels, with a row of scores for each or, with a threshold, one score."""
+    cdef Numbers given = numbers(scores, 2 if threshold is None else 1)
+    if given is None or not given.is_float() or given.rows > SHORT:
+        return False
+    if given.width == 1 and not is_threshold(threshold):
+        return False
+    cdef Py_ssize_t i, n = given.rows, width = max(given.width, 2)
+    cdef LabelIndex index = table.begin()
+    cdef list classes = list(table.settings.classes) if index.closed and given.width > 1 else None
+    cdef ColumnReader true = short_reader(index, y_true, n), pred = blank_reader(index, n, classes)
+    if true is None or (classes is not None and len(classes) != width):
+        return False
+    for i in range(n if classes is None else 0):  # each truth needs a column
+        if true.values == NULL:
+            if type(true.labels[i]) is not int or not 0 <= true.labels[i] < width:
+                return False
+        elif <uint64_t>true.values[i] >= <uint64_t>width and true.code(i) != IGNORED:
+            return False
+    if not (decide(given, cut_for(given, threshold), pred.values) if given.width == 1 else choose(given, scores, pred.values)):
+        return False
+    return count_pairs(table, true, pred, w, n)
+
+
+cdef bint decide(Numbers scores, double cut, int64_t* out) noexcept:
+    """Whether each score reaches the cut. Returns False for a NaN."""
+    cdef Py_ssize_t i
+    cdef bint has_nan = False
+    for i in range(scores.rows):
+        out[i] = scores.real(i) >= cut
+        has_nan |= isnan(scores.real(i))
+    return not has_nan
+
+
+cdef bint choose(Numbers scores, array, int64_t* out) except -1:
+    """The first maximum of each row. Returns False for a NaN."""
+    if scores.width <= NARROW:
+        return not maxima_of_rows(scores.buffer.buf, scores.buffer.itemsize, scores.rows, scores.width, out)
+    cdef Numbers best = numbers(array.argmax(1), 1)  # which takes a NaN for the maximum
+    cdef Py_ssize_t i
+    for i in range(scores.rows):
+        out[i] = best.integer(i)
+        if isnan(scores.real(i * scores.width + out[i])):
+            return False
+    return True
+
+
+cdef bint read_cells(Numbers matrix, uint8_t* out, ignore) except -1:
+    """Write 0, 1 or IS_UNKNOWN for each cell. Only a truth, which has an `ignore`, may be unknown."""
+    cdef Py_ssize_t i, size = matrix.rows * matrix.width
+    cdef double value, ignored = 0
+    cdef uint8_t seen = 0
+    if matrix.is_float():
+        for i in range(size):
+            value = matrix.real(i)
+            out[i] = (value == 1) | IS_UNKNOWN * ((value != 0) & (value != 1))
+            seen |= out[i]
+    else:
+        for i in range(size):
+            out[i] = min(<uint64_t>matrix.integer(i), <uint64_t>IS_UNKNOWN)
+            seen |= out[i]
+    for i in range(size if seen & IS_UNKNOWN else 0):
+        if out[i] == IS_UNKNOWN:
+            value = matrix.real(i) if matrix.is_float() else <double>matrix.integer(i)
+            if ignore is None or not (isnan(value) or value == ignored or (abs(value) < 1e9 and value in ignore)):
+                return False
+            ignored = ignored if isnan(value) else value
+    return True
+
+
+cdef bint count_matrices(LabelledStore table, y_true, y_pred, w, threshold) except -1:
+    """A multilabel truth and its predictions or, with a threshold, its scores. Columns go by position."""
+    cdef Numbers true = numbers(y_true, 2), pred = numbers(y_pred, 2)
+    if true is None or pred is None or true.rows != pred.rows or true.width != pred.width:
+        return False
+    cdef Py_ssize_t i, j, n = true.rows, width = true.width, size = n * width, marked = 0
+    cdef LabelIndex index = table.begin()
+    classes = table.settings.classes
+    if size >= MOST_CELLS or index.itemized or (index.closed and len(classes) != width):
+        return False
+    cdef View scratch = view(bytearray(8 * width + 2 * size), 1)
+    cdef int32_t* codes = <int32_t*>scratch.data  # of the columns, or 0 until they are needed
+    cdef int32_t* listed = codes + width  # the columns that a row marks
+    cdef uint8_t* truths = <uint8_t*>(listed + width)
+    cdef uint8_t* predictions = truths + size
+    cdef bint has_nan = False
+    cdef double cut
+    if threshold is not None:
+        if not (pred.is_float() and is_threshold(threshold)):
+            return False
+        cut = cut_for(pred, threshold)
+        for i in range(size):
+            predictions[i] = pred.real(i) >= cut
+            has_nan |= isnan(pred.real(i))
+    elif not read_cells(pred, predictions, None):
+        return False
+    if has_nan or not read_cells(true, truths, table.settings.ignore):
+        return False
+    for i in range(size):
+        marked += truths[i] | predictions[i] != 0
+    cdef Entries entries = new_entries(marked + n, True)
+    cdef uint64_t[6] kinds  # a row's cells, by twice the truth plus the prediction
+    cdef int32_t code, column
+    for i in range(n):
+        marked = 0
+        for j in range(width):
+            listed[marked] = j
+            marked += truths[j] | predictions[j] != 0
+        memset(kinds, 0, sizeof(kinds))
+        for j in range(marked):
+            column = listed[j]
+            if not codes[column]:
+                codes[column] = index.code(classes[column]) if index.closed else index.integer(column)
+            code = codes[column]
+            if code > MISSING:
+                kinds[2 * truths[column] + predictions[column]] += 1
+                entries.items[entries.size] = pair(
+                    code * (truths[column] != 0),
+                    UNKNOWN_CELL if truths[column] == IS_UNKNOWN else code * predictions[column],
+                )
+                entries.size += 1
+        entries.close(entries.size, kinds[3], kinds[1], kinds[2], kinds[4] + kinds[5], 0)
+        truths += width
+        predictions += width
+    if not weigh(entries, w, n):
+        return False
     table.plan_entries(entries).commit()
     return True

@@ -1,6 +1,6 @@
 """The compiled tables, each of which is both a `Store` and its own `State`."""
 
-from typing import Any, Self
+from typing import Self, cast
 
 from streamavg._core.commit import Plan
 from streamavg._families.labels import codec
@@ -9,6 +9,7 @@ from streamavg._families.labels.fading_table import FadingTable
 from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.last_table import LastTable
 from streamavg._inputs.batch import Batch
+from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, needless_time
 from streamavg._storage.document import Document, Style
 
@@ -29,8 +30,8 @@ class _OwnState:
     def expires_at(self) -> int | None:
         return None
 
-    def plan(self: Any, batch: Batch) -> Plan:
-        return plan_batch(self, batch)
+    def plan(self, batch: Batch) -> Plan:
+        return plan_batch(cast(LabelledStore, self), batch)
 
     def advance(self, now: Instant) -> None:
         raise needless_time()
@@ -44,6 +45,16 @@ class ConfusionStore(LabelledStore, _OwnState):
 
     def load(self, document: Document, style: Style) -> None:
         codec.load_counts(self, document, style)
+
+
+class PlainState(ConfusionStore):
+    """The state with no window, which alone can tell how many ignored samples were predicted."""
+
+    __slots__ = ()
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.counts_excused = True
 
 
 class LastState(LastTable, _OwnState):
@@ -67,7 +78,7 @@ class FadingState(FadingTable, _OwnState):
     @property
     def expires_at(self) -> int | None:
         newest, settings = self.clock[1], self.settings
-        return None if newest is None or not settings.timed else newest + settings.window._reach
+        return None if newest is None or not settings.timed else newest + settings.timing.reach
 
     def write(self, style: Style) -> Document:
         return codec.write_fading(self, style)

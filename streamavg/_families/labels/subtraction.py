@@ -1,14 +1,13 @@
 """`later - earlier`: the counts of the samples that came between two snapshots of one stream."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.formulas import BinaryCounts
 from streamavg._families.labels.view import CountsView
-from streamavg._inputs.arrays import Ints, Words
+from streamavg._inputs.arrays import Floats, Ints, Words
 from streamavg._inputs.labels import brief
 
 
@@ -31,8 +30,10 @@ def subtract(later: CountsView, earlier: CountsView) -> CountsView:
             lacking = [earlier.all.labels[i] for i in np.flatnonzero(rows < 0).tolist()]
             raise ValueError(f"it has no class {brief(lacking)}")
         if later.store is None or earlier.store is None:
-            return CountsView(_subtract_tasks(later.all, earlier.all, rows))
-        return CountsView(_subtract_stores(later.store, earlier.store, rows), later.columns)
+            tasks = _subtract_tasks(later.all, earlier.all, rows)
+            return CountsView(tasks, background=later.background).like(later)
+        store = _subtract_stores(later.store, earlier.store, rows)
+        return CountsView(store, later.columns, later.stand_in).like(later)
     except ValueError as error:
         raise ValueError(
             f"the left side cannot contain the right side: {error}. Write later - earlier, with "
@@ -41,15 +42,19 @@ def subtract(later: CountsView, earlier: CountsView) -> CountsView:
 
 
 def _subtract_tasks(later: BinaryCounts, earlier: BinaryCounts, rows: Ints) -> BinaryCounts:
-    def left(mine: Any, theirs: Any) -> Any:
-        if mine is None or theirs is None:
-            return None
+    def left(mine: Floats, theirs: Floats) -> Floats:
         result = mine - np.bincount(rows, theirs, len(mine))
         if (result < 0).any():
             raise ValueError("one of its counts is smaller")
         return result
 
-    return BinaryCounts(later.labels, *map(left, later[1:], earlier[1:]))
+    fn, tn = (
+        None if mine is None or theirs is None else left(mine, theirs)
+        for mine, theirs in ((later.fn, earlier.fn), (later.tn, earlier.tn))
+    )
+    return BinaryCounts(
+        later.labels, left(later.tp, earlier.tp), left(later.fp, earlier.fp), fn, tn
+    )
 
 
 def _subtract_stores(later: CountStore, earlier: CountStore, rows: Ints) -> CountStore:
@@ -66,6 +71,7 @@ def _subtract_stores(later: CountStore, earlier: CountStore, rows: Ints) -> Coun
         keys, cells = _subtract_cells(later, earlier, rows)
     if result.has_pairs:  # renumber the classes that are left, and keep -1 for no prediction
         keys = np.append(np.where(occurs, np.cumsum(occurs) - 1, -2), -1)[keys]
+    result.excused = max(later.excused - earlier.excused, 0)
     result.restore(  # which refuses counts that no stream could have left
         [label for label, kept in zip(later.classes(), occurs.tolist(), strict=True) if kept],
         tuple(getattr(later, n) - getattr(earlier, n) for n in ("n", "abstained", "weighted")),

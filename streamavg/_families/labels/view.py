@@ -5,7 +5,7 @@ A "task" is one class against all the others, with its tp, fp, fn and tn.
 
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -69,6 +69,8 @@ class CountsView:
         background: The classes that averages leave out.
     """
 
+    of_groups = False  # whether the tasks are groups, of which means skip those without the class
+
     def __init__(
         self,
         source: CountStore | BinaryCounts,
@@ -83,6 +85,12 @@ class CountsView:
         self.store = source if isinstance(source, CountStore) else None
         self.multilabel = self.store is not None and self.store.multilabel
         self.background = background if self.store is None else self.store.settings.background
+
+    def like(self, *others: "CountsView") -> Self:
+        """Give this new view what the views that it was made from know beside their counts."""
+        self.positives = self.positives.union(*(other.positives for other in others))
+        self.of_groups = any(other.of_groups for other in others)
+        return self
 
     @cached_property
     def _table(self) -> Floats:
@@ -111,6 +119,11 @@ class CountsView:
         """The weight of each class's unknown cells, in the order of `all`."""
         weights: Floats = self._table[5]
         return weights
+
+    @property
+    def item(self) -> str:
+        """What a class's support counts, for a sentence."""
+        return "true label" if self.multilabel else "sample"
 
     @property
     def empty(self) -> bool:
@@ -163,11 +176,13 @@ class CountsView:
     @cached_property
     def averaged(self) -> BinaryCounts:
         """The classes that macro, micro and weighted averages cover, in no order."""
-        if not self.background:
+        if not (self.background or self.of_groups):
             return self.members
-        return self._take(self._without_background(self._rows))
+        return self._take(self._averaged_among(self._rows))
 
-    def _without_background(self, rows: Ints) -> Ints:
+    def _averaged_among(self, rows: Ints) -> Ints:
+        if self.of_groups:
+            return rows[(self.all.support() + self.all.fp)[rows] > 0]
         return rows[~np.isin(rows, [self.position.get(label, -1) for label in self.background])]
 
     @cached_property
@@ -205,8 +220,8 @@ class CountsView:
 
     def select_averaged(self, labels: Iterable[Label] | None) -> BinaryCounts:
         """The same, but None leaves out the background."""
-        if labels is None and self.background:
-            return self._take(self._without_background(self.order))
+        if labels is None and (self.background or self.of_groups):
+            return self._take(self._averaged_among(self.order))
         return self.select(labels)
 
     def _tasks_of(self, labels: list[Label]) -> BinaryCounts:
@@ -317,6 +332,8 @@ class CountsView:
         read = _OVER_CLASSES[average]
         if labels is None and self.store is not None and not self.empty:
             return read_snapshot(self.store, read, factors_of(ratio), fill)
+        if labels is None and self.of_groups and read == Read.MICRO:  # with all true negatives
+            return ratio.pooled(self.all, fill)
         return ratio.average(read, self.averaged if labels is None else self.select(labels), fill)
 
     def of_samples(self, name: str) -> float:

@@ -1,0 +1,49 @@
+"""Names on one side and ids on the other can never agree, so they are refused unless declared."""
+
+import pytest
+
+from streamavg import Accumulator, Counts
+from tests.library.reference import WINDOWS, at, batch, refused
+
+MESSAGE = "names and the other ids"
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("n", [1, 5000])
+def test_truths_against_predictions(n, window):
+    names, ids, t = ["spam", "ham"] * n, [1, 0] * n, at(window, 0)
+    for y, p in ((names, ids), (ids, names)):
+        acc = Accumulator(window=window)
+        with refused(acc, MESSAGE):
+            acc.update(y[0], p[0], **t)
+        acc.update(y[0], None, **t)
+        with refused(acc, MESSAGE):
+            acc.update(y[0], p[0], **t)
+        acc.update_many(y, y, **t)
+        with refused(acc, MESSAGE):
+            acc.update_many(y, p, **t)
+
+
+def test_sets_of_names_against_sets_of_ids():
+    acc = Accumulator(multilabel=True)
+    acc.update(set(), {1})
+    for p in ({2}, set()):
+        with refused(acc, MESSAGE):
+            acc.update({"jazz"}, p)
+
+
+def test_merges_and_sums():
+    names, ids = batch(["spam", "ham"], ["spam", "spam"]), batch([1, 0], [1, 1])
+    with refused(names, MESSAGE):
+        names += ids
+    for a, b in ((names.counts(), ids.counts()), (Counts(["a"], [1], [0]), Counts([0], [1], [0]))):
+        with pytest.raises(ValueError, match=MESSAGE):
+            a + b
+
+
+def test_names_and_numbers_that_are_meant():
+    assert batch(["spam", "ham"], [1, 0], classes=["spam", "ham", 0, 1]).accuracy() == 0
+    grades = batch([1, 2], [1, 2])
+    grades.update(2, "unreadable")
+    assert (grades + batch(["unreadable"], ["unreadable"])).accuracy() == 0.75
+    assert batch([1, 2], [1, "?"], ignore="?").abstained == 1
