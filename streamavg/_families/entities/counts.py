@@ -1,7 +1,7 @@
 """An immutable snapshot of entities."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -9,7 +9,11 @@ from streamavg._cached import cached_property
 from streamavg._core.commit import commit
 from streamavg._display.text import counted
 from streamavg._families.entities.reads import EntityReads, EntityView
-from streamavg._families.entities.settings import load_entity_settings, write_entity_settings
+from streamavg._families.entities.settings import (
+    EntitySettings,
+    load_entity_settings,
+    write_entity_settings,
+)
 from streamavg._families.labels.codec import load_counts, write_counts
 from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.labelled_store import LabelledStore
@@ -99,7 +103,7 @@ class EntityCounts(EntityReads, DocumentSnapshot):
         return write_counts(store, style, with_seen=store.is_faded)
 
     def _write(self, style: Style) -> Document:
-        settings = write_entity_settings(self._store.settings, style)
+        settings = write_entity_settings(cast(EntitySettings, self._store.settings), style)
         return {"settings": settings, "state": self._content(style)}
 
     def _load(self, document: Document, style: Style) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from streamavg._display.report import GroupReport
 from streamavg._families.scores.batches import read_batch
+from streamavg._families.scores.cells.store import ScoreCells
 from streamavg._families.scores.counts import ScoreCounts
 from streamavg._families.scores.forms import ScoreForms
 from streamavg._families.scores.report import GroupScores
@@ -51,6 +52,9 @@ class Scores(Family):
     def new_state(self, settings: ScoreSettings) -> State:
         compiled = _COMPILED.get(settings.window_type)
         return general_state(self, settings) if compiled is None else compiled(settings)
+
+    def new_cells(self, settings: ScoreSettings) -> ScoreCells:
+        return ScoreCells(settings)
 
     def snapshot(self, store: ScoreStore, columns: frozenset[Label]) -> ScoreCounts:
         return ScoreCounts._copy_of(store)

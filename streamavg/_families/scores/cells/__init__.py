@@ -1,0 +1,1 @@
+"""Scores by cell, for groups and folds. log.pxd says how a cell is kept."""

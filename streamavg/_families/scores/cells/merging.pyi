@@ -1,0 +1,23 @@
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamavg._core.commit import Plan
+from streamavg._families.scores.cells.logs import CellLogs
+from streamavg._families.scores.table import Table
+from streamavg._inputs.arrays import Ints
+from streamavg._inputs.labels import Label
+
+FIRST_TAG: int
+
+@final
+class Intake:
+    def __init__(self, cells: CellLogs, labels: list[Label]) -> None: ...
+    def add_facts(self, facts: NDArray[np.void], starts: Ints) -> None: ...
+    def plan(self, is_column: bool) -> Plan: ...
+
+def plan_merge(cells: CellLogs, source: CellLogs, mapping: Ints) -> Plan: ...
+def plan_store(cells: CellLogs, table: Table, cell: int) -> Plan: ...
+def export(cells: CellLogs, count: int) -> tuple[bytes, Ints, dict[int, Table]]: ...
+def audit(cells: CellLogs, numbers: Ints) -> bool: ...
