@@ -1,56 +1,76 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """Loops over a column that numpy has no quick call for."""
 
-from libc.math cimport isnan
-from libc.stdint cimport int64_t
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
-from streamavg._core.clock cimport Instant, earliest_seconds, from_seconds, latest_seconds, read_instant
+from streamavg._core.clock cimport ROUNDER, ROUNDER_BITS, Instant, earliest_seconds, from_seconds, latest_seconds, read_instant
 from streamavg._core.count cimport Count, MOST_WEIGHT, bad_weight, exact, read_weight, rounded
 from streamavg._core.memory cimport View, memory, view
-from streamavg._core.vocabulary cimport is_large_float, spelled_with_bools
 
 import numpy as np
 
 from streamavg._errors import in_row
-from streamavg._inputs.labels import plain, unhashable
 
 
-cdef object with_bools = object()
+cdef inline uint64_t bits_of(double x) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &x, 8)
+    return bits
 
 
-def factorize(values, list labels, dict codes):
-    """Each value's position in `labels`, which grows, or -1 for None and NaN.
+cdef int convert(const floating* values, int32_t* out, Py_ssize_t n) noexcept nogil:
+    """Returns -1 for failure, or whether there is a NaN. It has no branch, and so is vectorized."""
+    cdef uint64_t whole, is_nan, wrong = 0, signs = 0, nans = 0
+    cdef double x, shifted
+    cdef Py_ssize_t i
+    for i in range(n):
+        x = values[i]
+        shifted = x + ROUNDER
+        whole = bits_of(shifted) - ROUNDER_BITS
+        is_nan = -((0x7FF0000000000000ULL - (bits_of(x) << 1 >> 1)) >> 63)
+        wrong |= (bits_of(shifted - ROUNDER) ^ bits_of(x) | (whole + (1 << 23)) >> 24) & ~is_nan
+        signs |= whole & ~is_nan
+        nans |= is_nan
+        out[i] = <int32_t>(whole | is_nan)
+    return -1 if wrong or (nans and signs >> 63) else nans != 0
 
-    Two columns that share `labels` and `codes` get the same position for the same label.
+
+def whole_numbers(floats):
+    """float32 or float64 values as int32, with -1 for NaN, and whether any is NaN.
+
+    None if one is not whole, is 2**23 or more in size, or is negative beside a NaN.
     """
-    cdef Py_ssize_t i = 0, n = len(values)
-    result = np.full(n, -1, np.int64)
-    cdef int64_t* out = <int64_t*>memory(result)
-    for value in values:
-        if i == n:
-            break
-        key = value
-        if type(value) is not str and type(value) is not int:
-            if value is None or (isinstance(value, float) and isnan(value)):
-                i += 1
-                continue
-            if type(value).__hash__ is None:
-                if getattr(value, "ndim", None) != 0:
-                    raise in_row(i, unhashable(value))
-                key = value = plain(value)
-            if spelled_with_bools(value):  # kept apart from 0 and 1, so that the spelling is seen
-                key = (with_bools, value)
-            elif isinstance(value, float) and is_large_float(value):  # likewise from its integer
-                key = (float, value)
-        code = codes.get(key)
-        if code is None:
-            code = codes[key] = len(labels)
-            labels.append(value)
-        out[i] = code
-        i += 1
-    if i != n or len(values) != n:
-        raise ValueError("the column changed its length while it was read")
-    return result
+    cdef bint is_double = floats.itemsize == 8
+    cdef View given = view(floats, 8 if is_double else 4)
+    result = np.empty(given.size, np.int32)
+    cdef int32_t* out = <int32_t*>memory(result)
+    cdef int status
+    with nogil:
+        if is_double:
+            status = convert(<double*>given.data, out, given.size)
+        else:
+            status = convert(<float*>given.data, out, given.size)
+    return None if status < 0 else (result, status == 1)
+
+
+def small_codes(integers, missing):
+    """int64 values as int32, with -1 where `missing` is set, and the others' bits joined by or."""
+    cdef View given = view(integers, 8), gaps = view(missing, 1, given.size)
+    result = np.empty(given.size, np.int32)
+    cdef int32_t* out = <int32_t*>memory(result)
+    cdef const uint64_t* values = <uint64_t*>given.data
+    cdef const uint8_t* is_missing = <uint8_t*>gaps.data
+    cdef uint32_t gap, low = 0, high = 0
+    cdef Py_ssize_t i, n = given.size
+    with nogil:
+        for i in range(n):
+            gap = -(is_missing[i] != 0)
+            out[i] = <uint32_t>values[i] | gap
+            low |= <uint32_t>values[i] & ~gap
+            high |= <uint32_t>(values[i] >> 32) & ~gap
+    return result, <uint64_t>high << 32 | low
 
 
 def rows_by_group(groups, Py_ssize_t count):

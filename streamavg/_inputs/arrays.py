@@ -1,15 +1,17 @@
 """Users' numeric containers as numpy arrays. No library is imported to know its types."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from streamavg._core.capsules import bfloat_as_unsigned
 from streamavg._core.loops import exact_weights, split_seconds, split_time
-from streamavg._errors import in_row
+from streamavg._errors import in_row, needs_extra
+from streamavg._inputs.labels import Label
 from streamavg._inputs.times import (
     Exact,
     Times,
@@ -25,6 +27,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the last axis
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_BFLOAT16 = np.dtype(np.float32, metadata={"exact_limit": 256})  # numpy has none, so it is widened
 _CPU = (1, 0)  # as DLPack names a device
 
 
@@ -37,18 +40,24 @@ class Weights(NamedTuple):
 
 
 def library(value: object) -> str:
-    """The package that defines the value's type or, for a subclass, the type it extends."""
+    """The package that defines the value's type or, for a subclass, the type it extends.
+
+    It is "arrow" for anything else that only exports Arrow data, such as a DuckDB relation.
+    """
     kind: Any = type(value)
     return _package_of(kind)
 
 
 @lru_cache(maxsize=64)
 def _package_of(subclass: type) -> str:
+    exports = hasattr(subclass, "__arrow_c_stream__") or hasattr(subclass, "__arrow_c_array__")
+    if exports and hasattr(subclass, "read_next_batch"):  # a reader of batches
+        return "arrow"
     for kind in subclass.__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("numpy", "pandas", "polars", "pyarrow", "torch", "scipy"):
             return package
-    return ""
+    return "arrow" if exports and not hasattr(subclass, "__array__") else ""
 
 
 def is_array(value: object) -> bool:
@@ -56,15 +65,31 @@ def is_array(value: object) -> bool:
 
 
 def is_scalar(value: object) -> bool:
+    if library(value) == "arrow":
+        return False
     if hasattr(value, "shape"):
         return len(value.shape) == 0
     return not isinstance(value, Iterable) and not (is_array(value) and as_array(value).ndim)
 
 
 def with_shape(values: Any) -> Any:
-    """An object that only exports an array, as that array. Others as they are."""
-    bare = not hasattr(values, "shape") and is_array(values) and not library(values)
-    return as_array(values) if bare else values
+    """What only exports its data as an array or a pyarrow object, which can be looked at."""
+    source = library(values)
+    if source == "arrow":
+        with needs_extra("cli"):
+            import pyarrow as pa
+
+        is_stream = hasattr(values, "__arrow_c_stream__")
+        values = pa.chunked_array(values if is_stream else [pa.array(values)])
+        if pa.types.is_struct(values.type):
+            return pa.table(values.flatten(), names=[field.name for field in values.type])
+    elif not source:
+        return as_array(values) if not hasattr(values, "shape") and is_array(values) else values
+    if source in ("arrow", "pyarrow") and hasattr(getattr(values, "type", None), "permutation"):
+        tensors = values.combine_chunks() if hasattr(values, "chunks") else values
+        if len(tensors) and not (tensors.null_count or tensors.storage.flatten().null_count):
+            return tensors.to_numpy_ndarray()
+    return values
 
 
 def sole_column(values: Any) -> Any:
@@ -78,6 +103,14 @@ def sole_column(values: Any) -> Any:
     return values
 
 
+def arrow_backed(values: Any) -> Any:
+    """A pandas column that holds Arrow data as that data. Others as they are."""
+    storage = getattr(getattr(values, "dtype", None), "storage", "")
+    if library(values) == "pandas" and str(storage).startswith("pyarrow"):
+        return getattr(values, "array", values).__arrow_array__()
+    return values
+
+
 def fits_numpy(series: Any) -> bool:
     """Whether polars can convert this series: numpy has no 128-bit integers."""
     return str(series.dtype) not in ("Int128", "UInt128")
@@ -86,10 +119,17 @@ def fits_numpy(series: Any) -> bool:
 def as_array(values: Any) -> Array:
     array = values if type(values) is np.ndarray else np.asarray(_on_host(values))
     is_extension = array.dtype.isbuiltin == 2  # such as the bfloat16 of JAX and TensorFlow
-    return array.astype(np.float32) if is_extension and np.can_cast(array.dtype, "f4") else array
+    if is_extension and np.can_cast(array.dtype, "f4"):
+        return array.astype(_BFLOAT16 if array.dtype.name == "bfloat16" else np.float32)
+    return array
 
 
-def contiguous(array: Array, dtype: Any) -> Array:
+def exact_limit(floats: np.dtype[np.floating]) -> int:
+    """From here up, a float of the user's type stands for more than one integer."""
+    return int((floats.metadata or {}).get("exact_limit", 2 ** (int(np.finfo(floats).nmant) + 1)))
+
+
+def contiguous(array: Array, dtype: DTypeLike) -> Array:
     """The array as compiled loops read it. `np.require` does the same, more slowly."""
     array = np.ascontiguousarray(array, dtype)
     return array if array.flags.aligned else array.copy()
@@ -100,9 +140,12 @@ def _on_host(values: Any) -> Any:
     source = library(values)
     if source == "torch":
         tensor = values.detach().cpu().to_dense()
-        values = (
-            tensor.float() if tensor.is_floating_point() and _narrow(tensor) else tensor
-        ).numpy()
+        is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+        values = (tensor.float() if is_narrow else tensor).numpy()
+        if is_narrow and "bfloat16" in str(tensor.dtype):
+            values = values.view(_BFLOAT16)
+    elif source == "arrow":
+        values = sole_column(with_shape(values))
     elif source == "pandas" and getattr(getattr(values, "dtype", None), "tz", None):
         values = values.to_numpy(f"M8[{values.dtype.unit}]")  # in UTC, and not an object for each
     elif source == "polars" and hasattr(values, "dtype") and not fits_numpy(values):
@@ -111,30 +154,33 @@ def _on_host(values: Any) -> Any:
         missing = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
         values = np.where(values.mask, missing, values.data)
     elif hasattr(values, "__cuda_array_interface__"):
-        values = np.from_dlpack(_HostCopy(values))
+        values = _Exported(values, on_cpu=False).array()
     elif hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
-        on_cpu = (
-            not hasattr(values, "__dlpack_device__") or values.__dlpack_device__()[0] == _CPU[0]
-        )
-        values = np.from_dlpack(values if on_cpu else _HostCopy(values))
+        device = values.__dlpack_device__() if hasattr(values, "__dlpack_device__") else _CPU
+        values = _Exported(values, device[0] == _CPU[0]).array()
     return values
 
 
-class _HostCopy:
-    """Asks a GPU array for a copy on the CPU, which `from_dlpack` itself can from numpy 2.1."""
+class _Exported:
+    """What `from_dlpack` needs to read bfloat16 and, before numpy 2.1, an array on a GPU."""
 
-    def __init__(self, values: Any) -> None:
-        self._values = values
+    def __init__(self, values: Any, on_cpu: bool) -> None:
+        self._values, self._is_bfloat = values, False
+        self._options = {} if on_cpu else {"dl_device": _CPU}
 
-    def __dlpack__(self, /, **options: Any) -> Any:
-        return self._values.__dlpack__(**options | {"dl_device": _CPU})
+    def __dlpack__(self, /, **options: object) -> Any:
+        capsule = self._values.__dlpack__(**options | self._options)
+        self._is_bfloat = bfloat_as_unsigned(capsule)
+        return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _CPU
 
-
-def _narrow(tensor: Any) -> bool:
-    return bool(tensor.element_size() < 4)  # numpy has no bfloat16 or float8
+    def array(self) -> Array:
+        array = np.from_dlpack(self)
+        return (
+            np.asarray(array.astype(np.uint32) << 16).view(_BFLOAT16) if self._is_bfloat else array
+        )
 
 
 def list_column(values: Any) -> tuple[Any, Ints] | None:
@@ -142,9 +188,7 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
 
     None for any other container, and for a column in which a list is missing.
     """
-    source, dtype = library(values), getattr(values, "dtype", None)
-    if source == "pandas" and hasattr(dtype, "pyarrow_dtype"):
-        values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
+    source, dtype = library(values := arrow_backed(values)), getattr(values, "dtype", None)
     if source == "pyarrow" and hasattr(values, "null_count") and not values.null_count:
         if hasattr(values.type, "value_field") and not is_arrow_map(values):
             import pyarrow.compute as pc  # chunk by chunk, as their categories may differ
@@ -185,9 +229,11 @@ def as_unsigned(integers: Array) -> Array:
     return integers.view(_UNSIGNED[integers.itemsize])
 
 
-def as_sequence(values: Any, name: str) -> list[Any] | tuple[Any, ...]:
+def as_sequence(values: Any, name: str) -> Sequence[Label]:
     if isinstance(values, list | tuple):
         return values
+    if library(values) == "arrow":
+        return as_sequence(sole_column(with_shape(values)).to_pylist(), name)
     if isinstance(values, str | bytes | Mapping | set | frozenset) or is_scalar(values):
         unordered = isinstance(values, Mapping | Set)
         way = "rows pair by position, so give a list" if unordered else "one sample goes to update"
@@ -203,7 +249,8 @@ def check_length(name: str, length: int, n: int) -> None:
         )
 
 
-def _one_per_row(values: Any, name: str, n: int) -> Array | list[Any]:
+def _one_per_row(values: object, name: str, n: int) -> Array | list[object]:
+    values = with_shape(values)
     result = as_array(sole_column(values)) if is_array(values) else list(as_sequence(values, name))
     if isinstance(result, list) and result and type(result[0]) is list:
         result = np.array(result, object)
@@ -250,7 +297,7 @@ def read_times(t: object, n: int) -> Times:
     if is_scalar(t) or isinstance(t, str):
         micros, rest = split_time(t)
         return np.full(n, micros), np.full(n, rest)
-    times = _one_per_row(t, "t", n)
+    times = _one_per_row(t := with_shape(t), "t", n)
     if isinstance(times, np.ndarray) and times.dtype.kind == "M":
         result = from_datetime64(times)
         if n and np.datetime_data(times.dtype)[0] not in "YMWD" and not _has_zone(sole_column(t)):

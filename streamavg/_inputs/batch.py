@@ -17,8 +17,9 @@ from streamavg._inputs.arrays import (
     is_scalar,
     read_times,
     read_weights,
+    with_shape,
 )
-from streamavg._inputs.columns import Column, Vocabulary, read_column
+from streamavg._inputs.columns import Column, Vocabulary, read_column, read_columns
 from streamavg._inputs.frames import named_columns
 from streamavg._inputs.labels import Label, in_order
 from streamavg._inputs.layout import Layout, flattened, naming_rows
@@ -126,9 +127,7 @@ def read_batch(
         check_unnamed_matrix(y_true, names, settings.classes)
         check_unnamed_matrix(y_pred, names, settings.classes)
         return read_multilabel(settings, y_true, y_pred, w, t, names, given=given)
-    vocabulary = Vocabulary(settings)
-    true = read_column(y_true, "y_true", vocabulary)
-    pred = read_column(y_pred, "y_pred", vocabulary)
+    true, pred = read_columns(given, Vocabulary(settings))
     return line_up(settings, true, pred, "y_pred", w, t, given=given)
 
 
@@ -257,6 +256,7 @@ def for_each_sample(
     layout, batch.indexes = batch.layout, check_row_order({name: values}, batch.indexes)
     if layout is None or is_scalar(values) or isinstance(values, str | bytes):
         return read(values, len(batch))
+    values = with_shape(values)
     is_id = name not in ("w", "t")  # where a tuple, or a frame's row, is one key or unit
     if (is_id and (isinstance(values, Mapping) or named_columns(values))) or isinstance(
         values, Exact

@@ -1,32 +1,42 @@
 """A column of labels, from any container, as integers that the core can read."""
 
+import re
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamavg._core.loops import factorize
+from streamavg._core.distinct import Distinct, factorize, integers
+from streamavg._core.loops import small_codes, whole_numbers
 from streamavg._errors import in_row
 from streamavg._inputs.arrays import (
     Array,
     Ints,
+    arrow_backed,
     as_array,
     as_sequence,
-    as_unsigned,
-    fits_numpy,
+    contiguous,
+    exact_limit,
     is_array,
     library,
     sole_column,
+    with_shape,
 )
+from streamavg._inputs.arrow import FEW_CATEGORIES, Coded, Numbers, read_arrow
 from streamavg._inputs.labels import Label, plain
 from streamavg._inputs.rounding import EXACT_IN_FLOATS, check_large_floats
 from streamavg._inputs.settings import Settings
 
-_FEW_CATEGORIES = 2048
 _OPEN = Settings()
 _FLOATS = frozenset({float, np.float64})
-_recent: deque[tuple[Any, list[Label]]] = deque(maxlen=4)
+_LOST_IN_TEXT = frozenset({"nan", "<NA>", b"nan"})
+_TEXT_OR_FLOAT = re.compile(r"(large_)?str(ing)?(_view)?|[<|][US]\d+|float\d*|double", re.I)
+_THREAD_ROWS = 2**17  # from here up, a second thread saves more than it costs
+_MANY_LABELS = 64
+_recent: deque[tuple[object, list[Label]]] = deque(maxlen=4)
 
 
 class Column(NamedTuple):
@@ -62,7 +72,13 @@ class Column(NamedTuple):
     def distinct(self) -> set[Label]:
         """The plain labels that occur. A missing one is not among them."""
         ends = [int(self.values.min()), int(self.values.max())] if len(self.values) else []
-        codes = ends if ends and ends[1] - ends[0] < 2 else np.unique(self.values).tolist()
+        if not ends or ends[1] - ends[0] < 2:
+            codes = ends
+        elif ends[1] - ends[0] < len(self.values):  # which needs no sorting
+            offsets = np.subtract(self.values, ends[0], dtype=np.int64, casting="unsafe")
+            codes = (np.flatnonzero(np.bincount(offsets)) + ends[0]).tolist()
+        else:
+            codes = np.unique(self.values).tolist()
         if self.labels is None:
             return set(codes)
         return {plain(self.labels[code]) for code in codes if code >= 0} - {None}
@@ -76,7 +92,7 @@ class Column(NamedTuple):
         return np.array([label in chosen for label in labels], bool)[positions]
 
 
-def starts_of(sizes: Any) -> Ints:
+def starts_of(sizes: Array | Sequence[int]) -> Ints:
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, dtype=np.int64, out=starts[1:])
     return starts
@@ -88,9 +104,12 @@ class Vocabulary:
     def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings or _OPEN
         self._labels: list[Label] = []
-        self._codes: dict[Any, int] = {}
+        self._codes: dict[Label, int] = {}
 
-    def column(self, values: list[Any] | tuple[Any, ...]) -> Column:
+    def fresh(self) -> "Vocabulary":
+        return Vocabulary(self._settings)
+
+    def column(self, values: Sequence[object] | Array) -> Column:
         known = len(self._labels)
         column = Column(factorize(values, self._labels, self._codes), self._labels)
         new = self._labels[known:]
@@ -104,36 +123,89 @@ class Vocabulary:
 
     def check_numpy_text(self, column: Column, name: str) -> None:
         """Refuse the text that numpy makes of a missing value, unless the settings name it."""
-        for text in ("nan", "<NA>", b"nan"):
-            if text in self._codes and text not in {
-                *self._settings.declared,
-                *self._settings.ignore,
-            }:
-                for row in np.flatnonzero(column.values == self._codes[text])[:1]:
-                    error = ValueError(
-                        f"{name} holds the text {text!r}, which is what numpy makes of a missing "
-                        "value among text: give the original values as a list, or in an array with "
-                        "dtype=object. If it is a label, give this array's tolist()"
-                    )
-                    raise in_row(row, error)
+        for text in _LOST_IN_TEXT.intersection(column.labels or ()) - self._settings.ignore:
+            if text not in self._settings.declared and (rows := column.is_in({text})).any():
+                error = ValueError(
+                    f"{name} holds the text {text!r}, which is what numpy makes of a missing "
+                    "value among text: give the original values as a list, or in an array with "
+                    "dtype=object. If it is a label, give this array's tolist()"
+                )
+                raise in_row(int(rows.argmax()), error)
 
 
-def read_column(values: Any, name: str, vocabulary: Vocabulary) -> Column:
-    if type(values) is not np.ndarray:
-        if isinstance(values, Column):
-            return values
-        values = sole_column(values)
-        source = library(values)
-        if source in _READERS and len(getattr(values, "shape", ())) < 2:
-            return _READERS[source](values, name, vocabulary)
-        if source == "scipy":
-            raise _wrong_shape(name, values.shape)
-        if not is_array(values):
-            values = as_sequence(values, name)
-            if not (values and (type(values[0]) is list or getattr(values[0], "ndim", 0))):
-                return vocabulary.column(values)
-            values = np.array(values, object)
-    return _from_numpy(as_array(values), name, vocabulary, getattr(values, "dtype", None))
+def read_columns(given: Mapping[str, object], vocabulary: Vocabulary) -> list[Column]:
+    """Several columns of one batch, by name. A second thread may read the last."""
+    *others, (last_name, last) = given.items()
+    if not (_is_slow_to_read(last) and any(_is_slow_to_read(values) for _, values in others)):
+        return [read_column(values, name, vocabulary) for name, values in given.items()]
+    aside: list[Column] = []
+
+    def read_last() -> None:
+        with suppress(Exception):  # this thread will meet it again, in its turn
+            aside.append(read_column(last, last_name, vocabulary.fresh()))
+
+    thread = threading.Thread(target=read_last)
+    with suppress(RuntimeError):  # no thread can start
+        thread.start()
+    try:
+        columns = [read_column(values, name, vocabulary) for name, values in others]
+    finally:
+        if thread.ident is not None:
+            thread.join()
+    return _coded_alike([*columns, *(aside or [read_column(last, last_name, vocabulary)])])
+
+
+def _is_slow_to_read(values: object) -> bool:
+    """Whether this is a long column that takes a pass, which frees the GIL, to become integers."""
+    shape = getattr(values, "shape", None) if library(values) not in ("", "arrow") else None
+    if library(values) == "pyarrow" and isinstance(values, Sized):
+        shape = (len(values),)
+    if not shape or shape[0] < _THREAD_ROWS:
+        return False
+    kind = getattr(values, "type" if library(values) == "pyarrow" else "dtype", None)
+    return getattr(kind, "storage", "") != "python" and bool(
+        _TEXT_OR_FLOAT.fullmatch(str(kind).removesuffix("[pyarrow]"))
+    )
+
+
+def _coded_alike(columns: list[Column]) -> list[Column]:
+    """With many labels, hits are counted more quickly where both sides have one code for them."""
+    if not all(_MANY_LABELS < len(each.labels or ()) < each.size // 8 for each in columns):
+        return columns
+    shared, result = Vocabulary(), []
+    for column in columns:
+        places, labels, *_ = shared.column(column.labels or ())
+        is_same = (places == np.arange(len(places))).all()
+        codes = column.values if is_same else np.append(places, np.int32(-1)).take(column.values)
+        result.append(Column(codes, labels))
+    return result
+
+
+def read_column(values: object, name: str, vocabulary: Vocabulary) -> Column:
+    if type(values) is np.ndarray:
+        return _from_numpy(as_array(values), name, vocabulary)
+    if isinstance(values, Column):
+        return values
+    if library(values) == "arrow" and (found := read_arrow(values)) is not None:
+        return _from_buffers(found, name, vocabulary)
+    values = arrow_backed(sole_column(with_shape(values)))
+    source, shape = library(values), getattr(values, "shape", ())
+    if source == "pandas" and len(shape) < 2:
+        return _from_pandas(values, name, vocabulary)
+    if source in ("polars", "pyarrow") and len(shape) < 2:
+        return _from_arrow(values, name, vocabulary)
+    if source == "scipy":
+        raise _wrong_shape(name, shape)
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iub" and len(shape) == 1:
+        return _from_buffers(Numbers(values.data, np.ma.getmaskarray(values)), name, vocabulary)
+    if not is_array(values):
+        listed = as_sequence(values, name)
+        if (whole := integers(listed)) is not None:
+            return Column(whole)
+        if not (listed and (type(listed[0]) is list or getattr(listed[0], "ndim", 0))):
+            return vocabulary.column(listed)
+        values = np.array(listed, object)
+    return _from_numpy(as_array(values), name, vocabulary)
 
 
 def _wrong_shape(name: str, shape: tuple[int, ...]) -> ValueError:
@@ -141,145 +213,119 @@ def _wrong_shape(name: str, shape: tuple[int, ...]) -> ValueError:
         return ValueError(f"{name} is one value, not a batch: one sample goes to update")
     return ValueError(
         f"{name} has shape {shape}, but needs one label for each row. For scores or one-hot "
-        "rows take argmax(axis=1), and for masks ravel(). An Accumulator also takes scores in "
-        "update_scores, masks or sequences with flatten=True, and several labels a row with "
-        "multilabel=True"
+        "rows take argmax(axis=1). An Accumulator also takes scores in update_scores, masks or "
+        "sequences with flatten=True, and several labels a row with multilabel=True"
     )
 
 
-def _from_numpy(array: Array, name: str, vocabulary: Vocabulary, held_as: Any = None) -> Column:
-    """`held_as` is the type that the user's container had, which numpy may lack."""
+def _from_numpy(array: Array, name: str, vocabulary: Vocabulary) -> Column:
     if array.ndim != 1:
         if array.ndim == 0 or (array.shape[1:] != (1,) and len(array)):
             raise _wrong_shape(name, array.shape)
         array = array.reshape(-1)
     kind = array.dtype.kind
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        array = array.copy() if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
     if kind == "i" or (kind == "u" and (array.itemsize < 8 or array.max(initial=0) < 2**63)):
-        if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
-            array = array.astype(array.dtype.newbyteorder("="), order="C")
         return Column(array)
     if kind == "b":
-        return Column(array.astype(np.uint8), [False, True])
+        codes = array.view(np.uint8)  # a bool that is itself a view may be any byte
+        return Column(codes if codes.max(initial=0) < 2 else codes.clip(0, 1), [False, True])
     if kind == "f":
-        return _from_floats(array, vocabulary, held_as)
-    if kind in "Mm":
-        labels, positions = np.unique(array, return_inverse=True)
-        return Column(positions, list(labels))
-    column = vocabulary.column(array.tolist())
+        return _from_floats(array, vocabulary)
+    if kind in "uUSMm" and array.itemsize:
+        column = _by_bytes(array)
+    else:
+        column = vocabulary.column(array if kind == "O" else array.tolist())
     if kind in "UST" and not hasattr(array.dtype, "na_object"):
         vocabulary.check_numpy_text(column, name)
     return column
 
 
-def _from_floats(array: Array, vocabulary: Vocabulary, held_as: Any) -> Column:
-    with np.errstate(invalid="ignore"):
-        whole = array.astype(np.int64)
-    is_whole = (whole == array).all()
-    if is_whole and as_unsigned(whole).max(initial=0) < 256:
-        return Column(whole)
-    limit = 2 ** (np.finfo(array.dtype).nmant + 1)
-    if array.itemsize == 4 and held_as is not array.dtype and "bfloat16" in str(held_as):
-        limit = 256
-    if is_whole and max(int(whole.max()), -int(whole.min())) < min(limit, 2**63 - 1):
-        return Column(whole)
-    distinct, positions = np.unique(array, return_inverse=True)
-    vocabulary.check_floats(labels := distinct.tolist(), limit)
-    return Column(positions, list(map(plain, labels)))
+def _by_bytes(array: Array, missing: Array | None = None) -> Column:
+    distinct = Distinct(len(array))
+    distinct.add_items(contiguous(array, array.dtype), missing)
+    values = array[distinct.first_rows()]
+    return Column(distinct.codes, list(values) if array.dtype.kind in "Mm" else values.tolist())
 
 
-def _coded(
-    codes: Array, categories: Any, listed: Callable[[Any], list[Label]], vocabulary: Vocabulary
-) -> Column:
-    """A categorical column. A short one costs its length, not the number of categories."""
-    if len(categories) <= max(len(codes), _FEW_CATEGORIES):
-        codes, labels = np.ascontiguousarray(codes), listed(categories)
-    else:
-        take = categories.take if hasattr(categories, "take") else categories.gather  # polars
-        used, positions = np.unique(np.append(codes, -1), return_inverse=True)
-        codes, labels = positions[:-1] - 1, listed(take(used[1:]))
-    if float in map(type, labels[:2]):  # the first may be None
-        vocabulary.check_floats([label for label in labels if type(label) is float])
-    return Column(codes, labels)
+def _from_floats(array: Array, vocabulary: Vocabulary) -> Column:
+    limit = exact_limit(array.dtype)
+    if limit >= 2**24 and array.itemsize <= 8 and (found := whole_numbers(array)) is not None:
+        whole, has_nan = found
+        if not has_nan:
+            return Column(whole)
+        if (top := int(whole.max())) < max(len(whole) // 8, FEW_CATEGORIES):
+            return Column(whole, list(range(top + 1)))
+    codes, labels, *_ = _by_bytes(array)
+    vocabulary.check_floats(labels or (), limit)
+    return Column(codes, list(map(plain, labels or ())))
 
 
-def _listed_pandas(categories: Any) -> list[Label]:
-    """The batches of a stream share their categories, and pandas is slow to list them."""
-    for known, labels in tuple(_recent):
-        if known is categories:
-            return labels
-    listed: list[Label] = categories.tolist()
-    if len(listed) <= _FEW_CATEGORIES:
-        _recent.appendleft((categories, listed))
-    return listed
-
-
-def is_short_arrow(values: Any) -> bool:
-    """Whether this is an Arrow column that is quicker to read as a list."""
-    return library(values) == "pyarrow" and hasattr(values, "null_count") and len(values) < 256
+def _from_buffers(found: Numbers | Coded, name: str, vocabulary: Vocabulary) -> Column:
+    if isinstance(found, Coded):
+        return Column(*found)
+    values, missing = found
+    if missing is None or not missing.any():
+        return _from_numpy(values, name, vocabulary)
+    if values.dtype.kind == "f":
+        return _from_floats(np.where(missing, values.dtype.type("nan"), values), vocabulary)
+    missing = np.ascontiguousarray(missing)
+    codes, top = small_codes(contiguous(values, np.int64), missing)
+    if top >= max(len(values) // 8, FEW_CATEGORIES):
+        return _by_bytes(values, missing)
+    return Column(codes, [False, True] if values.dtype.kind == "b" else list(range(top + 1)))
 
 
 def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     if isinstance(values.dtype, np.dtype) or getattr(values.dtype, "storage", "") == "python":
         return _from_numpy(np.asarray(values), name, vocabulary)
     array = getattr(values, "array", values)
-    if hasattr(values.dtype, "pyarrow_dtype"):
-        return _from_arrow(array.__arrow_array__(), name, vocabulary)
+    if isinstance(
+        mask := getattr(array, "_mask", None), np.ndarray
+    ):  # no public view takes no copy
+        return _from_buffers(Numbers(array._data, mask), name, vocabulary)
     codes, categories = (
         (array.codes, array.categories) if hasattr(array, "codes") else array.factorize()
     )
-    return _coded(codes, categories, _listed_pandas, vocabulary)
+    if len(categories) <= max(len(codes), 8 * FEW_CATEGORIES):
+        codes, labels = np.ascontiguousarray(codes), _listed(categories)
+    else:  # a short column costs its length, not the number of categories
+        used, positions = np.unique(np.append(codes, -1), return_inverse=True)
+        codes, labels = positions[:-1] - 1, categories.take(used[1:]).tolist()
+    if labels and type(labels[0]) is float:
+        vocabulary.check_floats(label for label in labels if type(label) is float)
+    return Column(codes, labels)
 
 
-def _from_polars(values: Any, name: str, vocabulary: Vocabulary) -> Column:
-    import polars as pl
+def _listed(categories: Any) -> list[Label]:
+    """The batches of a stream share their categories, and pandas is slow to list them."""
+    for known, labels in tuple(_recent):
+        if known is categories:
+            return labels
+    listed: list[Label] = categories.tolist()
+    if len(listed) <= 8 * FEW_CATEGORIES:
+        _recent.appendleft((categories, listed))
+    return listed
 
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-        if values.dtype != pl.Enum:
-            values = values.cast(pl.Enum(values.drop_nulls().unique().cast(pl.String)))
-        codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return _coded(codes, values.dtype.categories, lambda labels: labels.to_list(), vocabulary)
-    if values.dtype.is_numeric() and not values.null_count() and fits_numpy(values):
-        return _from_numpy(values.to_numpy(), name, vocabulary)
-    return read_column(values.to_list(), name, vocabulary)
+
+def is_short_arrow(values: object) -> bool:
+    """Whether this is an Arrow column that is quicker to read as a list."""
+    is_column = library(values) == "pyarrow" and hasattr(values, "null_count")
+    return is_column and isinstance(values, Sized) and len(values) < 256
 
 
 def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
-    import pyarrow as pa
-
-    if not isinstance(values, pa.Array | pa.ChunkedArray):
+    """A column of polars or pyarrow."""
+    if not hasattr(values, "null_count"):
         raise _wrong_shape(name, ())
-    kind = values.type
-    if (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not values.null_count:
-        return _from_numpy(values.to_numpy(), name, vocabulary)
-    unusual = pa.types.is_nested(kind)
-    if pa.types.is_dictionary(kind):  # Arrow cannot join dictionaries that hold a null
-        unusual = any(chunk.dictionary.null_count for chunk in getattr(values, "chunks", ()))
-    if unusual or pa.types.is_null(kind) or is_short_arrow(values):
-        return read_column(values.to_pylist(), name, vocabulary)
-    try:
-        values = _one_dictionary(
-            values if pa.types.is_dictionary(kind) else values.dictionary_encode()
-        )
-    except pa.ArrowNotImplementedError:  # which types it can encode depends on its version
-        return read_column(values.to_pylist(), name, vocabulary)
-    codes = values.indices
-    if codes.null_count or not pa.types.is_signed_integer(codes.type):
-        codes = codes.cast(pa.int64()).fill_null(-1)
-    return _coded(
-        codes.to_numpy(), values.dictionary, lambda labels: labels.to_pylist(), vocabulary
-    )
-
-
-def _one_dictionary(values: Any) -> Any:
-    """An Arrow column of categories as one array."""
-    import pyarrow as pa
-
-    if not hasattr(values, "chunks"):
-        return values
-    if values.num_chunks == 1:
-        return values.chunk(0)
-    # Each chunk may have categories of its own, and together too many for its narrow codes.
-    return values.cast(pa.dictionary(pa.int32(), values.type.value_type)).combine_chunks()
-
-
-_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
+    if library(values) == "pyarrow":
+        found = read_arrow(values, lambda rows: values.take(rows).to_pylist())
+    elif str(values.dtype.base_type()) != "Object":
+        found = read_arrow(values, lambda rows: values.gather(rows).to_list())
+    else:
+        found = None
+    if found is not None:
+        return _from_buffers(found, name, vocabulary)
+    listed = values.to_pylist() if library(values) == "pyarrow" else values.to_list()
+    return read_column(listed, name, vocabulary)

@@ -5,21 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from streamavg._inputs.arrays import library
+from streamavg._inputs.arrays import arrow_backed, library
 
 
 def named_columns(values: Any) -> list[tuple[Hashable, object]] | None:
     """The names and columns of a frame or a column of structs. None for any other container."""
     if isinstance(values, np.ndarray):
         return [(name, values[name]) for name in values.dtype.names or ()] or None
-    source = library(values)
+    source = library(values := arrow_backed(values))
     if source == "pandas":
         if values.ndim == 2:
             return [(name, values.iloc[:, i]) for i, name in enumerate(values.columns)]
         if getattr(values, "nlevels", 1) > 1:
             return [(name, values.get_level_values(i)) for i, name in enumerate(values.names)]
-        if hasattr(values.dtype, "pyarrow_dtype"):
-            return named_columns(getattr(values, "array", values).__arrow_array__())
     elif source == "polars":
         if hasattr(getattr(values, "dtype", None), "fields"):
             values = values.struct.unnest()

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamavg._errors import in_row
-from streamavg._inputs.arrays import Ints, check_length, is_scalar
+from streamavg._errors import RefusedValueError, in_row
+from streamavg._inputs.arrays import Ints, check_length, is_scalar, with_shape
 from streamavg._inputs.columns import Vocabulary, read_column
 from streamavg._inputs.frames import named_columns
 from streamavg._inputs.labels import Label, brief, has_bools, plain, quoted, without_bools
 
-_MISSING = "the key is missing (None, NaN or null): give such rows one, such as 'other'"
 _PLAIN = frozenset({str, int, bytes})
 
 
@@ -67,7 +66,7 @@ def read_key(key: object, by: Sequence[str] | None = None) -> Label:
         raise _needs_names()
     name = plain(key)
     if name is None:
-        raise ValueError(_MISSING)
+        raise _missing()
     if by is not None and len(by) > 1:
         if type(name) is not tuple or len(name) != len(by):
             raise ValueError(
@@ -75,8 +74,13 @@ def read_key(key: object, by: Sequence[str] | None = None) -> Label:
                 "give a tuple of them in that order, or give them by name"
             )
         if None in name:
-            raise ValueError(f"a part of {_MISSING}")
+            raise _missing("a part of the key")
     return name
+
+
+def _missing(what: str = "the key") -> ValueError:
+    reason = f"{what} is missing (None, NaN or null): give such rows one, such as 'other'"
+    return RefusedValueError(reason, about="missing_key")
 
 
 def _needs_names() -> TypeError:
@@ -105,7 +109,7 @@ def read_keys(keys: object, n: int, by: Sequence[str] | None = None, name: str =
         return keys
     if isinstance(keys, str | bytes) or is_scalar(keys) or _is_one_key(keys, by):
         return Keys(np.zeros(n, np.int64), [read_key(keys, by)])
-    if (parts := _parts(keys, by)) is not None:
+    if (parts := _parts(keys := with_shape(keys), by)) is not None:
         return combined_keys(parts, n) if len(parts) > 1 else read_keys(parts[0], n, name=name)
     shape = tuple(getattr(keys, "shape", ()))
     if n and shape[1:] not in ((), (1,)):
@@ -178,7 +182,7 @@ def _named(codes: Ints, labels: list[Label]) -> Keys:
         names, place[at] = _merged(names)
     groups = place[codes]
     if groups.min(initial=0) < 0:
-        raise in_row(int(groups.argmin()), ValueError(_MISSING))
+        raise in_row(int(groups.argmin()), _missing())
     return Keys(groups, names)
 
 

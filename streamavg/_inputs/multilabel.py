@@ -10,6 +10,7 @@ from streamavg._errors import RefusedValueError, in_row
 from streamavg._inputs.arrays import (
     Array,
     Ints,
+    arrow_backed,
     as_array,
     as_sequence,
     is_array,
@@ -120,6 +121,7 @@ def read_sets(
     """
     if isinstance(values, Column | Indicators):
         return values
+    values = with_shape(arrow_backed(values))
     source, ignore = library(values), settings.ignore if truth else None
     if (columns := matrix_width(values)) is not None:
         labels = column_labels(frame_columns(values) or names, columns, name)
@@ -128,8 +130,6 @@ def read_sets(
         ones, unknown = _marks(as_array(values), name, ignore)
         return Indicators(ones, labels, unknown)
     width = width if names is None else len(names)
-    if source == "pandas" and hasattr(values.dtype, "pyarrow_dtype"):
-        values, source = getattr(values, "array", values).__arrow_array__(), "pyarrow"
     if source == "pyarrow" and is_arrow_map(values):  # {label: bool}
         maps = [None if pairs is None else dict(pairs) for pairs in values.to_pylist()]
         return _from_samples(maps, vocabulary, ignore)

@@ -92,7 +92,7 @@ def read_score_matrix(
             "y_true and scores each need one entry for each row, not a single value: "
             "give one sample as a batch of one, [y_true] and [scores]"
         )
-    y_true, values = with_shape(y_true), _numbers(scores)
+    y_true, values = with_shape(y_true), _numbers(scores := with_shape(scores))
     if settings.multilabel:
         y_true = sets_or_matrix(y_true)
         if values.ndim == 1 and matrix_width(scores) == 1:  # a frame with one label's column

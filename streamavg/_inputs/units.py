@@ -10,15 +10,23 @@ from uuid import UUID
 
 import numpy as np
 
-from streamavg._errors import in_row, reason_of, row_of
-from streamavg._inputs.arrays import Ints, is_scalar
+from streamavg._core.unit_hash import SHIFT, integer_folds, of_bytes, of_integer, text_folds
+from streamavg._errors import RefusedValueError, in_row
+from streamavg._inputs.arrays import (
+    Ints,
+    arrow_backed,
+    as_array,
+    check_length,
+    contiguous,
+    is_scalar,
+    library,
+)
+from streamavg._inputs.arrow import read_text_folds
 from streamavg._inputs.keys import read_keys
 from streamavg._inputs.labels import Label, plain, quoted
 from streamavg._inputs.times import EPOCH, MICROSECOND
 
 FOLDS = 32
-_SHIFT = 59  # a fold is the top five bits of a hash
-_MASK = 2**64 - 1
 _MISSING = "the unit's id is missing (None, NaN or null): give each row one, or drop those rows"
 
 
@@ -33,7 +41,7 @@ class Units(NamedTuple):
 def read_unit(value: object) -> tuple[int, str]:
     """One id's fold, and its kind."""
     code, kind = _hashed(plain(value))
-    return code >> _SHIFT, kind
+    return code >> SHIFT, kind
 
 
 def read_units(values: object, n: int) -> Units:
@@ -43,23 +51,47 @@ def read_units(values: object, n: int) -> Units:
     if isinstance(values, str | bytes) or is_scalar(values):
         fold, kind = read_unit(values)
         return Units(np.full(n, fold, np.int64), kind if n else "")
+    if n and (found := _straight(values)) is not None:
+        check_length("unit", len(found.folds), n)
+        return found
     try:
         codes, ids = read_keys(values, n, name="unit")
-    except ValueError as error:
-        if "key is missing" not in reason_of(error):
+    except RefusedValueError as error:
+        if error.about != "missing_key":
             raise
-        raise in_row(row_of(error), ValueError(_MISSING)) from None
+        raise in_row(error.row, ValueError(_MISSING)) from None
     if ids is None or not n:
-        return Units(_integer_folds(codes), "number" if n else "")
+        return Units(integer_folds(codes), "number" if n else "")
+    if (folds := text_folds(ids)) is not None:
+        return Units(folds.take(codes), "text")
     folds, kind = np.empty(len(ids), np.int64), ""
     for row in np.sort(np.unique(codes, return_index=True)[1]).tolist():
         try:
-            folds[codes[row]], found = read_unit(ids[codes[row]])
-            if found != (kind := kind or found):
-                raise two_kinds(kind, found)
+            folds[codes[row]], own = read_unit(ids[codes[row]])
+            if own != (kind := kind or own):
+                raise two_kinds(kind, own)
         except (TypeError, ValueError) as error:
             raise in_row(row, error) from None
     return Units(folds[codes], kind)
+
+
+def _straight(values: object) -> Units | None:
+    """The usual columns, hashed row by row: that is quicker than finding their distinct ids."""
+    source, dtype = library(values := arrow_backed(values)), getattr(values, "dtype", None)
+    folds, is_flat = None, len(getattr(values, "shape", (0,))) == 1
+    if isinstance(dtype, np.dtype) and is_flat and not np.ma.isMaskedArray(values):
+        if dtype == np.uint64:
+            return Units(integer_folds(contiguous(as_array(values), dtype)), "number")
+        values = as_array(values).tolist() if dtype.kind == "O" else values
+    if type(values) is list:
+        folds = text_folds(values)
+    elif is_flat and (str(dtype) == "String" if source == "polars" else source == "pyarrow"):
+        folds = read_text_folds(values)
+    return (
+        None
+        if folds is None or folds.min(initial=0) < 0
+        else Units(folds.astype(np.int64, copy=False), "text")
+    )
 
 
 def two_kinds(known: str, found: str) -> ValueError:
@@ -71,50 +103,29 @@ def two_kinds(known: str, found: str) -> ValueError:
 
 def numbered_folds(start: int, n: int) -> Ints:
     """The folds of `n` rows with no id, the first of which is row `start` of its stream."""
-    return _integer_folds(np.arange(start, start + n, dtype=np.int64))
-
-
-def _integer_folds(ids: Ints) -> Ints:
-    x = ids.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (x >> np.uint64(_SHIFT)).view(np.int64)
-
-
-def _mix(x: int) -> int:
-    x = x + 0x9E3779B97F4A7C15 & _MASK
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & _MASK
-    x = (x ^ x >> 27) * 0x94D049BB133111EB & _MASK
-    return x ^ x >> 31
-
-
-def _of_bytes(data: bytes) -> int:
-    code = _mix(len(data))
-    for at in range(0, len(data), 8):
-        code = _mix(code ^ int.from_bytes(data[at : at + 8], "little"))
-    return code
+    return integer_folds(np.arange(start, start + n, dtype=np.int64))
 
 
 def _hashed(id: Label) -> tuple[int, str]:
     if id is None:
         raise ValueError(_MISSING)
     if isinstance(id, int):
-        return _mix(id) if -(2**63) <= id < 2**64 else _of_bytes(b"%x" % id), "number"
+        return of_integer(id) if -(2**63) <= id < 2**64 else of_bytes(b"%x" % id), "number"
     if isinstance(id, str):
-        return _of_bytes(id.encode(errors="surrogatepass")), "text"
+        return of_bytes(id.encode(errors="surrogatepass")), "text"
     if isinstance(id, bytes):
-        return _of_bytes(id), "bytes"
+        return of_bytes(id), "bytes"
     if isinstance(id, UUID):
-        return _of_bytes(id.bytes), "uuid"
+        return of_bytes(id.bytes), "uuid"
     if isinstance(id, date):
         time = id if isinstance(id, datetime) else datetime(id.year, id.month, id.day)
-        return _mix((time.replace(tzinfo=UTC) - EPOCH) // MICROSECOND), "time"
+        return of_integer((time.replace(tzinfo=UTC) - EPOCH) // MICROSECOND), "time"
     if isinstance(id, timedelta):
-        return _mix(id // MICROSECOND), "duration"
+        return of_integer(id // MICROSECOND), "duration"
     if isinstance(id, tuple):
-        code, kinds = _mix(len(id)), []
+        code, kinds = of_integer(len(id)), []
         for part, kind in map(_hashed, id):
-            code = _mix(code ^ part)
+            code = of_integer(code ^ part)
             kinds.append(kind)
         return code, f"({', '.join(kinds)})"
     if isinstance(id, Number):

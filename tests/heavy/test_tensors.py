@@ -130,3 +130,16 @@ def test_token_rows_of_different_lengths():
 def test_labels_that_were_cast_to_bfloat16():
     with pytest.raises(ValueError, match="may have been rounded"):
         counted([1, 999], torch.tensor([1, 999]).bfloat16())
+
+
+def test_bfloat16_that_comes_only_through_dlpack():
+    class Exporter:
+        def __init__(self, values):
+            tensor = torch.tensor(values).bfloat16()
+            self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+    acc = Accumulator()
+    acc.update_scores(Exporter([0, 1]), Exporter([[0.5, -1], [0.25, 3]]), Exporter([0.5, 2]))
+    assert (acc.accuracy(), acc.total_weight) == (1, 2.5)
+    with pytest.raises(ValueError, match="may have been rounded"):
+        acc.update_many([1], Exporter([999]))

@@ -231,7 +231,7 @@ def test_records_and_bytes():
         (pa.scalar(1), ValueError, "one sample goes to update"),
         ({1, 2}, TypeError, "pair by position"),
         ({1: 1, 2: 2}, TypeError, "pair by position"),
-        (np.zeros((2, 3, 3), int), ValueError, r"shape \(2, 3, 3\).*ravel"),
+        (np.zeros((2, 3, 3), int), ValueError, r"shape \(2, 3, 3\).*flatten=True"),
         (np.zeros((1, 2), int), ValueError, r"shape \(1, 2\)"),
         (pd.DataFrame(np.eye(2)), ValueError, "argmax"),
         (pl.DataFrame(np.eye(2)), ValueError, "argmax"),
