@@ -27,13 +27,13 @@ Floats: TypeAlias = NDArray[np.float64]
 Words: TypeAlias = NDArray[np.uint64]  # counts, each as its two words on the last axis
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
-_BFLOAT16 = np.dtype(np.float32, metadata={"exact_limit": 256})  # numpy has none, so it is widened
+_BFLOAT16 = np.dtype(np.float32, metadata={"was": "bfloat16"})  # numpy has none, so it is widened
 _CPU = (1, 0)  # as DLPack names a device
 
 
 class Weights(NamedTuple):
     exact: Words
-    given: Array | list[Any]  # before they were rounded
+    given: Array | list[object]  # before they were rounded
 
     def take(self, rows: Ints) -> "Weights":
         return Weights(self.exact.take(rows, axis=0), np.array(self.given, float)[rows])
@@ -44,7 +44,7 @@ def library(value: object) -> str:
 
     It is "arrow" for anything else that only exports Arrow data, such as a DuckDB relation.
     """
-    kind: Any = type(value)
+    kind: type = type(value)
     return _package_of(kind)
 
 
@@ -62,6 +62,11 @@ def _package_of(subclass: type) -> str:
 
 def is_array(value: object) -> bool:
     return hasattr(value, "__array__") or hasattr(value, "__dlpack__")
+
+
+def shape_of(value: object) -> tuple[int, ...]:
+    """Empty for what has no shape."""
+    return tuple(getattr(value, "shape", ()))
 
 
 def is_scalar(value: object) -> bool:
@@ -111,12 +116,12 @@ def arrow_backed(values: Any) -> Any:
     return values
 
 
-def fits_numpy(series: Any) -> bool:
-    """Whether polars can convert this series: numpy has no 128-bit integers."""
-    return str(series.dtype) not in ("Int128", "UInt128")
+def _fits_numpy(dtype: object) -> bool:
+    """Whether polars can convert this type: numpy has no 128-bit integers."""
+    return str(dtype) not in ("Int128", "UInt128")
 
 
-def as_array(values: Any) -> Array:
+def as_array(values: object) -> Array:
     array = values if type(values) is np.ndarray else np.asarray(_on_host(values))
     is_extension = array.dtype.isbuiltin == 2  # such as the bfloat16 of JAX and TensorFlow
     if is_extension and np.can_cast(array.dtype, "f4"):
@@ -126,7 +131,7 @@ def as_array(values: Any) -> Array:
 
 def exact_limit(floats: np.dtype[np.floating]) -> int:
     """From here up, a float of the user's type stands for more than one integer."""
-    return int((floats.metadata or {}).get("exact_limit", 2 ** (int(np.finfo(floats).nmant) + 1)))
+    return 256 if floats.metadata == _BFLOAT16.metadata else 2 << int(np.finfo(floats).nmant)
 
 
 def contiguous(array: Array, dtype: DTypeLike) -> Array:
@@ -148,7 +153,7 @@ def _on_host(values: Any) -> Any:
         values = sole_column(with_shape(values))
     elif source == "pandas" and getattr(getattr(values, "dtype", None), "tz", None):
         values = values.to_numpy(f"M8[{values.dtype.unit}]")  # in UTC, and not an object for each
-    elif source == "polars" and hasattr(values, "dtype") and not fits_numpy(values):
+    elif source == "polars" and hasattr(values, "dtype") and not _fits_numpy(values.dtype):
         values = np.array(values.to_list(), object)
     elif isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         missing = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
@@ -183,7 +188,7 @@ class _Exported:
         )
 
 
-def list_column(values: Any) -> tuple[Any, Ints] | None:
+def list_column(values: Any) -> tuple[object, Ints] | None:
     """A typed column of lists as one column of all their elements, and each list's length.
 
     None for any other container, and for a column in which a list is missing.
@@ -202,12 +207,12 @@ def list_column(values: Any) -> tuple[Any, Ints] | None:
     return None
 
 
-def is_arrow_map(values: Any) -> bool:
+def is_arrow_map(values: object) -> bool:
     """Whether this is an Arrow column of maps, told without importing pyarrow."""
     return hasattr(getattr(values, "type", None), "key_field")
 
 
-def as_dicts(values: Any) -> list[Any] | None:
+def as_dicts(values: Any) -> list[dict[Label, object] | None] | None:
     """An Arrow column of structs or maps as a dict for each row. None for any other container."""
     if library(values) != "pyarrow" or not (is_arrow_map(values) or field_names(values)):
         return None
@@ -262,12 +267,12 @@ def _one_per_row(values: object, name: str, n: int) -> Array | list[object]:
     return result
 
 
-def _unboxed(value: Any) -> Any:
+def _unboxed(value: object) -> object:
     """An Arrow scalar as its Python value."""
     return value.as_py() if hasattr(value, "as_py") else value
 
 
-def _given_weights(w: Any, n: int) -> Array | list[Any]:
+def _given_weights(w: object, n: int) -> Array | list[object]:
     """A weight for each row, not yet checked, in a form that `exact_weights` takes."""
     weights = _one_per_row(w, "w", n)
     if isinstance(weights, list):
@@ -280,11 +285,11 @@ def _given_weights(w: Any, n: int) -> Array | list[Any]:
     return list(weights.tolist())
 
 
-def read_weights(w: Any, n: int) -> Weights:
+def read_weights(w: object, n: int) -> Weights:
     """One weight, or one for each row."""
     if is_scalar(w):
-        w = _unboxed(w)
-        return Weights(exact_weights([w]).repeat(n, axis=0), np.broadcast_to(float(w), n))
+        exact = exact_weights([w := _unboxed(w)]).repeat(n, axis=0)
+        return Weights(exact, np.broadcast_to(np.array(w, float), n))
     given = _given_weights(w, n)
     return Weights(exact_weights(given), given)
 

@@ -72,7 +72,7 @@ def _width(form: str) -> int:
     if form.startswith("w:"):
         return int(form[2:])
     if form.startswith("d:"):  # a decimal's precision, its scale and, unless they are 128, its bits
-        return int([*form.split(","), 128][2]) // 8
+        return int([*form.split(","), "128"][2]) // 8
     if form.startswith(("td", "tt", "ts", "tD")):
         return 4 if form in _FOUR_BYTE_TIMES else 8
     return np.dtype(_NUMBERS[form]).itemsize if form in _NUMBERS and form != "b" else 0

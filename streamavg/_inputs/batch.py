@@ -17,6 +17,7 @@ from streamavg._inputs.arrays import (
     is_scalar,
     read_times,
     read_weights,
+    shape_of,
     with_shape,
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column, read_columns
@@ -50,7 +51,9 @@ class Batch:
     repeats: Ints | None = None  # how often each of the last rows came, once condensed
     summary: Any = None  # what its family worked out from the rows before the lock was taken
     layout: Layout | None = None  # of the user's rows, where each of their elements is a sample
-    given_weights: Any = None  # those of the user's batch before they were rounded: see `rows`
+    given_weights: Array | list[object] | None = (
+        None  # those of the user's batch before they were rounded: see `rows`
+    )
     indexes: Indexes = ()  # of the pandas arguments, to which any further one must keep
 
     def __len__(self) -> int:
@@ -116,7 +119,12 @@ class Batch:
 
 
 def read_batch(
-    settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any, flatten: Any = False
+    settings: Settings,
+    y_true: object,
+    y_pred: object,
+    w: object,
+    t: object,
+    flatten: object = False,
 ) -> Batch:
     if flatten is not False and _is_set(flatten):
         return _read_elements(settings, y_true, y_pred, w, t)
@@ -131,13 +139,15 @@ def read_batch(
     return line_up(settings, true, pred, "y_pred", w, t, given=given)
 
 
-def _is_set(flatten: Any) -> bool:
+def _is_set(flatten: object) -> bool:
     if flatten not in (True, False):
         raise TypeError(f"flatten must be True or False, not {flatten!r}")
     return bool(flatten)
 
 
-def _read_elements(settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any) -> Batch:
+def _read_elements(
+    settings: Settings, y_true: object, y_pred: object, w: object, t: object
+) -> Batch:
     if settings.multilabel:
         raise ValueError(
             "flatten=True makes each element a sample with one label, and multilabel=True makes "
@@ -156,10 +166,10 @@ def _read_elements(settings: Settings, y_true: Any, y_pred: Any, w: Any, t: Any)
 
 def read_multilabel(
     settings: Settings,
-    y_true: Any,
-    y_pred: Any,
-    w: Any,
-    t: Any,
+    y_true: object,
+    y_pred: object,
+    w: object,
+    t: object,
     names: Sequence[Label] | None,
     layout: Layout | None = None,
     pred_name: str = "y_pred",
@@ -168,7 +178,7 @@ def read_multilabel(
     widths = matrix_width(y_true), matrix_width(y_pred)
     if None not in widths and widths[0] != widths[1]:
         raise ValueError(
-            f"the truth has shape {tuple(y_true.shape)} and the predictions {tuple(y_pred.shape)}: "
+            f"the truth has shape {shape_of(y_true)} and the predictions {shape_of(y_pred)}: "
             "both need one column for each class"
         )
     vocabulary = Vocabulary(settings)
@@ -188,7 +198,7 @@ def read_multilabel(
 
 class _Side(NamedTuple):
     name: str
-    values: Any  # as `read_sets` gives them
+    values: Column | Indicators
     width: int | None  # if it came as a matrix
 
 
@@ -196,7 +206,7 @@ def _check_columns(settings: Settings, side: _Side, matrix: _Side) -> None:
     """Refuse the labels on one side that the other, a matrix, has no column for."""
     names, width = matrix.values.labels, matrix.width or 0
     columns = range(width) if names is None else names
-    if side.width is None:
+    if side.width is None and isinstance(side.values, Column):
         strays = unmatched(side.values, columns, settings)
     elif side.values.labels == names:
         return
@@ -220,8 +230,8 @@ def line_up(
     true: Column | Indicators,
     pred: Any,
     pred_name: str,
-    w: Any,
-    t: Any,
+    w: object,
+    t: object,
     layout: Layout | None = None,
     given: Mapping[str, object] | None = None,
 ) -> Batch:
@@ -247,9 +257,9 @@ def line_up(
 
 def for_each_sample(
     batch: Batch,
-    values: Any,
+    values: object,
     name: str,
-    read: Callable[[Any, int], _Values],
+    read: Callable[[object, int], _Values],
     take: Callable[[_Values, Ints], _Values],
 ) -> _Values:
     """Read weights, times, keys or units. A flattened row's value goes to all its elements."""

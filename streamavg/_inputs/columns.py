@@ -22,6 +22,7 @@ from streamavg._inputs.arrays import (
     exact_limit,
     is_array,
     library,
+    shape_of,
     sole_column,
     with_shape,
 )
@@ -157,10 +158,13 @@ def read_columns(given: Mapping[str, object], vocabulary: Vocabulary) -> list[Co
 
 def _is_slow_to_read(values: object) -> bool:
     """Whether this is a long column that takes a pass, which frees the GIL, to become integers."""
-    shape = getattr(values, "shape", None) if library(values) not in ("", "arrow") else None
-    if library(values) == "pyarrow" and isinstance(values, Sized):
-        shape = (len(values),)
-    if not shape or shape[0] < _THREAD_ROWS:
+    if library(values) in ("", "arrow", "scipy") or hasattr(type(values), "as_py"):
+        return False
+    if (
+        not isinstance(values, Sized)
+        or getattr(values, "ndim", 1) != 1
+        or len(values) < _THREAD_ROWS
+    ):
         return False
     kind = getattr(values, "type" if library(values) == "pyarrow" else "dtype", None)
     return getattr(kind, "storage", "") != "python" and bool(
@@ -186,10 +190,12 @@ def read_column(values: object, name: str, vocabulary: Vocabulary) -> Column:
         return _from_numpy(as_array(values), name, vocabulary)
     if isinstance(values, Column):
         return values
-    if library(values) == "arrow" and (found := read_arrow(values)) is not None:
+    source = library(values)
+    if source == "arrow" and (found := read_arrow(values)) is not None:
         return _from_buffers(found, name, vocabulary)
-    values = arrow_backed(sole_column(with_shape(values)))
-    source, shape = library(values), getattr(values, "shape", ())
+    if source not in ("pandas", "polars") or len(shape := shape_of(values)) != 1:
+        values = sole_column(with_shape(values))
+        source, shape = library(values), shape_of(values)
     if source == "pandas" and len(shape) < 2:
         return _from_pandas(values, name, vocabulary)
     if source in ("polars", "pyarrow") and len(shape) < 2:
@@ -202,7 +208,7 @@ def read_column(values: object, name: str, vocabulary: Vocabulary) -> Column:
         listed = as_sequence(values, name)
         if (whole := integers(listed)) is not None:
             return Column(whole)
-        if not (listed and (type(listed[0]) is list or getattr(listed[0], "ndim", 0))):
+        if not (listed and (type(listed[0]) is list or shape_of(listed[0]))):
             return vocabulary.column(listed)
         values = np.array(listed, object)
     return _from_numpy(as_array(values), name, vocabulary)
@@ -278,8 +284,11 @@ def _from_buffers(found: Numbers | Coded, name: str, vocabulary: Vocabulary) -> 
 
 
 def _from_pandas(values: Any, name: str, vocabulary: Vocabulary) -> Column:
-    if isinstance(values.dtype, np.dtype) or getattr(values.dtype, "storage", "") == "python":
-        return _from_numpy(np.asarray(values), name, vocabulary)
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) or getattr(dtype, "storage", "") == "python":
+        return _from_numpy(np.asarray(getattr(values, "values", values)), name, vocabulary)
+    if hasattr(dtype, "storage") and (held := arrow_backed(values)) is not values:
+        return _from_arrow(held, name, vocabulary)
     array = getattr(values, "array", values)
     if isinstance(
         mask := getattr(array, "_mask", None), np.ndarray
@@ -321,7 +330,11 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
         raise _wrong_shape(name, ())
     if library(values) == "pyarrow":
         found = read_arrow(values, lambda rows: values.take(rows).to_pylist())
-    elif str(values.dtype.base_type()) != "Object":
+    elif (
+        (dtype := values.dtype).is_integer() and "128" not in str(dtype) and not values.null_count()
+    ):
+        found = Numbers(values.to_numpy(), None)  # a view, at less cost than an export
+    elif type(dtype).__name__ != "Object":
         found = read_arrow(values, lambda rows: values.gather(rows).to_list())
     else:
         found = None

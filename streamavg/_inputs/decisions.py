@@ -23,19 +23,19 @@ _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 def read_scores(
     settings: Settings,
-    y_true: Any,
-    scores: Any,
-    w: Any,
-    classes: Any,
-    threshold: Any,
-    t: Any,
-    axis: Any = None,
+    y_true: object,
+    scores: object,
+    w: object,
+    classes: object,
+    threshold: object,
+    t: object,
+    axis: object = None,
 ) -> Batch:
     matrix = read_score_matrix(settings, y_true, scores, classes, axis)
     truth, names, layout = matrix.truth, matrix.names, matrix.layout
     given = {"y_true": y_true, "scores": scores}
     if settings.multilabel:
-        decided: Any = _positive(matrix, threshold, each_column=True) if matrix.size else []
+        decided: object = _positive(matrix, threshold, each_column=True) if matrix.size else []
         return read_multilabel(settings, truth, decided, w, t, names, layout, "scores", given)
     if matrix.size == 0:
         pred = Column(np.empty(0, np.int64))
@@ -58,7 +58,7 @@ def read_scores(
     return batch
 
 
-def _positive(matrix: ScoreMatrix, threshold: Any, each_column: bool = False) -> Array:
+def _positive(matrix: ScoreMatrix, threshold: object, each_column: bool = False) -> Array:
     """Whether each score reaches its threshold, with a row for each sample."""
     if threshold is None:
         raise ValueError(
@@ -66,7 +66,7 @@ def _positive(matrix: ScoreMatrix, threshold: Any, each_column: bool = False) ->
             "Predicted labels go to update_many"
         )
     scores = matrix.values
-    cut: Any
+    cut: Array | float
     if each_column and not (is_scalar(threshold) or isinstance(threshold, str)):
         scores = as_array(scores)
         is_narrow = scores.dtype.kind == "f" and scores.itemsize <= 4  # compared as with one number
@@ -80,7 +80,7 @@ def _positive(matrix: ScoreMatrix, threshold: Any, each_column: bool = False) ->
     return matrix.as_rows(as_array(scores >= cut))
 
 
-def _threshold(given: Any, rule: str) -> float:
+def _threshold(given: object, rule: str) -> float:
     cut = plain(given) if is_scalar(given) else None
     if not isinstance(cut, Real):
         raise ValueError(f"{rule}, not {quoted(given)}")

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     """How the samples of a flattened batch were nested. A row is, say, an image or a sentence."""
 
     # The number of rows, then for each level of nesting the length of all its lists, or of each.
-    levels: tuple[Any, ...]
+    levels: tuple[int | Ints, ...]
 
     @property
     def rows(self) -> int:
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     @property
     def shape(self) -> tuple[int | None, ...]:
         """As an array's, with None where the lengths differ."""
-        distinct = [np.unique(level) if np.ndim(level) else [level] for level in self.levels]
+        distinct = map(np.unique, self.levels)
         return tuple(int(lengths[0]) if len(lengths) == 1 else None for lengths in distinct)
 
     def __str__(self) -> str:
@@ -73,7 +73,7 @@ class Layout(NamedTuple):
         )
 
 
-def naming_rows(layout: Layout | None, call: Callable[..., _T], *args: Any) -> _T:
+def naming_rows(layout: Layout | None, call: Callable[..., _T], *args: object) -> _T:
     """Make a call. If it refuses a sample of a flattened batch, name the user's row instead."""
     try:
         return call(*args)
@@ -99,14 +99,16 @@ def flattened(values: Any, name: str, tuples: bool = False) -> tuple[Any, Layout
     values = sole_column(values)
     if not is_array(values) or getattr(values, "shape", None) == ():
         values = as_sequence(values, name)
-    levels = [len(values)]
+    levels: list[int | Ints] = [len(values)]
     while (opened := _opened(values, name, Layout(tuple(levels)), tuples)) is not None:
         values, tuples = opened[0], False
         levels += opened[1]
     return values, Layout(tuple(levels))
 
 
-def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, list[Any]] | None:
+def _opened(
+    values: Any, name: str, outer: Layout, tuples: bool
+) -> tuple[object, list[int | Ints]] | None:
     """The elements of a column's lists, and their lengths. None if it holds no lists."""
     if (lists := list_column(values)) is not None:
         return lists[0], [lists[1]]
@@ -132,7 +134,7 @@ def _opened(values: Any, name: str, outer: Layout, tuples: bool) -> tuple[Any, l
         arrays = list(map(as_array, values))
         if len({(array.dtype, array.ndim) for array in arrays}) == 1:
             shapes = np.array([array.shape for array in arrays])
-            inner = [
+            inner: list[int | Ints] = [
                 shapes[:, axis].repeat(shapes[:, :axis].prod(axis=1))
                 for axis in range(shapes.shape[1])
             ]
@@ -152,5 +154,5 @@ def _may_nest(kind: type, sequences: tuple[type, ...]) -> bool:
     return issubclass(kind, sequences) or (exports and not issubclass(kind, np.generic))
 
 
-def _is_nested_array(value: Any) -> bool:
+def _is_nested_array(value: object) -> bool:
     return is_array(value) and getattr(value, "shape", None) != ()

@@ -17,6 +17,7 @@ from streamavg._inputs.arrays import (
     is_arrow_map,
     library,
     list_column,
+    shape_of,
     sole_column,
     with_shape,
 )
@@ -55,13 +56,13 @@ class Indicators(NamedTuple):
         return Column(flat % max(width, 1), self.labels, starts, unknown)
 
 
-def matrix_width(values: Any) -> int | None:
+def matrix_width(values: object) -> int | None:
     """The number of columns, if `values` is a matrix."""
-    shape: Any = getattr(values, "shape", ())
+    shape = shape_of(values)
     return int(shape[1]) if len(shape) == 2 else None
 
 
-def column_names(values: Any) -> list[Any] | None:
+def column_names(values: object) -> list[Label] | None:
     """A frame's names as they are, or None for any other container."""
     if type(values) is np.ndarray:
         return None
@@ -69,12 +70,12 @@ def column_names(values: Any) -> list[Any] | None:
     return None if names is None or not matrix_width(values) else list(names)
 
 
-def frame_columns(values: Any) -> list[Label] | None:
+def frame_columns(values: object) -> list[Label] | None:
     names = column_names(values)
     return None if names is None else distinct(names, "the frame")
 
 
-def sets_or_matrix(values: Any) -> Any:
+def sets_or_matrix(values: object) -> object:
     """One side of a batch, such that it has two axes only if it is an indicator matrix."""
     if type(values) is np.ndarray or type(values) is list:
         return values

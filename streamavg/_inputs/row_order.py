@@ -21,10 +21,12 @@ def check_row_order(arguments: Mapping[str, object], earlier: Indexes = ()) -> I
     for name, values in arguments.items():
         if isinstance(values, dict):  # the parts of keys
             found = check_row_order({f"{name}[{k!r}]": v for k, v in values.items()}, found)
-        elif library(values) == "pandas" and hasattr(values, "iloc") and hasattr(values, "index"):
-            index = values.index
-            if not (getattr(index, "start", None) == 0 and getattr(index, "step", None) == 1):
+        elif library(values) == "pandas" and hasattr(type(values), "iloc"):
+            index = getattr(values, "index")  # noqa: B009
+            if type(index).__name__ != "RangeIndex" or not (index.start == 0 and index.step == 1):
                 found += ((name, index),)
+    if len(found) < 2:
+        return found
     for (first, a), (second, b) in combinations(found, 2):
         if _is_reordered(a, b):
             raise ValueError(
@@ -36,6 +38,6 @@ def check_row_order(arguments: Mapping[str, object], earlier: Indexes = ()) -> I
 
 
 def _is_reordered(a: "pd.Index", b: "pd.Index") -> bool:
-    if len(a) != len(b) or a.nlevels != b.nlevels or a.equals(b):
+    if a is b or len(a) != len(b) or a.nlevels != b.nlevels or a.equals(b):
         return False
     return bool(a.isin(b).all() and b.isin(a).all())

@@ -11,6 +11,7 @@ import numpy as np
 from streamavg._errors import in_row
 from streamavg._inputs.arrays import (
     Array,
+    arrow_backed,
     as_array,
     as_sequence,
     field_names,
@@ -18,11 +19,13 @@ from streamavg._inputs.arrays import (
     is_scalar,
     library,
     list_column,
+    shape_of,
     sole_column,
     with_shape,
 )
 from streamavg._inputs.column_names import check_positive_column, match_columns
 from streamavg._inputs.columns import Vocabulary, read_column
+from streamavg._inputs.frames import named_columns
 from streamavg._inputs.labels import Label, brief, distinct
 from streamavg._inputs.layout import Layout, flattened
 from streamavg._inputs.multilabel import (
@@ -46,7 +49,7 @@ class ScoreMatrix:
     # The label of each column, or None for 0…K-1. For one column that is not multilabel, it is the
     # (negative, positive) that `classes=` gave, or None.
     names: list[Label] | None
-    truth: Any  # y_true, not yet read, with one entry for each sample
+    truth: object  # y_true, not yet read, with one entry for each sample
     layout: Layout | None  # for `line_up`
     width: int = field(init=False)  # the number of columns
     size: int = field(init=False)  # the number of samples
@@ -78,7 +81,7 @@ class ScoreMatrix:
 
 
 def read_score_matrix(
-    settings: Settings, y_true: Any, scores: Any, classes: Any = None, axis: Any = None
+    settings: Settings, y_true: object, scores: object, classes: object = None, axis: object = None
 ) -> ScoreMatrix:
     """Check the shape of `scores`, and name its columns. The shape (n,) becomes (n, 1)."""
     if classes is not None and isinstance(classes, set | frozenset | Mapping):
@@ -92,7 +95,7 @@ def read_score_matrix(
             "y_true and scores each need one entry for each row, not a single value: "
             "give one sample as a batch of one, [y_true] and [scores]"
         )
-    y_true, values = with_shape(y_true), _numbers(scores := with_shape(scores))
+    y_true, values = with_shape(y_true), _numbers(scores := with_shape(arrow_backed(scores)))
     if settings.multilabel:
         y_true = sets_or_matrix(y_true)
         if values.ndim == 1 and matrix_width(scores) == 1:  # a frame with one label's column
@@ -159,11 +162,11 @@ def _truths(settings: Settings, matrix: ScoreMatrix) -> list[Label]:
     return [label for label in matrix.truth.labels or () if label not in settings.ignore]
 
 
-def _without(shape: Any, axis: int) -> tuple[int, ...]:
+def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
     return (*shape[:axis], *shape[axis + 1 :])
 
 
-def _two_axes(values: Any, y_true: Any, settings: Settings) -> Any:
+def _two_axes(values: Any, y_true: object, settings: Settings) -> Any:
     shape = tuple(values.shape)
     if len(shape) > 2:
         raise ValueError(
@@ -178,20 +181,20 @@ def _two_axes(values: Any, y_true: Any, settings: Settings) -> Any:
         raise ValueError(f"scores has shape {shape}, but multilabel scores need (n, K)")
     if (matrix_width(y_true) or 0) > 1 and not settings.multilabel:
         raise ValueError(
-            f"y_true has shape {tuple(y_true.shape)} and scores {shape}: the truth comes first, "
+            f"y_true has shape {shape_of(y_true)} and scores {shape}: the truth comes first, "
             "with one label for each row, and then the scores"
         )
     return values[:, None]
 
 
-def _along(axis: Any, values: Any, y_true: Any, settings: Settings) -> ScoreMatrix:
+def _along(axis: object, values: Any, y_true: object, settings: Settings) -> ScoreMatrix:
     """Scores whose classes lie along `axis`. Each position on the other axes is a sample."""
     shape = tuple(values.shape)
     if not isinstance(axis, Integral) or isinstance(axis, bool):
         raise TypeError(f"axis must be an integer, the axis of the classes in scores, not {axis!r}")
     if shape == (0,):
         return ScoreMatrix(values[:, None], 1, None, y_true, None)
-    if len(shape) < 2 or not -len(shape) <= int(axis) < len(shape) or not shape[axis]:
+    if len(shape) < 2 or not -len(shape) <= int(axis) < len(shape) or not shape[int(axis)]:
         raise ValueError(
             f"scores has shape {shape}, so axis={axis} cannot be the axis of its classes: "
             "give axis=1 for (N, K, H, W), axis=-1 for (B, T, K), and none for (n,)"
@@ -238,10 +241,10 @@ def _stacked(scores: Any) -> Array:
             raise ValueError(f"row 0 has {lengths[0]} and row {row} has {lengths[row]}")
         inner = _stacked(flat)
         return inner.reshape(len(lengths), lengths[0], *inner.shape[1:])
-    if library(scores) == "pyarrow" and field_names(scores):
-        return np.column_stack(list(map(as_array, scores.flatten())))
     if not isinstance(scores, list | tuple):
-        array = as_array(scores)
+        array = np.empty(0, object) if field_names(scores) else as_array(scores)
+        if array.dtype == object and (named := named_columns(scores)):  # each keeps its own type
+            return np.column_stack([as_array(column) for _, column in named])
         if array.dtype != object or array.ndim != 1:
             return array
         scores = array.tolist()

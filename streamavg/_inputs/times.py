@@ -3,13 +3,13 @@
 import time
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamavg._errors import RefusedValueError, in_row
-from streamavg._inputs.labels import plain, quoted
+from streamavg._inputs.labels import Label, plain, quoted
 
 Instant: TypeAlias = tuple[int, float]
 Times: TypeAlias = tuple[NDArray[np.int64], NDArray[np.float64]]
@@ -75,7 +75,7 @@ def _out_of_range(t: object) -> ValueError:
     )
 
 
-def instant(t: Any) -> Instant | float:
+def instant(t: object) -> Instant | float:
     """One checked `t`: a datetime or a date as an instant, a number as seconds."""
     if isinstance(t, np.datetime64) and not np.isnat(t):
         micros, rest = from_datetime64(np.array([t]), rows=False)
@@ -89,7 +89,7 @@ def instant(t: Any) -> Instant | float:
         if t.utcoffset() is None:
             check_not_local(since // MICROSECOND)
         return since // MICROSECOND, getattr(t, "nanosecond", 0) / 1000
-    seconds: Any = t if isinstance(t, list) else plain(t)
+    seconds: Label = t if isinstance(t, list) else plain(t)
     if seconds is None:
         raise missing_time()
     if isinstance(seconds, datetime):  # from an Arrow scalar or an array of one value
@@ -115,7 +115,9 @@ def check_precision(t: object) -> None:
         )
 
 
-def check_seconds(seconds: NDArray[Any], shown: NDArray[Any], rows: bool = True) -> None:
+def check_seconds(
+    seconds: NDArray[np.float64 | np.int64], shown: NDArray[np.generic], rows: bool = True
+) -> None:
     """Refuse the first row that is NaN or out of range, quoting it from `shown`."""
     if len(seconds) and not (seconds.min() >= EARLIEST / 1e6 and seconds.max() < LATEST / 1e6):
         row = np.argmin((seconds >= EARLIEST / 1e6) & (seconds < LATEST / 1e6))
@@ -123,7 +125,7 @@ def check_seconds(seconds: NDArray[Any], shown: NDArray[Any], rows: bool = True)
         raise in_row(int(row) if rows else None, error)
 
 
-def from_datetime64(times: NDArray[Any], rows: bool = True) -> Times:
+def from_datetime64(times: NDArray[np.datetime64], rows: bool = True) -> Times:
     check_seconds(times.astype("M8[s]").astype(np.int64), times, rows)  # NaT is the least int64
     micros = times.astype("M8[us]")
     if np.can_cast(times.dtype, micros.dtype):
