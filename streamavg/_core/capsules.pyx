@@ -140,7 +140,7 @@ cdef class ArrowColumn:
     def __init__(self, source):
         cdef ArrowSchema schema
         cdef int status
-        if hasattr(source, "__arrow_c_array__"):
+        if hasattr(type(source), "__arrow_c_array__"):
             described, self.capsule = source.__arrow_c_array__()
             self.describe(<ArrowSchema*>PyCapsule_GetPointer(described, "arrow_schema"))
             return

@@ -158,15 +158,14 @@ def read_columns(given: Mapping[str, object], vocabulary: Vocabulary) -> list[Co
 
 def _is_slow_to_read(values: object) -> bool:
     """Whether this is a long column that takes a pass, which frees the GIL, to become integers."""
-    if library(values) in ("", "arrow", "scipy") or hasattr(type(values), "as_py"):
+    source = library(values)
+    if source == "pyarrow" and hasattr(values, "null_count") and isinstance(values, Sized):
+        shape: tuple[int, ...] = (len(values),)
+    else:
+        shape = shape_of(values) if source in ("numpy", "pandas", "polars") else ()
+    if len(shape) != 1 or shape[0] < _THREAD_ROWS:
         return False
-    if (
-        not isinstance(values, Sized)
-        or getattr(values, "ndim", 1) != 1
-        or len(values) < _THREAD_ROWS
-    ):
-        return False
-    kind = getattr(values, "type" if library(values) == "pyarrow" else "dtype", None)
+    kind = getattr(values, "type" if source == "pyarrow" else "dtype", None)
     return getattr(kind, "storage", "") != "python" and bool(
         _TEXT_OR_FLOAT.fullmatch(str(kind).removesuffix("[pyarrow]"))
     )
