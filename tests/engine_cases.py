@@ -8,7 +8,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from streamavg import Accumulator, Comparison, Fading, Grouped, Last, ScoreAccumulator, Within
+from streamavg import (
+    Accumulator,
+    Comparison,
+    EntityAccumulator,
+    Fading,
+    Grouped,
+    Last,
+    ScoreAccumulator,
+    Within,
+)
 
 HOUR = timedelta(hours=1)
 
@@ -46,6 +55,27 @@ CALLS = {
     },
     "two models": {"y_pred": ["y_pred", "other"], "template": Comparison()},
     "two models, in groups": {"y_pred": ["y_pred", "other"], "by": "hit", "template": Comparison()},
+    "units": {"unit": "user", "w": "w"},
+    "units of two columns, in groups": {"unit": ["country", "user"], "by": "hit"},
+    "units of scores, in a window": {
+        "y_true": "hit",
+        "y_pred": "logit",
+        "unit": "user",
+        "t": "t",
+        "template": ScoreAccumulator(window=Within(HOUR, step=HOUR / 2)),
+    },
+    "a background class": {"template": Accumulator(background=0)},
+    "unknown cells": {
+        "y_true": "known",
+        "y_pred": "found",
+        "template": Accumulator(multilabel=True),
+    },
+    "entities": {
+        "y_true": "bio",
+        "y_pred": "tagged",
+        "unit": "user",
+        "template": EntityAccumulator(),
+    },
     "window": {"t": "t", "template": Accumulator(window=Within(HOUR))},
     "groups in a window": {"t": "t", "by": "country", "template": Accumulator(window=Within(HOUR))},
 }
@@ -66,6 +96,13 @@ REFUSALS = [
     ({"template": Accumulator(window=Fading(5)), "by": "country"}, ValueError, "cannot merge"),
     ({"template": Accumulator(window=Within(HOUR))}, ValueError, "t="),
     ({"t": "t"}, ValueError, "no time window"),
+    ({"unit": "user"}, ValueError, "no column 'user'"),
+    (
+        {"template": Comparison(), "y_pred": ["y_pred", "other"], "unit": "name"},
+        TypeError,
+        "compare",
+    ),
+    ({"template": Grouped(by="city"), "by": "country"}, ValueError, "the parts 'city'"),
     ({"template": Grouped()}, ValueError, "by="),
     ({"template": Within(HOUR)}, TypeError, "template must be"),
 ]
@@ -96,23 +133,30 @@ def seeded(n=2000):
         "logit": np.append(rng.normal(y_true == y_pred)[1:], np.inf),
         "ps": rng.dirichlet(np.ones(12), n).round(3).tolist(),
     } | dict(zip(["p_fr", "p_de", "p_jp"], rng.dirichlet(np.ones(3), n).T, strict=True))
-    return pa.table(columns)
+    bio, tagged = rng.choice(["O", "B-PER", "I-PER", "B-LOC"], (2, n, 5)).tolist()
+    cells = [list(enumerate(row)) for row in rng.choice([True, False, None], (n, 6))]
+    columns |= {"user": rng.integers(0, 300, n), "bio": bio, "tagged": tagged}
+    return pa.table(columns | {"known": pa.array(cells, pa.map_(pa.int64(), pa.bool_()))})
 
 
 def cells(row, names):
     return tuple(row[name] for name in names) if type(names) is list else row[names]
 
 
-def one_process(table, y_true="y_true", y_pred="y_pred", w=None, t=None, by=None, template=None):
+def one_process(
+    table, y_true="y_true", y_pred="y_pred", w=None, t=None, by=None, unit=None, template=None
+):
     """The rows as Python values, counted one at a time."""
     acc = Accumulator() if template is None else template.copy()
-    state = Grouped(acc) if by else acc
-    for row in table.to_pylist():
+    acc = type(acc)(**acc.settings | {"units": True}) if unit else acc
+    state = Grouped(acc, by=by) if by else acc
+    for row in table.to_pylist(maps_as_pydicts="strict"):
         key = [] if by is None else [cells(row, by)]
         if isinstance(acc, Comparison):
             state.update(*key, row[y_true], *cells(row, y_pred))
         else:
-            state.update(*key, row[y_true], cells(row, y_pred), row.get(w, 1), t=row.get(t))
+            options = {"t": row.get(t)} | ({"unit": cells(row, unit)} if unit else {})
+            state.update(*key, row[y_true], cells(row, y_pred), row.get(w, 1), **options)
     return state
 
 

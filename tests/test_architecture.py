@@ -123,7 +123,7 @@ def public_lines():
         for node in ast.parse(path.read_text("utf-8")).body:
             if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
                 yield f"streamavg.engines.{path.stem}.{node.name}{written_signature(node)}"
-    adapter = ast.walk(ast.parse((PACKAGE / "torchmetrics.py").read_text("utf-8")))
+    adapter = ast.walk(ast.parse((PACKAGE / "torchmetrics" / "__init__.py").read_text("utf-8")))
     [init] = (node for node in adapter if getattr(node, "name", None) == "__init__")
     yield f"streamavg.torchmetrics.Metric{written_signature(init)}"
 

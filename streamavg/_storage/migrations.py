@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
+from typing import cast
 
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import MICROSECOND
@@ -151,3 +152,12 @@ _STEPS: dict[str, list[Callable[[Document, Style], Document]]] = {
     "scores": [_max_ahead],
 }
 UPGRADES[1] = UPGRADES[2] = _upgraded
+
+
+def migrated_metric(state: dict[str, object]) -> dict[str, object]:
+    """The attributes of a pickled torchmetrics `Metric`. Release 0.2 took scores as they came."""
+    if "_template" in state:
+        return state
+    names, counts = cast(list[tuple[str]], state["_names"]), cast(Stream, state["accumulator"])
+    added = {"_template": counts._twin(), "_logits": False, "_ranks": None, "_restored": None}
+    return state | added | {"_names": [name[0] for name in names]}

@@ -1,16 +1,18 @@
 """What the DataFrame engines share: the checked arguments, and counting a batch of columns."""
 
+import inspect
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamavg._errors import collect_warnings, restated, row_of
+from streamavg._errors import restated, row_of
 from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.scores.settings import ScoreSettings
 from streamavg._inputs.arrays import Ints, as_array
 from streamavg._inputs.batch import Batch
+from streamavg._inputs.column_names import match_columns
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.keys import combined_keys
 from streamavg._inputs.labels import Label, brief, quoted
@@ -19,12 +21,11 @@ from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import needless_time
 from streamavg._state.grouped import Grouped
 from streamavg._state.stream import LiveState, Stream
-from streamavg.engines._columns import classes_of
 from streamavg.engines._parcel import Parcel
 
 Columns: TypeAlias = Mapping[Hashable, Any]  # a part of the frame, by column name
 
-_MAY_BE_SEVERAL = ("y_pred", "by")
+_MAY_BE_SEVERAL = ("y_pred", "by", "unit")
 
 
 class Job:
@@ -33,7 +34,7 @@ class Job:
     Args:
         present: The names of the frame's columns.
         template: A state with the settings.
-        **roles: The name, the list of names or None, for each of y_true, y_pred, w, t and by.
+        **roles: The name, the list of names or None, for each of y_true, y_pred, w, t, by, unit.
     """
 
     def __init__(
@@ -49,7 +50,7 @@ class Job:
         }
         names = [name for pair in self.roles.items() for name in _checked_names(*pair, present)]
         self.names = list(dict.fromkeys(names))  # the columns to read
-        self._blank = _blank(template, grouped="by" in self.roles)
+        self._blank = _blank(template, self._named("by"), "unit" in self.roles)
         self.family, self.settings = self._blank._family, self._blank._settings
         self.settings.check_mergeable()
         if self.settings.timed and "t" not in self.roles:
@@ -66,10 +67,13 @@ class Job:
         return Parcel(self._blank._twin())
 
     def label_names(self) -> list[Hashable]:
-        """The columns that are known to hold labels or keys."""
-        roles = ("y_true", "by", "y_pred") if self.family.predicts_labels else ("y_true", "by")
-        given = [self.roles[role] for role in roles if role in self.roles]
-        return [name for each in given for name in (each if type(each) is list else [each])]
+        """The columns that are known to hold labels, keys or ids."""
+        names = [*self._named("y_true"), *self._named("by"), *self._named("unit")]
+        return names + self._named("y_pred") if self.family.predicts_labels else names
+
+    def _named(self, role: str) -> list[Hashable]:
+        given = self.roles.get(role, [])
+        return [*given] if isinstance(given, list) else [given]
 
     def count(self, parcel: Parcel, columns: Columns, repeats: Ints | None = None) -> None:
         """Count rows or, with `repeats`, distinct rows that each came so many times."""
@@ -79,7 +83,7 @@ class Job:
         }
 
         def count_batch() -> None:
-            keys = by_role.pop("by", None)
+            keys, unit = by_role.pop("by", None), by_role.pop("unit", None)
             if isinstance(self.settings, ScoreSettings) and isinstance(by_role["y_pred"], dict):
                 batch = self._read_scores(parcel, **by_role)
             else:
@@ -87,12 +91,12 @@ class Job:
             batch.repeats = repeats
             if isinstance(keys, dict):
                 keys = combined_keys(list(keys.values()), len(batch))
-            parcel.state._count(batch, keys)
+            if isinstance(unit, dict):
+                unit = combined_keys(list(unit.values()), len(batch))
+            parcel.state._count(batch, keys, unit)
 
         with self.quoting(columns):
-            warnings = collect_warnings(count_batch)
-        # The other kind says that rows come far behind the clock, but a frame's have no order.
-        parcel.note(str(each) for each in warnings if isinstance(each, UserWarning))
+            parcel.run(count_batch)
 
     def _read_scores(
         self, parcel: Parcel, y_true: object, y_pred: Columns, w: object = None, t: object = None
@@ -102,8 +106,10 @@ class Job:
         scores = np.column_stack([as_array(column) for column in y_pred.values()])
         if len(scores) and (len(y_pred) > 1 or settings.multilabel):
             truths = _truths(y_true, settings) if settings.classes is None else set()
-            classes = classes_of(list(y_pred), settings.classes, truths)
-            if settings.classes is None:
+            classes = match_columns(list(y_pred), settings.classes, truths)
+            if classes is None and not truths and settings.multilabel:
+                classes = list(y_pred)
+            if settings.classes is None and (truths or settings.multilabel):
                 parcel.name_columns(classes or list(range(len(y_pred))))
         return self.family.read_batch(settings, y_true, scores, w, classes=classes, t=t)
 
@@ -152,15 +158,31 @@ def _check_column(role: str, name: object, present: Sequence[Hashable]) -> None:
         raise ValueError(f"the frame has several columns named {name!r}: rename or drop the others")
 
 
-def _blank(template: LiveState | None, grouped: bool) -> LiveState:
+def _blank(template: LiveState | None, by: list[Hashable], has_units: bool) -> LiveState:
     """A state with the template's settings and none of its counts."""
     template = Accumulator() if template is None else template
-    if isinstance(template, Stream):
-        return Grouped(template) if grouped else template._twin()
-    if not isinstance(template, LiveState):
+    if not isinstance(template, Stream | Grouped):
         raise TypeError(
-            f"template must be a state with the settings, such as an Accumulator, not {template!r}"
+            "template must be a state with the settings, such as an Accumulator, not "
+            + quoted(template)
         )
-    if not grouped:
-        raise ValueError("the template is a Grouped: name the column of keys with by=")
-    return template._twin()
+    grouping = template.settings if isinstance(template, Grouped) else {"template": template}
+    each: Stream = grouping["template"]
+    if has_units and not each.settings.get("units"):
+        if "units" not in inspect.signature(type(each)).parameters:
+            raise TypeError(
+                f"a {type(each).__name__} takes no unit=: count each model in an accumulator "
+                "with unit=, and give the two to compare()"
+            )
+        each = type(each)(**each.settings | {"units": True})
+    if not by:
+        if isinstance(template, Grouped):
+            raise ValueError("the template is a Grouped: name the column of keys with by=")
+        return each._twin()
+    names = list(map(str, by))
+    if grouping.get("by") not in (None, names):
+        raise ValueError(
+            f"by names the columns {brief(names)}, but the template's keys have the parts "
+            f"{brief(grouping['by'])}: give those, in that order"
+        )
+    return Grouped(**grouping | {"template": each, "by": names})

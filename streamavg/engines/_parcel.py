@@ -1,8 +1,10 @@
 """A state on its way between the workers of one job."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from operator import iadd
 
-from streamavg._errors import warn
+from streamavg._errors import collect_warnings, warn
 from streamavg._inputs.labels import Label, brief
 from streamavg._state.stream import LiveState
 
@@ -25,6 +27,11 @@ class Parcel:
     def note(self, warnings: Iterable[str]) -> None:
         self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))[:_MOST_WARNINGS]
 
+    def run(self, change: Callable[[], None]) -> None:
+        """Change the state, and keep the warnings about its rows."""
+        # The other kind says that rows come far behind the clock, but a frame's have no order.
+        self.note(str(each) for each in collect_warnings(change) if isinstance(each, UserWarning))
+
     def name_columns(self, classes: list[Label]) -> None:
         if self.classes not in (None, classes):
             raise ValueError(
@@ -36,8 +43,8 @@ class Parcel:
     def add(self, other: "Parcel") -> None:
         if other.classes is not None:
             self.name_columns(other.classes)
-        self.state += other.state
         self.note(other.warnings)
+        self.run(partial(iadd, self.state, other.state))
 
     def result(self) -> LiveState:
         """Issue the warnings, and return the state. Call it in the user's process."""

@@ -29,6 +29,7 @@ def accumulate(
     w: Hashable = None,
     t: Hashable = None,
     by: Hashable | list[Hashable] = None,
+    unit: Hashable | list[Hashable] = None,
     template: LiveState | None = None,
 ) -> Any:
     """Count a Dask DataFrame on the current scheduler, and merge the partitions' states.
@@ -41,7 +42,9 @@ def accumulate(
             two columns: the baseline's, then the candidate's.
         w: The column of weights.
         t: The column of times, for a time window.
-        by: The column of keys, or a list of columns, which gives tuples as keys.
+        by: The column of keys, or a list of columns, which gives tuples as keys. The names
+            become the result's `by`.
+        unit: The column of the units' ids, or a list of columns. It sets `units=True`.
         template: A state that gives the kind and the settings. Its counts are not used. By
             default, `Accumulator()`.
 
@@ -57,7 +60,9 @@ def accumulate(
             f"frame must be a Dask DataFrame, not a {type(frame).__name__} of "
             f"{type(frame).__module__}: give columns that are in memory to update_many"
         )
-    job = Job(list(frame.columns), template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
+    job = Job(
+        list(frame.columns), template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by, unit=unit
+    )
     no_text = [y_true, y_pred] if job.settings.multilabel else []
     for name in no_text if job.family.predicts_labels else [*no_text, y_pred]:
         if isinstance(name, Hashable) and isinstance(frame.dtypes[name], pd.StringDtype):

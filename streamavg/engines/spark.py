@@ -44,6 +44,7 @@ def accumulate(
     w: str | None = None,
     t: str | None = None,
     by: str | list[str] | None = None,
+    unit: str | list[str] | None = None,
     template: LiveState | None = None,
 ) -> Any:
     """Count a Spark DataFrame, in a classic session or on Spark Connect.
@@ -58,7 +59,9 @@ def accumulate(
             `Comparison`, a list of two columns: the baseline's, then the candidate's.
         w: The column of weights.
         t: The column of times, for a time window.
-        by: The column of keys, or a list of columns, which gives tuples as keys.
+        by: The column of keys, or a list of columns, which gives tuples as keys. The names
+            become the result's `by`.
+        unit: The column of the units' ids, or a list of columns. It sets `units=True`.
         template: A state that gives the kind and the settings. Its counts are not used. By
             default, `Accumulator()`.
 
@@ -80,7 +83,7 @@ def accumulate(
             "this frame is a stream: call accumulate on each batch, in writeStream.foreachBatch, "
             "and put the results in a Ledger"
         )
-    job = Job(frame.columns, template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
+    job = Job(frame.columns, template, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by, unit=unit)
     needed = _select(frame, job)
     total = _from_pairs(needed, job) if _pairs_suffice(needed, job) else None
     return (total or _from_rows(needed, job)).result()
@@ -110,7 +113,7 @@ def _pairs_suffice(frame: DataFrame, job: Job) -> bool:
     """Spark sums weights as doubles, which is not exact, so only plain counting is left to it."""
     plain = all(field.dataType in _PLAIN_TYPES for field in frame.schema)
     only_labels = job.roles.keys() == {"y_true", "y_pred"} and not job.settings.multilabel
-    return plain and only_labels and job.family.takes_repeats
+    return plain and only_labels and job.family.takes_repeats and not job.settings.units
 
 
 def _from_pairs(frame: DataFrame, job: Job) -> Parcel | None:

@@ -15,9 +15,10 @@ def section(page, heading):
     return (DOCS / page).read_text("utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
 
 
-def run_recipe(page, heading, **names):
-    """Run a section's first `py` block, given the names that it takes for granted."""
-    code = re.search(r"^```py\n(.*?)^```", section(page, heading), re.MULTILINE | re.DOTALL)[1]
+def run_recipe(page, heading, blocks=1, **names):
+    """Run a section's first `py` blocks, given the names that they take for granted."""
+    found = re.findall(r"^```py\n(.*?)^```", section(page, heading), re.MULTILINE | re.DOTALL)
+    code = "\n".join(found[:blocks])
     names["__name__"] = __name__
     exec(compile(code, page, "exec"), names)
     return names

@@ -213,13 +213,14 @@ def test_columns_of_scores_that_are_named_as_the_classes():
         (sorted(f"p_{i}" for i in range(12)), sorted(range(12), key=str), range(12)),
         (["p_02", "p_01"], [2, 1], None),
         (["p_True", "p_False"], [True, False], None),
-        (["p_1", "p_0"], ["dog", "cat"], ["cat", "dog"]),
+        (["p_0", "p_1"], ["dog", "cat"], ["dog", "cat"]),
         (["low", "high"], [0, 1], None),
         (["first", "second"], ["dog", "cat"], ["dog", "cat"]),
     ],
 )
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_a_column_of_scores_belongs_to_the_class_in_its_name(names, labels, declared, multilabel):
+    multilabel &= labels[0] is not True  # lists of bools could be indicators
     columns = dict(zip(names, np.eye(len(names)), strict=True))
     table = pa.table({"y_true": [[y] if multilabel else y for y in labels], **columns})
     template = ScoreAccumulator(declared, multilabel=multilabel)
@@ -233,7 +234,7 @@ def test_a_column_of_scores_belongs_to_the_class_in_its_name(names, labels, decl
 )
 def test_columns_against_their_names_are_refused(names):
     table = pa.table({"y_true": ["cat", "dog"], names[0]: [0.1, 0.9], names[1]: [0.9, 0.1]})
-    with pytest.raises(ValueError, match="rename each column"):
+    with pytest.raises(ValueError, match="Name each column as its class"):
         accumulate(partitioned([table]), y_pred=names, template=ScoreAccumulator(["cat", "dog"]))
 
 
@@ -245,8 +246,9 @@ def test_columns_that_a_partition_with_no_labels_cannot_name_are_refused():
 
 
 def test_a_workers_warning_reaches_the_caller():
-    with pytest.warns(UserWarning, match="weight") as caught:
-        accumulate(partitioned(shards(ROWS, 20)).assign(w=1e-30), w="w")
+    table = pa.table({"y_true": ["cat", "dog"] * 9, "y_pred": ["Cat", "dog"] * 9})
+    with pytest.warns(UserWarning, match="'Cat'") as caught:
+        accumulate(partitioned(shards(table, 3)))
     assert {warning.filename for warning in caught} == {__file__}
 
 

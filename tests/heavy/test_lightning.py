@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from unittest.mock import patch
 
 import lightning as L
 import pytest
@@ -10,13 +11,14 @@ from sklearn import metrics as sk
 from torch.utils.data import DataLoader, TensorDataset
 from torchmetrics import MetricCollection, classification
 
-from streamavg.torchmetrics import Metric
+from streamavg.torchmetrics import Metric, _distributed
 from tests.heavy.support import join_ranks, run_recipe
 
 RANDOM = torch.Generator().manual_seed(0)
 Y = torch.randint(0, 3, (90,), generator=RANDOM)
 X = torch.randn(90, 3, generator=RANDOM) + torch.eye(3)[Y]
 LOADER = DataLoader(TensorDataset(X, Y), batch_size=16)
+QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
 Classifier = run_recipe("recipes.md", "Lightning")["Classifier"]
 
 
@@ -61,9 +63,8 @@ class Watched(Classifier):
 
 
 def fit(folder, epochs, resume=None, **options):
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
     trainer = L.Trainer(
-        accelerator="cpu", max_epochs=epochs, default_root_dir=folder, **quiet, **options
+        accelerator="cpu", max_epochs=epochs, default_root_dir=folder, **QUIET, **options
     )
     trainer.fit(module := Watched(), LOADER, LOADER, ckpt_path=resume)
     return trainer, module
@@ -97,12 +98,51 @@ def work(rank, folder):
     rows = Y[: 5 * rank]  # the first rank sees nothing
     values = synced(rows, rows), synced.compute(), alone(rows, rows), alone.compute()
     seen = module.epochs, [value.item() for value in values], synced.accumulator.n
+    seen += (five_rows(folder), *checkpoints(folder, rank))
     (folder / f"{rank}.pickle").write_bytes(pickle.dumps(seen))
 
 
-def test_two_ranks_log_the_value_of_one_process(tmp_path):
+def five_rows(folder):
+    """The recipe as printed. Lightning repeats the first row, which is the one mistake."""
+    y, predicted = torch.tensor([[0, 0, 0, 1, 1], [1, 0, 0, 1, 1]])
+    net = torch.nn.Linear(2, 2, bias=False)
+    torch.nn.init.eye_(net.weight)
+    trainer = L.Trainer(
+        accelerator="cpu", default_root_dir=folder, strategy="ddp", devices=2, **QUIET
+    )
+    loader = DataLoader(TensorDataset(torch.eye(2)[predicted], y), batch_size=2)
+    return trainer.validate(Classifier(net), loader, verbose=False)[0]["val/f1"]
+
+
+def checkpoints(folder, rank):
+    """What a resumed metric reads, and what a rank hears that saves alone."""
+    metric, resumed = (Metric(["n", "top_2_accuracy"]) for _ in range(2))
+    metric.persistent(True)
+    metric.update(X[rank:61:2], Y[rank:61:2])
+    refusal = None
+    if rank == 0:
+        with patch.object(_distributed, "_PATIENCE", 0), pytest.raises(RuntimeError) as caught:
+            metric.state_dict()
+        refusal = str(caught.value)
+    torch.distributed.barrier()
+    saved = metric.state_dict()
+    if rank == 0:
+        torch.save(saved, folder / "metric.pt")
+    torch.distributed.barrier()
+    resumed.load_state_dict(torch.load(folder / "metric.pt"))
+    resumed = resumed.clone()
+    resumed.update(X[61 + rank :: 2], Y[61 + rank :: 2])
+    return {name: value.item() for name, value in resumed.compute().items()}, refusal
+
+
+def test_two_ranks_give_the_value_of_one_process(tmp_path):
     torch.multiprocessing.spawn(work, (tmp_path,), 2)
     for rank in range(2):
-        epochs, values, own = pickle.loads((tmp_path / f"{rank}.pickle").read_bytes())
+        seen = pickle.loads((tmp_path / f"{rank}.pickle").read_bytes())
+        epochs, values, own, uneven, resumed, refusal = seen
         check_epochs(epochs, 2)
         assert (values, own) == ([5, 5, 5 * rank, 5 * rank], 5 * rank)
+        assert uneven == pytest.approx(0.8)
+        top = sk.top_k_accuracy_score(Y, X, k=2)
+        assert resumed == pytest.approx({"n": 90, "top_2_accuracy": top})
+        assert rank or "call it on every rank" in refusal

@@ -139,8 +139,9 @@ def test_mllibs_vectors_of_probabilities(spark):
 
 
 def test_a_workers_warning_reaches_the_caller(cut):
-    with pytest.warns(UserWarning, match="weight"):
-        accumulate(cut(ROWS, 2).withColumn("w", functions.lit(1e-30)), w="w")
+    table = pa.table({"y_true": ["cat", "dog"] * 9, "y_pred": ["Cat", "dog"] * 9})
+    with pytest.warns(UserWarning, match="'Cat'"):
+        accumulate(cut(table, 2), w="one")
 
 
 def test_maps_of_labels(spark):

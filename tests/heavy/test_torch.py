@@ -7,7 +7,16 @@ import torch
 import torch.distributed as dist
 from torch.utils.data import DataLoader, TensorDataset
 
-from streamavg import Accumulator, Comparison, Grouped, Last, ScoreAccumulator, Within, dumps
+from streamavg import (
+    Accumulator,
+    Comparison,
+    EntityAccumulator,
+    Grouped,
+    Last,
+    ScoreAccumulator,
+    Within,
+    dumps,
+)
 from streamavg.engines.torch import all_merge
 from tests.engine_cases import engines_imported_by, run_python
 from tests.heavy.support import join_ranks, run_recipe
@@ -40,6 +49,27 @@ def compared(rows):
     models = Comparison()
     models.update_many(Y_TRUE[rows], Y_PRED[rows], KEYS[rows])
     return models
+
+
+def by_unit(rows):
+    acc = Accumulator(units=True, background=0)
+    acc.update_many(Y_TRUE[rows], Y_PRED[rows], unit=np.arange(1001)[rows] // 9)
+    return acc
+
+
+def tagged(rows):
+    acc = EntityAccumulator(tags=["O", "B-PER", "I-PER"])
+    acc.update_many(*(np.stack([side, KEYS], axis=1)[rows] % 3 for side in (Y_TRUE, Y_PRED)))
+    return acc
+
+
+def with_unknown_cells(rows):
+    acc = Accumulator(multilabel=True, ignore=-1)
+    acc.update_many(np.stack([Y_TRUE, KEYS], axis=1)[rows] % 3 - 1, np.eye(2)[Y_PRED[rows] % 2])
+    return acc
+
+
+KINDS = [grouped, scored, compared, by_unit, tagged, with_unknown_cells]
 
 
 def the_manuals_recipe(rank):
@@ -82,9 +112,7 @@ def work(rank, folder, imagenet):
         "again": outcome(merged),
         "after a reset": (merged.reset(), merged.__iadd__(mine), outcome(merged))[-1],
         "own": dumps(mine),
-        "grouped": outcome(grouped(SHARES[rank])),
-        "scores": outcome(scored(SHARES[rank])),
-        "comparison": outcome(compared(SHARES[rank])),
+        "kinds": [outcome(kind(SHARES[rank])) for kind in KINDS],
         "recipe": the_manuals_recipe(rank),
         "subgroup": outcome(mine, dist.new_group([1, 2])),
     }
@@ -118,9 +146,7 @@ def test_every_rank_gets_the_bytes_of_one_process_twice(ranks):
         assert seen["twice"] == [dumps(plain(slice(None)))] * 2
         assert seen["after a reset"] == dumps(plain(slice(None)))
         assert seen["own"] == dumps(plain(share))
-        assert seen["grouped"] == dumps(grouped(slice(None)))
-        assert seen["scores"] == dumps(scored(slice(None)))
-        assert seen["comparison"] == dumps(compared(slice(None)))
+        assert seen["kinds"] == [dumps(kind(slice(None))) for kind in KINDS]
 
 
 def test_the_manuals_recipe_with_batch_norm_and_uneven_shards(ranks):

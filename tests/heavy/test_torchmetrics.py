@@ -6,23 +6,28 @@ import pickle
 from datetime import timedelta
 
 import pytest
+import seqeval.metrics
 import torch
+from matplotlib import pyplot
 from sklearn import metrics as sk
 from torchmetrics import MetricCollection, classification
 
 import streamavg.torchmetrics
-from streamavg import Accumulator, Grouped, Last, ScoreAccumulator, Within
+from streamavg import Accumulator, EntityAccumulator, Grouped, Last, ScoreAccumulator, Within
 from streamavg.torchmetrics import Metric
+from tests.heavy import stored_metrics
 
 RANDOM = torch.Generator().manual_seed(0)
 TARGET = torch.randint(0, 4, (90,), generator=RANDOM)
 PROBS = (torch.randn(90, 4, generator=RANDOM).double() + torch.eye(4)[TARGET]).softmax(1)
 LABELS = PROBS.argmax(1)
 TAGS = (torch.rand(90, 4, generator=RANDOM) < PROBS).int()
+PADDED = TARGET.where(torch.arange(90) % 7 > 0, -100)
 BATCHES = [slice(0, 30), slice(30, 60), slice(60, 90)]
 EXPECTED = {
     "f1_macro": lambda rows: sk.f1_score(TARGET[rows], LABELS[rows], average="macro"),
     "roc_auc_macro": lambda rows: sk.roc_auc_score(TARGET[rows], PROBS[rows], multi_class="ovr"),
+    "top_2_accuracy": lambda rows: sk.top_k_accuracy_score(TARGET[rows], PROBS[rows], k=2),
 }
 ALL = slice(None)
 both_families = pytest.mark.parametrize("name", EXPECTED)
@@ -117,8 +122,183 @@ def test_a_batch_may_lack_the_positive_class():
 
 def test_a_window():
     metric = Metric("f1_macro", Accumulator(window=Last(30)))
-    metric(PROBS, TARGET)
+    assert metric(PROBS, TARGET).item() == pytest.approx(EXPECTED["f1_macro"](ALL))
     assert metric.compute().item() == pytest.approx(EXPECTED["f1_macro"](BATCHES[-1]))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_logits_equal_torchmetrics(dtype):
+    logits = (PROBS.log() + 3 * torch.randn(90, 1, generator=RANDOM)).to(dtype)
+    tags = ScoreAccumulator(multilabel=True)
+    for metric, theirs, preds, target in [
+        (Metric("roc_auc_macro", logits=True), classification.MulticlassAUROC(4), logits, TARGET),
+        (Metric("f1_macro"), classification.MulticlassF1Score(4), logits, TARGET),
+        (Metric("roc_auc_binary"), classification.BinaryAUROC(), logits[:, 0], TAGS[:, 0]),
+        (Metric("f1_binary", logits=True), classification.BinaryF1Score(), logits, TAGS),
+        (Metric("f1_binary", threshold=0), classification.BinaryF1Score(), logits, TAGS),
+        (Metric("roc_auc_macro", tags), classification.MultilabelAUROC(4), logits, TAGS),
+        (Metric("f1_macro", tags, logits=True), classification.MultilabelF1Score(4), logits, TAGS),
+    ]:
+        if metric.extra_repr() == "f1_binary":
+            preds, target = preds.ravel(), target.ravel()
+        expected = theirs(preds.double(), target).item()
+        assert metric(preds, target).item() == pytest.approx(expected, abs=1e-6), metric
+
+
+def test_each_way_out_of_a_refusal_of_logits():
+    logits, target = torch.tensor([-2.0, 0.3, 3.0, 40.0]), torch.tensor([0, 1, 1, 0])
+    with pytest.raises(ValueError, match="outside"):
+        Metric("recall_binary", threshold=0.5)(logits, target)
+    with pytest.raises(ValueError, match="threshold at which"):
+        Metric("recall_binary", logits=False)(logits, target)
+    with pytest.raises(ValueError, match="logits=False to cut"):
+        Metric("recall_binary", threshold=0, logits=True)
+    assert Metric("recall_binary", threshold=0.5, logits=True)(logits, target) == 1
+    assert Metric("recall_binary", threshold=0.5, logits=False)(logits, target) == 0.5
+    expected = sk.roc_auc_score(torch.eye(4)[TARGET], PROBS * torch.arange(90)[:, None])
+    metric = Metric("roc_auc_macro", logits=False)
+    assert metric(PROBS * torch.arange(90)[:, None], TARGET).item() == pytest.approx(expected)
+
+
+def test_the_scores_of_padding_need_not_be_probabilities():
+    kept, metric = PADDED >= 0, Metric("roc_auc_macro", ScoreAccumulator(ignore=-100))
+    value = metric(PROBS.where(kept[:, None], -1), PADDED).item()
+    assert value == pytest.approx(EXPECTED["roc_auc_macro"](kept))
+
+
+def test_a_threshold_is_exact_where_scores_share_bins():
+    cut, scores = 0.123456, torch.rand(3000, generator=RANDOM).double()
+    scores[::3] = cut - 1e-9
+    target = torch.rand(3000, generator=RANDOM) < 0.5
+    metric = Metric("recall_binary", ScoreAccumulator(max_bins=64), threshold=cut)
+    assert metric(scores, target).item() == pytest.approx(sk.recall_score(target, scores >= cut))
+
+
+def test_matrices_of_0_and_1_are_read_as_the_template_or_the_names_say():
+    preds = (PROBS > 0.3).int()
+    masks = pytest.approx(sk.f1_score(TAGS.ravel(), preds.ravel()))
+    assert Metric("f1_binary")(preds, TAGS).item() == masks
+    assert Metric("f1_macro", Accumulator())(preds, TAGS).item() == pytest.approx(
+        sk.f1_score(TAGS.ravel(), preds.ravel(), average="macro")
+    )
+    tokens = Metric("accuracy")
+    tokens(LABELS.view(9, 10), TARGET.view(9, 10))
+    assert tokens(TAGS, TAGS) == 1
+
+
+@pytest.mark.parametrize("window", [None, Last(40)], ids=repr)
+def test_top_k_counts_ranks_and_no_scores(window):
+    scores = PROBS.round(decimals=1).float()  # which tie
+    names, template = ["accuracy", "top_2_accuracy", "top_3_accuracy"], {"ignore": [-100, 2]}
+    metric = Metric(names, Accumulator(**template, window=window), axis=-1)
+    whole = ScoreAccumulator(**template, window=window)
+    for rows in BATCHES:
+        metric(scores[rows].view(3, 10, 4), PADDED[rows].view(3, 10))
+        whole.update_many(PADDED[rows], scores[rows])
+    assert plain(metric.compute()) == pytest.approx(whole.metrics(names))
+    metric = fed(Metric("top_2_accuracy"))
+    assert type(metric.accumulator) is Accumulator
+    assert metric.compute().item() == pytest.approx(sk.top_k_accuracy_score(TARGET, PROBS, k=2))
+
+
+@pytest.mark.parametrize("kind", [Accumulator, ScoreAccumulator])
+def test_units(kind):
+    patients, alone = torch.arange(90) // 2, kind(units=True)
+    metrics = MetricCollection({"ours": Metric("f1_macro", kind(units=True))})
+    metrics.add_metrics({"theirs": classification.MulticlassF1Score(4)})
+    metrics(PROBS[:30], TARGET[:30], unit=patients[:30])
+    metrics.update(PROBS[30:], TARGET[30:], unit=patients[30:])
+    alone.update_many(TARGET, LABELS if kind is Accumulator else PROBS, unit=patients)
+    assert metrics["ours"].accumulator == alone
+    assert metrics["ours"].accumulator.interval("f1_macro") == alone.interval("f1_macro")
+    torch.testing.assert_close(*metrics.compute().values())
+    with pytest.raises(ValueError, match="units=True"):
+        Metric("f1_macro", kind()).update(PROBS, TARGET, patients)
+
+
+@pytest.mark.parametrize("kind", [Accumulator, ScoreAccumulator])
+def test_a_background_class(kind):
+    value = Metric("f1_micro", kind(background=0))(PROBS, TARGET).item()
+    assert value == pytest.approx(sk.f1_score(TARGET, LABELS, labels=[1, 2, 3], average="micro"))
+
+
+@pytest.mark.parametrize("unknown", [-1, -100, 255])
+@pytest.mark.parametrize(
+    ("name", "kind", "theirs"),
+    [
+        ("f1_macro", Accumulator, classification.MultilabelF1Score),
+        ("specificity_macro", Accumulator, classification.MultilabelSpecificity),
+        ("f1_macro", ScoreAccumulator, classification.MultilabelF1Score),
+        ("roc_auc_macro", ScoreAccumulator, classification.MultilabelAUROC),
+        ("average_precision_macro", ScoreAccumulator, classification.MultilabelAveragePrecision),
+    ],
+)
+def test_unknown_cells_equal_ignore_index(name, kind, theirs, unknown):
+    target = TAGS.where(torch.arange(360).view(90, 4) % 7 > 0, unknown)
+    expected = pytest.approx(theirs(4, ignore_index=unknown)(PROBS, target).item())
+    metric = Metric(name, kind(multilabel=True, ignore=unknown))
+    for preds in [PROBS, (PROBS > 0.5).int()] if kind is Accumulator else [PROBS]:
+        assert metric(preds, target).item() == expected
+        assert metric(*(x.view(9, 10, 4).movedim(2, 1) for x in (preds, target))).item() == expected
+
+
+def test_entities():
+    tags, target = ["O", "B-PER", "I-PER", "B-LOC"], PADDED.view(9, 10)
+    y_true, y_pred = (
+        [[tags[x] for x in row[kept].tolist()] for row, kept in zip(ids, target >= 0, strict=True)]
+        for ids in (target, LABELS.view(9, 10))
+    )
+    expected = pytest.approx(seqeval.metrics.f1_score(y_true, y_pred))
+    metric = Metric("f1_micro", EntityAccumulator(tags=tags, ignore=-100))
+    metric.persistent(True)
+    for preds in (LABELS.view(9, 10), PROBS.log().view(9, 10, 4)):
+        assert metric(preds, target).item() == expected
+    metric.load_state_dict(metric.clone().state_dict())
+    assert (metric.compute().item(), metric.accumulator.n) == (expected, 18)
+    with pytest.raises(ValueError, match="no meaning for entities"):
+        Metric("accuracy", EntityAccumulator())
+
+
+def test_plot():
+    metric = Metric("f1_macro")
+    values = [metric(PROBS[rows], TARGET[rows]) for rows in BATCHES]
+    assert metric.plot(values)[1].lines[0].get_ydata().tolist() == values
+    assert metric.plot()[1].lines[0].get_ydata() == metric.compute()
+    assert len(fed(Metric(["accuracy", "mcc"])).plot()[1].lines) == 2
+    pyplot.close("all")
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net, self.f1 = torch.nn.Linear(4, 2), Metric("f1_macro")
+        self.scores = MetricCollection([Metric(["roc_auc_macro", "top_2_accuracy"])])
+
+    def forward(self, x):
+        return self.net(x)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_model_that_holds_one_can_be_scripted():
+    model = Model()
+    model.f1(PROBS, TARGET)
+    assert torch.equal(torch.jit.script(model)(PROBS.float()), model(PROBS.float()))
+
+
+@pytest.mark.parametrize("file", ["metrics.pickle", "checkpoint.pt"])
+def test_what_release_0_2_stored_opens_and_goes_on(file):
+    if file == "checkpoint.pt":
+        loaded = torch.nn.ModuleDict({name: x[0] for name, x in stored_metrics.recipes().items()})
+        loaded.load_state_dict(torch.load(stored_metrics.GOLDEN / file, weights_only=True))
+    else:
+        loaded = pickle.loads((stored_metrics.GOLDEN / file).read_bytes())
+    for name, (fresh, preds, target) in stored_metrics.recipes().items():
+        fresh.update(preds, target)
+        for _ in range(2):
+            torch.testing.assert_close(loaded[name].compute(), fresh.compute())
+            assert loaded[name].accumulator.n == fresh.accumulator.n
+            for metric in (loaded[name], fresh):
+                metric.update(preds[:9], target[9:18])
 
 
 def collection(**options):
@@ -192,11 +372,31 @@ def test_wrong_arguments(arguments, error, words):
     ("name", "preds", "target", "words"),
     [
         ("roc_auc_macro", LABELS, TARGET, "holds labels"),
-        ("f1_binary", PROBS[:, 0], TAGS[:, 0], "need a threshold"),
+        ("f1_binary", PROBS[:, 0].logit(), TAGS[:, 0], "logits=True to apply sigmoid"),
+        ("roc_auc_macro", PROBS.log(), TARGET, "logits=True to apply softmax"),
+        ("average_precision_micro", PROBS.log(), TARGET, "logits=True"),
+        ("calibration_error", PROBS * 2, TARGET, "logits=True"),
+        ("f1_macro", (PROBS > 0.3).int(), TAGS, r"Accumulator\(multilabel=True\) if"),
+        ("roc_auc_macro", PROBS, TAGS, "multilabel"),
+        ("accuracy", LABELS, PADDED, "ignore=-100"),
+        ("accuracy", LABELS, TARGET - 1, "ignore=-1"),
+        ("accuracy", PROBS, PADDED, "ignore"),
+        ("roc_auc_macro", PROBS, PADDED, "ignore"),
+        ("top_2_accuracy", PROBS, PADDED, "ignore=-100"),
+        ("top_2_accuracy", PROBS, TARGET + 1, "target holds 4"),
+        ("top_2_accuracy", PROBS * torch.nan, TARGET, "NaN"),
+        ("top_2_accuracy", PROBS, TAGS, "shape"),
+        ("top_2_accuracy", PROBS[:, 0], TAGS[:, 0], "each class"),
+        ("top_2_accuracy", LABELS, TARGET, "holds labels"),
         ("f1_macro", PROBS, TAGS, "multilabel=True"),
         ("f1_macro", TARGET, PROBS, "shape"),
         ("f1_macro", LABELS.view(9, 10), TARGET.view(10, 9), "shape"),
-        (["accuracy", "roc_auc_binary"], PROBS[:, 0].logit(), TAGS[:, 0], "0 for logits"),
+        (
+            ["accuracy", "roc_auc_binary"],
+            PROBS[:, 0].logit(),
+            TAGS[:, 0],
+            "logits=False and the threshold",
+        ),
         ("log_loss", PROBS.log(), TARGET, "softmax"),
     ],
 )
