@@ -22,7 +22,7 @@ from streamavg._inputs.arrays import (
 )
 from streamavg._inputs.columns import Column, Vocabulary, read_column, read_columns
 from streamavg._inputs.frames import named_columns
-from streamavg._inputs.labels import Label, in_order
+from streamavg._inputs.labels import Label, in_order, quoted
 from streamavg._inputs.layout import Layout, flattened, naming_rows
 from streamavg._inputs.matching import refuse_unmatched, unmatched
 from streamavg._inputs.multilabel import (
@@ -141,7 +141,7 @@ def read_batch(
 
 def _is_set(flatten: object) -> bool:
     if flatten not in (True, False):
-        raise TypeError(f"flatten must be True or False, not {flatten!r}")
+        raise TypeError(f"flatten must be True or False, not {quoted(flatten)}")
     return bool(flatten)
 
 

@@ -28,12 +28,17 @@ from streamavg._inputs.arrays import (
 )
 from streamavg._inputs.arrow import FEW_CATEGORIES, Coded, Numbers, read_arrow
 from streamavg._inputs.labels import Label, plain
-from streamavg._inputs.rounding import EXACT_IN_FLOATS, check_large_floats
+from streamavg._inputs.rounding import (
+    EXACT_IN_FLOATS,
+    LOST_IN_TEXT,
+    check_large_floats,
+    check_not_lost,
+    lost_in_text,
+)
 from streamavg._inputs.settings import Settings
 
 _OPEN = Settings()
-_FLOATS = frozenset({float, np.float64})
-_LOST_IN_TEXT = frozenset({"nan", "<NA>", b"nan"})
+_MAY_BE_LOST = frozenset({float, np.float64, np.float32, np.float16, np.str_, np.bytes_})
 _TEXT_OR_FLOAT = re.compile(r"(large_)?str(ing)?(_view)?|[<|][US]\d+|float\d*|double", re.I)
 _THREAD_ROWS = 2**17  # from here up, a second thread saves more than it costs
 _MANY_LABELS = 64
@@ -114,8 +119,10 @@ class Vocabulary:
         known = len(self._labels)
         column = Column(factorize(values, self._labels, self._codes), self._labels)
         new = self._labels[known:]
-        if not _FLOATS.isdisjoint(map(type, new)):
-            self.check_floats([label for label in new if type(label) in _FLOATS])
+        if not _MAY_BE_LOST.isdisjoint(map(type, new)):
+            for label in new:
+                if not (isinstance(label, np.character) and label in self._settings.declared):
+                    check_not_lost(label, self._settings.ignore)
         return column
 
     def check_floats(self, labels: Iterable[float], limit: int = EXACT_IN_FLOATS) -> None:
@@ -124,14 +131,9 @@ class Vocabulary:
 
     def check_numpy_text(self, column: Column, name: str) -> None:
         """Refuse the text that numpy makes of a missing value, unless the settings name it."""
-        for text in _LOST_IN_TEXT.intersection(column.labels or ()) - self._settings.ignore:
+        for text in LOST_IN_TEXT.intersection(column.labels or ()) - self._settings.ignore:
             if text not in self._settings.declared and (rows := column.is_in({text})).any():
-                error = ValueError(
-                    f"{name} holds the text {text!r}, which is what numpy makes of a missing "
-                    "value among text: give the original values as a list, or in an array with "
-                    "dtype=object. If it is a label, give this array's tolist()"
-                )
-                raise in_row(int(rows.argmax()), error)
+                raise in_row(int(rows.argmax()), lost_in_text(name, text))
 
 
 def read_columns(given: Mapping[str, object], vocabulary: Vocabulary) -> list[Column]:

@@ -11,6 +11,7 @@ from streamavg._inputs.arrays import Ints, check_length, is_scalar, with_shape
 from streamavg._inputs.columns import Vocabulary, read_column
 from streamavg._inputs.frames import named_columns
 from streamavg._inputs.labels import Label, brief, has_bools, plain, quoted, without_bools
+from streamavg._inputs.rounding import check_not_lost
 
 _PLAIN = frozenset({str, int, bytes})
 
@@ -64,6 +65,8 @@ def read_key(key: object, by: Sequence[str] | None = None) -> Label:
             key = tuple(parts) if len(by) > 1 else parts[0]
     elif isinstance(key, Mapping):
         raise _needs_names()
+    for part in key if isinstance(key, tuple) else (key,):
+        check_not_lost(part)
     name = plain(key)
     if name is None:
         raise _missing()

@@ -23,7 +23,7 @@ def refuse_indicator_lists(sign: str) -> NoReturn:
 
 
 def check_indicator_rows(
-    samples: Iterable[object], name: str, settings: Settings, width: object = None
+    samples: Iterable[object], name: str, settings: Settings, width: int | None = None
 ) -> None:
     """Refuse samples that are all of one length above 1, and hold only 0, 1 and gaps.
 
@@ -50,7 +50,7 @@ def check_indicator_rows(
         if any(bits.count(bit) > 1 for bit in (0, 1) if bit not in settings.ignore):
             refuse_indicator_lists(sign)
         has_bits |= bool(bits)
-    if has_bits and length == (width if type(width) is int else len(settings.declared) or length):
+    if has_bits and length == (width or len(settings.declared) or length):
         refuse_indicator_lists(sign)
 
 
@@ -81,6 +81,7 @@ def refuse_pairs(name: str) -> NoReturn:
 
 def check_sample(y_true: object, y_pred: object, settings: Settings) -> None:
     """The checks of a batch, for the two sides of one sample."""
-    check_indicator_rows((y_true, y_pred), "this sample", settings)
+    for sides in ((y_true, y_pred), (y_pred, y_true)):  # bools show in either side alone
+        check_indicator_rows(sides, "this sample", settings)
     if pair_values((y_true,)) or pair_values((y_pred,)):
         refuse_pairs("this sample")

@@ -26,7 +26,7 @@ from streamavg._inputs.arrays import (
 from streamavg._inputs.column_names import check_positive_column, match_columns
 from streamavg._inputs.columns import Vocabulary, read_column
 from streamavg._inputs.frames import named_columns
-from streamavg._inputs.labels import Label, brief, distinct
+from streamavg._inputs.labels import Label, brief, distinct, quoted
 from streamavg._inputs.layout import Layout, flattened
 from streamavg._inputs.multilabel import (
     check_unnamed_matrix,
@@ -191,7 +191,9 @@ def _along(axis: object, values: Any, y_true: object, settings: Settings) -> Sco
     """Scores whose classes lie along `axis`. Each position on the other axes is a sample."""
     shape = tuple(values.shape)
     if not isinstance(axis, Integral) or isinstance(axis, bool):
-        raise TypeError(f"axis must be an integer, the axis of the classes in scores, not {axis!r}")
+        raise TypeError(
+            f"axis must be an integer, the axis of the classes in scores, not {quoted(axis)}"
+        )
     if shape == (0,):
         return ScoreMatrix(values[:, None], 1, None, y_true, None)
     if len(shape) < 2 or not -len(shape) <= int(axis) < len(shape) or not shape[int(axis)]:

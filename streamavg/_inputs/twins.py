@@ -15,7 +15,7 @@ from uuid import UUID
 
 import numpy as np
 
-from streamavg._errors import RefusedValueError, warn
+from streamavg._errors import RefusedValueError
 from streamavg._inputs.labels import Label, plain, quoted, spelled_number, two_classes
 
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9:.+Z-]{2,24})?")
@@ -28,7 +28,7 @@ _NAMES_AND_IDS = (str, Number, bytes, Enum)
 _recounting = ContextVar("recounting", default=False)
 
 
-def recounting(warns: bool = False) -> Context:
+def recounting() -> Context:
     """The context in which to `run` the loading, or adding up, of counts that were accepted before.
 
     It is a copy, so that Ctrl-C cannot leave the checks switched off.
@@ -92,11 +92,6 @@ def object_to_twins(a: Label, b: Label, were_accepted: bool = False, what: str =
     is_numeral = type(text) is str and isinstance(other, Number) and text not in _BOOLS
     if not were_accepted and (is_numeral or not _recounting.get()):
         raise ValueError(two_classes(a, b, what))
-
-
-def warn_of_twins(a: Label, b: Label, what: str = "classes") -> None:
-    if not _recounting.get():
-        warn(two_classes(a, b, what))
 
 
 def check_not_misspelled(label: Label, named: frozenset[Label], setting: str) -> None:

@@ -24,6 +24,7 @@ from streamavg._inputs.arrays import (
 from streamavg._inputs.arrow import read_text_folds
 from streamavg._inputs.keys import read_keys
 from streamavg._inputs.labels import Label, plain, quoted
+from streamavg._inputs.rounding import check_not_lost
 from streamavg._inputs.times import EPOCH, MICROSECOND
 
 FOLDS = 32
@@ -40,6 +41,8 @@ class Units(NamedTuple):
 
 def read_unit(value: object) -> tuple[int, str]:
     """One id's fold, and its kind."""
+    if type(value) is not int and type(value) is not str:
+        check_not_lost(value)
     code, kind = _hashed(plain(value))
     return code >> SHIFT, kind
 

@@ -328,6 +328,6 @@ def test_masked_times_are_not_taken_for_integers(dtype):
 def test_unusual_columns(column):
     values = column.to_list() if isinstance(column, pl.Series) else column.to_pylist()
     acc, wanted = Accumulator(), Accumulator()
-    acc.update_many(["x"] * len(values), column, w=[[2]] * len(values))
-    wanted.update_many(["x"] * len(values), values, w=2)
+    acc.update_many([("x",)] * len(values), column, w=[[2]] * len(values))
+    wanted.update_many([("x",)] * len(values), values, w=2)
     assert dumps(acc) == dumps(wanted)

@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from streamavg import Accumulator, Comparison, Grouped, Within
-from tests.library.reference import batch, refused
+from streamavg import Accumulator, Comparison, Grouped, ScoreAccumulator, Within
+from tests.library.reference import WINDOWS, at, batch, refused
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -93,3 +93,47 @@ def test_a_long_label_is_clipped_in_messages():
         with pytest.raises((TypeError, ValueError), match="xxx…") as caught:
             call()
         assert len(str(caught.value)) < 500
+
+
+@pytest.mark.parametrize("lost", [2.0**53, np.float32(2**24), np.str_("nan")], ids=repr)
+def test_one_key_or_id(lost):
+    groups, units = Grouped(), Accumulator(units=True)
+    for state, call in [
+        (groups, lambda: groups.update(lost, 1, 1)),
+        (groups, lambda: groups.update_many([lost], [1], [1])),
+        (units, lambda: units.update(1, 1, unit=lost)),
+        (units, lambda: units.update_many([1], [1], unit=[lost])),
+    ]:
+        with refused(state, "rounded|missing value"):
+            call()
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("tiny", [1e-30, 1e-19])
+def test_weights_that_are_all_lost_to_rounding(tiny, window):
+    acc, when = Accumulator(window=window, ignore=9), at(window, 0)
+    for w in (tiny, [tiny, 0, 1], np.float32([0, tiny, 1]), pa.array([tiny] * 3)):
+        with refused(acc, "multiply every weight"):
+            acc.update_many([1, 2, 9], [1, 1, 1], w, **when)
+    for w in (tiny, np.float32(tiny)):
+        with refused(acc, "multiply every weight"):
+            acc.update(1, 1, w, **when)
+    acc.update_many([1, 2], [1, 1], 0, **when)
+    acc.update_many([1, 2], [1, 2], [tiny, 1], **when)
+    acc.update(1, 1, tiny, **when)
+    acc.update_many([1], [1], [tiny], **when)
+    assert (acc.n, acc.accuracy()) == (6, 1)
+
+
+def test_tiny_weights_in_one_group_or_on_scores():
+    groups, scores = Grouped(), ScoreAccumulator()
+    groups.update("a", 1, 1)
+    with refused(groups, "multiply every weight"):
+        groups.update_many(["a", "b"], [1, 1], [1, 1], [1, 1e-30])
+    with refused(groups, "multiply every weight"):
+        groups.update("b", 1, 1, 1e-30)
+    groups.update_many(["a", "b", "b"], [1, 1, 1], [1, 1, 1], [1e-30, 1e-30, 1])
+    with refused(scores, "multiply every weight"):
+        scores.update_many([0, 1], [0.1, 0.9], 1e-30)
+    with refused(scores, "multiply every weight"):
+        scores.update(1, 0.9, 1e-30)

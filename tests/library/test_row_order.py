@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamavg import Accumulator, Grouped, Within
+from streamavg import Accumulator, Grouped, ScoreAccumulator, Within
 from tests.library.reference import batch, refused
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,6 +27,15 @@ def test_the_same_ids_in_another_order(ids):
             acc.update_many(y, p, flatten=flatten)
     assert batch(y, p.loc[y.index]).accuracy() == 1
     assert batch(y, p.to_numpy()).accuracy() == 0
+
+
+def test_scores_and_units():
+    y, other = pd.Series([0, 1], AB), pd.Series([1, 2], BA)
+    scores, units = ScoreAccumulator(), Accumulator(units=True)
+    with refused(scores, "same ids in another order"):
+        scores.update_many(y, other)
+    with refused(units, "same ids in another order"):
+        units.update_many(y, y, unit=other)
 
 
 def test_every_argument_is_checked():

@@ -1,6 +1,7 @@
 """One label in two types."""
 
 from datetime import UTC, date, datetime
+from enum import Enum
 from uuid import UUID
 
 import numpy as np
@@ -128,3 +129,22 @@ def test_an_interrupted_load_leaves_the_checks_on(interrupted):  # noqa: F811
         )
     with refused(acc, "two classes"):
         acc.update(True, True)
+
+
+@pytest.mark.parametrize("repeats", [1, 9000])
+@pytest.mark.parametrize(
+    "ids", [[1, 0], [True, False], [b"x", b"y"], [*Enum("Id", "x y")]], ids=str
+)
+def test_names_against_ids(ids, repeats):
+    for y, p in ((["spam", "ham"], ids), (ids, ["spam", "ham"])):
+        acc, groups = Accumulator(), Grouped()
+        with refused(acc, "names and the other ids"):
+            acc.update_many(y * repeats, p * repeats)
+        with refused(acc, "names and the other ids"):
+            acc.update(y[0], p[0])
+        with refused(groups, "names and the other ids"):
+            groups.update_many("key", y * repeats, p * repeats)
+        declared = Accumulator([*y, *p])
+        declared.update_many(y, p)
+        acc.update_many(y + p, y + y)
+        assert (declared.accuracy(), acc.accuracy()) == (0, 0.5)

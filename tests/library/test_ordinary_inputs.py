@@ -1,4 +1,4 @@
-"""Input that would give a wrong number is objected to, and ordinary input is counted."""
+"""Less usual forms of ordinary input are counted."""
 
 from datetime import date, datetime, timedelta
 
@@ -10,51 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 from ml_dtypes import bfloat16
 
-from streamavg import Accumulator, Grouped, ScoreAccumulator, Within
-from tests.library.reference import WINDOWS, at, batch, refused
+from streamavg import Accumulator, Grouped, Within
+from tests.library.reference import batch, refused
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 FRAMES = [pd.DataFrame, pl.DataFrame, pa.table]
-
-
-def warned(state, match):
-    """The block warns before its commit: as an error, the warning leaves the state as it was."""
-    return refused(state, match, UserWarning)
-
-
-@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
-@pytest.mark.parametrize("tiny", [1e-30, 1e-19])
-def test_weights_that_are_all_lost_to_rounding(tiny, window):
-    acc, when = Accumulator(window=window, ignore=9), at(window, 0)
-    for w in (tiny, [tiny, 0, 1], np.float32([0, tiny, 1]), pa.array([tiny] * 3)):
-        with warned(acc, "scale the weights up"):
-            acc.update_many([1, 2, 9], [1, 1, 1], w, **when)
-    for w in (tiny, np.float32(tiny)):
-        with warned(acc, "scale the weights up"):
-            acc.update(1, 1, w, **when)
-    acc.update_many([1, 2], [1, 1], 0, **when)
-    acc.update_many([1, 2], [1, 2], [tiny, 1], **when)
-    acc.update(1, 1, tiny, **when)
-    acc.update_many([1], [1], [tiny], **when)
-    assert (acc.n, acc.accuracy()) == (6, 1)
-
-
-def test_tiny_weights_in_one_group_or_on_scores():
-    groups, scores = Grouped(), ScoreAccumulator()
-    groups.update("a", 1, 1)
-    with warned(groups, "scale the weights up"):
-        groups.update_many(["a", "b"], [1, 1], [1, 1], [1, 1e-30])
-    with warned(groups, "scale the weights up"):
-        groups.update("b", 1, 1, 1e-30)
-    groups.update_many(["a", "b", "b"], [1, 1, 1], [1, 1, 1], [1e-30, 1e-30, 1])
-    with warned(scores, "scale the weights up"):
-        scores.update_many([0, 1], [0.1, 0.9], 1e-30)
-    with warned(scores, "scale the weights up"):
-        scores.update(1, 0.9, 1e-30)
-
-
-# Ordinary input
 
 
 @pytest.mark.parametrize("ordered", [False, True])
