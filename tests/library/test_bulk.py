@@ -23,6 +23,7 @@ def loops(monkeypatch):
     """The names of the compiled loops that ran, so that a test can show that it reached one."""
     ran = []
     for name in (
+        "count_bits",
         "count_grid",
         "count_margins",
         "weigh_grid",
@@ -333,3 +334,33 @@ def test_rows_in_order_of_time_are_cut_into_buckets(n, monkeypatch):
     window, w = Within(timedelta(seconds=7)), np.arange(n) / 8
     assert_same(batch(y, p, w, t=t, window=window), singly(y, p, w, t, window=window))
     assert bool(cuts) == (n >= 240)
+
+
+@pytest.mark.parametrize("n", [LARGE, 64 * 255 + 1, 40_000])
+def test_bools_and_masks(n, loops):
+    y, p = noisy([0, 1, 1, 1], n, np.uint8)
+    for sides in ((y, p), (y.view(bool), p.view(bool)), (np.ones(n, bool), p)):
+        assert_same(batch(*sides), singly(*sides))
+    assert loops == ["count_bits"] * 3
+    y[5] = 255
+    assert_same(batch(y, p, ignore=255), singly(y, p, ignore=255))
+
+
+@pytest.mark.parametrize("classes", [10, 300])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float_weights_are_rounded_as_one_at_a_time(classes, dtype, loops):
+    y, p = noisy(range(classes), dtype=np.int16)
+    w = (2 ** np.random.default_rng(0).uniform(-70, 12, N)).astype(dtype)
+    w[:6] = 1, 0, 2.0**-65, 3 * 2.0**-65, 2.0**-29 + 2.0**-65, 3 * 2.0**-29
+    assert_same(batch(y, p, w), singly(y, p, w))
+    assert loops == ["weigh_grid"]
+    for odd in (2.0**22, 2.0**40, -0.0):
+        w[-1] = odd
+        assert_same(batch(y, p, w), singly(y, p, w))
+    acc = Accumulator()
+    for bad in (np.nan, np.inf, -1e-30):
+        w[-1] = bad
+        with refused(acc, f"row {N - 1}: the weight is"):
+            acc.update_many(y, p, w)
+    with refused(acc, "w has"):
+        acc.update_many(y, p, w[1:])

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import Any, Literal, cast
 
 from streamavg._display.text import counted
-from streamavg._families.labels.bulk import preaggregate
+from streamavg._families.labels.bulk import can_defer, preaggregate
 from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.fast_path import FastPath
 from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.states import PlainState
 from streamavg._families.labels.view import CountsView
+from streamavg._inputs.arrays import check_length
 from streamavg._inputs.batch import Batch, read_batch
 from streamavg._inputs.columns import is_short_arrow
 from streamavg._inputs.decisions import read_scores
@@ -84,6 +85,11 @@ class Accumulator(FastPath, Reads, Stream):
         is_flat = flatten is False and unit is None and not self._settings.multilabel
         if is_flat and is_short_arrow(y_true) and is_short_arrow(y_pred):
             FastPath.update_many(self, y_true.to_pylist(), y_pred.to_pylist(), w, t=t)
+        elif is_flat and can_defer(w, self._settings):
+            batch = read_batch(self._settings, y_true, y_pred, None, t)
+            check_length("w", len(w), len(batch))
+            batch.given_weights = w
+            self._count(batch)
         else:
             self._count(read_batch(self._settings, y_true, y_pred, w, t, flatten), unit=unit)
 
@@ -103,7 +109,7 @@ class Accumulator(FastPath, Reads, Stream):
 
     def _count(self, batch: Batch, keys: object = None, unit: object = None) -> None:
         if not self._settings.units:  # before the lock is taken, so that threads need not wait
-            batch.summary = preaggregate(batch, self._settings)
+            batch.summary = preaggregate(batch, self._settings) or False
         super()._count(batch, keys, unit)
 
     def revert(self, y_true: object, y_pred: object, w: float = 1, *, unit: object = None) -> None:

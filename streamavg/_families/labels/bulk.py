@@ -1,23 +1,25 @@
 """Quick ways through a large batch. Each gives the same counts as the plain way."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from streamavg._core.commit import Plan
-from streamavg._families.labels.condense import count_grid, count_margins, sampled_range
+from streamavg._core.loops import exact_weights
+from streamavg._families.labels.condense import count_bits, count_grid, count_margins, sampled_range
 from streamavg._families.labels.condense_weights import fade_grid, weigh_grid
 from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.margins import count_indicators, count_lists
 from streamavg._families.labels.short_batches import BULK_ROWS
-from streamavg._inputs.arrays import Array, Words
+from streamavg._inputs.arrays import Array, Words, contiguous, read_weights
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label
 from streamavg._inputs.multilabel import Indicators
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.windows import Fading
+from streamavg._state.small_weights import SMALL_WEIGHT
 
 _GRID_BITS = 7  # a grid for 128 classes still fits the second-level cache
 _MOST_COLUMNS = 2**20 - 1  # so that no sample can have too many labels
@@ -76,11 +78,13 @@ def preaggregate(batch: Batch, settings: Settings) -> _Condensed | _Margins | _C
 
 def plan_batch(table: LabelledStore, batch: Batch) -> Plan:
     summary = preaggregate(batch, table.settings) if batch.summary is None else batch.summary
-    if summary is not None:
+    if summary:  # False where `preaggregate` was tried in vain
         try:
             return summary.plan(table)
         except (TypeError, ValueError):
             pass  # the whole batch raises the same, and can name the row
+    if batch.weights is None and batch.given_weights is not None:  # see `can_defer`
+        batch.weights = read_weights(batch.given_weights, len(batch)).exact
     if isinstance(batch.true, Indicators) or isinstance(batch.pred, Indicators):
         true, pred = (s.listed() if type(s) is Indicators else s for s in (batch.true, batch.pred))
         batch = Batch(
@@ -99,9 +103,8 @@ def _condense(batch: Batch, settings: Settings) -> _Condensed | _Margins | None:
     """Count within the range that a sample suggests or, failing that, within the true one."""
     assert isinstance(batch.true, Column)
     a, b = batch.true.values, batch.pred.values
-    plain = batch.weights is None and settings.window is None
-    if not (plain and a.dtype == b.dtype and a.dtype in _SMALL_TYPES):
-        a, b = a.astype(np.int64, copy=False), b.astype(np.int64, copy=False)
+    in_place = _SMALL_TYPES if settings.window is None else ()
+    a, b = (x if x.dtype in in_place else x.astype(np.int64, copy=False) for x in (a, b))
     try:
         return _count_within(a, b, *sampled_range(a, b), batch, settings)
     except IndexError:
@@ -118,6 +121,7 @@ def _count_within(
     """Raises IndexError for a value that is outside the range, once that is rounded up."""
     assert isinstance(batch.true, Column)
     low = 0 if 0 <= low <= high - low else low
+    are_bits = low == 0 and high <= 1 and a.itemsize == b.itemsize == 1
     bits = max((high - low).bit_length(), 2)
     low = min(low, 2**63 - (1 << bits))
     has_grid = bits <= _GRID_BITS and 8 * 4**bits <= len(a)
@@ -129,11 +133,10 @@ def _count_within(
         if faded is None:
             return None
         pairs, increments, times = faded
-    elif batch.weights is not None:
-        weighed = weigh_grid(a, b, low, bits, batch.weights) if has_grid else None
-        if weighed is None:
-            return None
-        pairs, increments = weighed
+    elif batch.weights is not None or batch.given_weights is not None:
+        return _weighed(a, b, low, bits, batch, not has_grid) if 16 << bits <= len(a) else None
+    elif are_bits:
+        pairs, increments = count_bits(a, b)
     elif has_grid:
         pairs, increments = count_grid(a, b, low, bits)
     elif 2 << bits > len(a):
@@ -148,6 +151,36 @@ def _count_within(
         repeats = counts[hits, 0].astype(np.int64)
     true, pred = Column(pairs[0], batch.true.labels), Column(pairs[1], batch.pred.labels)
     return _Condensed(Batch(true, pred, times=times, repeats=repeats), increments)
+
+
+def _weighed(
+    a: Array, b: Array, low: int, bits: int, batch: Batch, hits_only: bool
+) -> _Condensed | None:
+    """Sum the weights by pair or, where the pairs are too many, only those of each class's hits."""
+    given = batch.given_weights
+    if not isinstance(given, np.ndarray) or batch.rows is not None or len(given) != len(a):
+        return None
+    weights = contiguous(given, np.float32 if given.dtype == np.float32 else np.float64)
+    if (sums := weigh_grid(a, b, low, bits, weights, hits_only)) is None:
+        return None
+    pairs, increments, left = sums
+    true, pred = (
+        Column(np.concatenate([values[left], summed]), side.labels)
+        for values, summed, side in zip((a, b), pairs, (batch.true, batch.pred), strict=True)
+    )
+    words = exact_weights(np.concatenate([weights[left], np.zeros(len(increments))]))
+    return _Condensed(Batch(true, pred, words), increments)
+
+
+def can_defer(w: object, settings: Settings) -> TypeGuard[Array]:
+    """Whether these weights may stand in a batch as `given_weights` alone, unchecked and unrounded.
+
+    Rounding them first takes longer than summing them. `plan_batch` makes up for it where needed.
+    """
+    if type(w) is not np.ndarray or w.dtype.char not in "fd" or w.ndim != 1 or len(w) < BULK_ROWS:
+        return False
+    is_plain = not (settings.window or settings.units or settings.multilabel or settings.ignore)
+    return is_plain and bool(w[:64].max() >= SMALL_WEIGHT)
 
 
 def _sum_indicators(true: Indicators, pred: Indicators, settings: Settings) -> CountStore | None:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from streamavg._core.count cimport Increment
+from streamavg._core.memory cimport View
 
 
 cdef extern from *:
@@ -14,6 +15,15 @@ cdef enum:
     CHUNK = 4096  # rows whose mistakes are still in the first-level cache when they are counted
 
 cdef object out_of_range()
+
+
+@cython.final
+cdef class Side:
+    cdef View held
+    cdef Py_ssize_t item
+    cdef bint is_unsigned
+
+    cdef const int64_t* block(self, Py_ssize_t start, Py_ssize_t n, int64_t* room) noexcept nogil
 
 
 @cython.final

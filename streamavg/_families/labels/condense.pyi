@@ -1,10 +1,15 @@
-from typing import final
+from typing import Self, final
 
 from streamavg._inputs.arrays import Array, Ints, Words
 
 @final
 class CellList: ...
 
+@final
+class Side:
+    def __new__(cls, values: Array, n: int) -> Self: ...
+
+def count_bits(true: Array, pred: Array) -> tuple[Ints, Words]: ...
 def sampled_range(true: Array, pred: Array) -> tuple[int, int]: ...
 def count_grid(true: Array, pred: Array, low: int, bits: int) -> tuple[Ints, Words]: ...
 def count_margins(

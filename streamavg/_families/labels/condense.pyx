@@ -8,6 +8,7 @@ range, so an array that another thread writes to does no harm.
 
 cimport cython
 from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from streamavg._core.count cimport Increment, Margins, exact
 from streamavg._core.memory cimport View, memory, prefetch, view
@@ -82,49 +83,58 @@ cdef Py_ssize_t run_typed(Job job, const Small* true, const Small* pred, Py_ssiz
     return count_rows(job, MARGINS, 0, true, pred, n)
 
 
+cdef inline void widen(const Small* values, Py_ssize_t n, int64_t* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = values[i]
+
+
 @cython.final
-@cython.internal
-cdef class Sides:
-    """The truths and the predictions: contiguous arrays of one `Small` type."""
+cdef class Side:
+    """The truths or the predictions: a contiguous array of a `Small` type."""
 
-    cdef View true, pred
-    cdef Py_ssize_t n, item
-    cdef bint is_unsigned
+    def __cinit__(self, values, Py_ssize_t n):
+        self.item, self.is_unsigned = values.itemsize, values.dtype.kind == "u"
+        self.held = view(values, self.item, n)
 
-    def __cinit__(self, true, pred):
-        self.n, self.item, self.is_unsigned = len(true), true.itemsize, true.dtype.kind == "u"
-        self.true, self.pred = view(true, self.item, self.n), view(pred, self.item, self.n)
-
-    cdef Py_ssize_t run(self, Job job, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
-        cdef void* a = <char*>self.true.data + start * self.item
-        cdef void* b = <char*>self.pred.data + start * self.item
+    cdef const int64_t* block(self, Py_ssize_t start, Py_ssize_t n, int64_t* room) noexcept nogil:
+        """`n` values as int64: in place if they are, or else copied to `room`."""
+        cdef void* values = <char*>self.held.data + start * self.item
+        if self.item == 8:
+            return <int64_t*>values
         if self.is_unsigned:
-            return run_typed(job, <uint8_t*>a, <uint8_t*>b, n)
-        if self.item == 1:
-            return run_typed(job, <int8_t*>a, <int8_t*>b, n)
-        if self.item == 2:
-            return run_typed(job, <int16_t*>a, <int16_t*>b, n)
-        if self.item == 4:
-            return run_typed(job, <int32_t*>a, <int32_t*>b, n)
-        return run_typed(job, <int64_t*>a, <int64_t*>b, n)
+            widen(<uint8_t*>values, n, room)
+        elif self.item == 1:
+            widen(<int8_t*>values, n, room)
+        elif self.item == 2:
+            widen(<int16_t*>values, n, room)
+        else:
+            widen(<int32_t*>values, n, room)
+        return room
 
-    cdef int64_t value(self, void* side, Py_ssize_t i) noexcept:
-        if self.item == 1:
-            return (<uint8_t*>side)[i] if self.is_unsigned else <int64_t>(<int8_t*>side)[i]
-        if self.item == 2:
-            return (<int16_t*>side)[i]
-        return (<int32_t*>side)[i] if self.item == 4 else (<int64_t*>side)[i]
+
+cdef Py_ssize_t run(Job job, Side true, Side pred, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    """Count up to CHUNK rows. Sides of one common type are read in place."""
+    cdef int64_t[2][CHUNK] room
+    cdef void* a = <char*>true.held.data + start * true.item
+    cdef void* b = <char*>pred.held.data + start * pred.item
+    if true.is_unsigned and pred.is_unsigned:
+        return run_typed(job, <uint8_t*>a, <uint8_t*>b, n)
+    if true.item == 4 and pred.item == 4:
+        return run_typed(job, <int32_t*>a, <int32_t*>b, n)
+    return run_typed(job, <int64_t*>true.block(start, n, room[0]), <int64_t*>pred.block(start, n, room[1]), n)
 
 
 def sampled_range(true, pred):
     """The lowest and the highest of some hundreds of the values, the last row's among them."""
-    cdef Sides sides = Sides(true, pred)
-    cdef Py_ssize_t i = sides.n - 1
-    cdef int64_t a, b, low = INT64_MAX, high = -INT64_MAX - 1
+    cdef Py_ssize_t n = len(true), i = n - 1
+    cdef Side truths = Side(true, n), predictions = Side(pred, n)
+    cdef int64_t a, b, room, low = INT64_MAX, high = -INT64_MAX - 1
     while i >= 0:
-        a, b = sides.value(sides.true.data, i), sides.value(sides.pred.data, i)
+        a = truths.block(i, 1, &room)[0]
+        b = predictions.block(i, 1, &room)[0]
         low, high = min(low, a, b), max(high, a, b)
-        i = max(i - (sides.n // 128 | 1), 0) if i else -1
+        i = max(i - (n // 128 | 1), 0) if i else -1
     return low, high
 
 
@@ -144,14 +154,16 @@ cdef class CellList:
 
 def count_grid(true, pred, int64_t low, int bits):
     """The pairs that occur, as a row of truths and a row of predictions, and their increments."""
-    cdef Sides sides = Sides(true, pred)
-    cdef Py_ssize_t i, listed, cells = 1 << 2 * bits
+    cdef Py_ssize_t i, n = len(true), start = 0, listed = 0, cells = 1 << 2 * bits
+    cdef Side truths = Side(true, n), predictions = Side(pred, n)
     cdef int64_t times
     cdef int lane
     counters = np.zeros(cells * LANES, np.uint32)
     cdef Job job = Job(GRID, low, 1 << bits, <uint32_t*>memory(counters), 0, NULL)
     with nogil:
-        listed = sides.run(job, 0, sides.n)
+        while start < n and listed >= 0:
+            listed = run(job, truths, predictions, start, min(<Py_ssize_t>CHUNK, n - start))
+            start += CHUNK
     if listed < 0:
         raise out_of_range()
     cdef CellList result = CellList(cells, low, bits)
@@ -163,24 +175,63 @@ def count_grid(true, pred, int64_t low, int bits):
     return result.arrays()
 
 
+def count_bits(true, pred):
+    """`count_grid` for two arrays of bytes that are 0 or 1, in a loop that takes whole vectors."""
+    cdef Py_ssize_t i, block, n = len(true)
+    cdef View held_true = view(true, 1, n), held_pred = view(pred, 1, n)
+    cdef const uint8_t* a = <uint8_t*>held_true.data
+    cdef const uint8_t* b = <uint8_t*>held_pred.data
+    cdef int64_t truths = 0, predictions = 0, both = 0
+    cdef uint8_t[3][64] sums  # of each 64th row, over too few rows to overflow
+    cdef uint8_t[64] marks
+    cdef uint8_t x, y, seen = 0
+    cdef int k
+    with nogil:
+        for block in range((n + 64 * 255 - 1) // (64 * 255)):
+            memset(sums, 0, sizeof(sums))
+            memset(marks, 0, sizeof(marks))
+            i = block * 64 * 255
+            while i + 64 <= min(n, (block + 1) * 64 * 255):
+                for k in range(64):
+                    sums[0][k] += a[i + k]
+                    sums[1][k] += b[i + k]
+                    sums[2][k] += a[i + k] & b[i + k]
+                    marks[k] |= a[i + k] | b[i + k]
+                i += 64
+            for k in range(64):
+                truths, predictions, both = truths + sums[0][k], predictions + sums[1][k], both + sums[2][k]
+                seen |= marks[k]
+        for i in range(n - n % 64, n):
+            x, y = a[i], b[i]
+            truths, predictions, both, seen = truths + x, predictions + y, both + (x & y), seen | x | y
+    counts = n - truths - predictions + both, predictions - both, truths - both, both
+    if seen > 1 or min(counts) < 0:  # the latter if another thread is writing to the arrays
+        raise out_of_range()
+    cdef CellList result = CellList(4, 0, 1)
+    for i in range(4):
+        result.append(i, Increment(exact(counts[i], 0), counts[i], 0))
+    return result.arrays()
+
+
 def count_margins(true, pred, int64_t low, int bits, bint with_pairs):
     """A row of (tp, fp, fn) for each value and, `with_pairs`, the mistakes.
 
     A mistake is (truth - low) << 32 | (prediction - low).
     """
-    cdef Sides sides = Sides(true, pred)
+    cdef Py_ssize_t n = len(true)
+    cdef Side truths = Side(true, n), predictions = Side(pred, n)
     cdef Py_ssize_t i, start = 0, listed = 0, kept = 0, span = <Py_ssize_t>1 << bits
     cdef Py_ssize_t lane_step = span if bits <= LANE_BITS else 0
     cdef int lane, lanes = LANES if lane_step else 1
     supports, counts = np.zeros(span * lanes, np.uint32), np.zeros((span, 3), np.uint32)
-    mistakes = np.empty(sides.n if with_pairs else CHUNK, np.int64)
+    mistakes = np.empty(n if with_pairs else CHUNK, np.int64)
     cdef Margins* margins = <Margins*>memory(counts)
     cdef Job job = Job(
         MARGINS, low, span, <uint32_t*>memory(supports), lane_step, <uint64_t*>memory(mistakes)
     )
     with nogil:
-        while start < sides.n and listed >= 0:
-            listed = sides.run(job, start, min(<Py_ssize_t>CHUNK, sides.n - start))
+        while start < n and listed >= 0:
+            listed = run(job, truths, predictions, start, min(<Py_ssize_t>CHUNK, n - start))
             for i in range(listed):
                 margins[job.mistakes[i] >> 32].fn += 1
                 margins[<uint32_t>job.mistakes[i]].fp += 1

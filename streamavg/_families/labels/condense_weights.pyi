@@ -1,9 +1,9 @@
-from streamavg._inputs.arrays import Ints, Words
+from streamavg._inputs.arrays import Array, Ints, Words
 from streamavg._inputs.times import Times
 
 def weigh_grid(
-    true: Ints, pred: Ints, low: int, bits: int, weights: Words
-) -> tuple[Ints, Words] | None: ...
+    true: Array, pred: Array, low: int, bits: int, weights: Array, hits_only: bool
+) -> tuple[Ints, Words, Ints] | None: ...
 def fade_grid(
     true: Ints,
     pred: Ints,

@@ -1,22 +1,28 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
-"""As `condense.count_grid`, for int64 labels with weights, given or faded."""
+"""As `condense.count_grid`, with weights, given or faded."""
 
 from libc.math cimport exp2, fabs
-from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
-from streamavg._core.clock cimport Instant, is_later
+from streamavg._core.clock cimport ROUNDER, Instant, as_integer, is_later
 from streamavg._core.count cimport (
-    Count, Increment, MOST_WEIGHT, bump, exact, is_one, is_zero, scaled, to_double,
+    Count, Increment, bump, exact, is_one, is_zero, scaled, to_double,
 )
 from streamavg._core.memory cimport View, memory, prefetch, view
-from streamavg._families.labels.condense cimport CellList, LINE, out_of_range, unlikely
+from streamavg._families.labels.condense cimport CellList, LINE, Side, out_of_range, unlikely
 
 import numpy as np
 
 
 cdef enum:
+    STRIP = 64  # rows whose weights are split at a time
     STEP_BITS = 10
     REACH = 256  # half-lives, either way from a reference time, over which factors are summed
+
+ctypedef fused Real:
+    float
+    double
 
 ctypedef struct FadedCell:
     Increment increment
@@ -39,37 +45,99 @@ cdef inline double power_of_two(double x) noexcept nogil:
     return step.value * (1 + r * (ln2 + r * (ln2 * ln2 / 2 + r * (ln2 * ln2 * ln2 / 6))))
 
 
-def weigh_grid(true, pred, int64_t low, int bits, weights):
-    """The pairs that occur and their increments, or None for weights so large that a sum could wrap."""
-    cdef Py_ssize_t i, n = len(true), cells = 1 << 2 * bits
-    cdef View held_true = view(true, 8, n), held_pred = view(pred, 8, n)
-    cdef View held_weights = view(weights, sizeof(Count), n)
-    sums = np.zeros((cells, 4), np.uint64)
-    cdef Increment* grid = <Increment*>memory(sums)
-    cdef Increment* cell
-    cdef uint64_t* truths = <uint64_t*>held_true.data
-    cdef uint64_t* predictions = <uint64_t*>held_pred.data
-    cdef Count* given = <Count*>held_weights.data
-    cdef uint64_t a = 0, b = 0, wholes = 0, span = 1 << bits
-    cdef Count weight
+ctypedef struct Sums:  # of a cell's weights, each as coarse * 2**-28 + fine * 2**-64
+    int64_t coarse, fine
+    uint64_t samples  # and in its high half, how many of them do not weigh 1
+
+
+ctypedef struct Strip:  # the same for each of some rows, by column
+    int64_t[STRIP] coarse, fine
+    uint64_t[STRIP] samples
+
+
+cdef inline uint64_t split_weights(const Real* weights, Py_ssize_t n, Strip* out) noexcept nogil:
+    """Round as `rounded` does, but in whole vectors. Returns a bound on the coarse parts.
+
+    That is 2**50 or more for a weight that is NaN, negative, or 2**22 or more.
+    """
+    cdef Py_ssize_t i
+    cdef double weight, scaled, coarse
+    cdef uint64_t raw, bound = 0
+    for i in range(n):
+        weight = weights[i]
+        memcpy(&raw, &weight, 8)
+        scaled = weight * 2.0**28
+        coarse = (scaled + ROUNDER) - ROUNDER
+        out.coarse[i], out.fine[i] = as_integer(scaled), as_integer((scaled - coarse) * 2.0**36)
+        bound |= as_integer(scaled) | raw >> 63 << 63
+        raw ^= 0x3FF0000000000000ULL  # now 0 for a weight of 1
+        out.samples[i] = (raw | -raw) >> 63 << 32 | 1
+    return bound
+
+
+def weigh_grid(true, pred, int64_t low, int bits, weights, bint hits_only):
+    """The pairs that occur, their increments, and the numbers of the rows that are left.
+
+    With `hits_only`, the mistakes are left. Returns None unless the float weights are all in order, and
+    small enough for these sums.
+    """
+    cdef Py_ssize_t i, size, n = len(true), start = 0, left = 0, item = weights.itemsize
+    cdef uint64_t a, b, span = <uint64_t>1 << bits, cells = span if hits_only else span * span
+    cdef uint64_t outside = 0, largest = 0
+    cdef Side truths = Side(true, n), predictions = Side(pred, n)
+    cdef View given = view(weights, item, n)
+    sums, rows = np.zeros((cells + 1, 3), np.int64), np.empty(n if hits_only else 0, np.int64)
+    cdef Sums* grid = <Sums*>memory(sums)
+    cdef int64_t* mistakes = <int64_t*>memory(rows)
+    cdef int64_t[2][STRIP] room
+    cdef uint64_t[STRIP] places
+    cdef Strip parts
+    cdef Sums* cell
+    cdef const int64_t* true_block
+    cdef const int64_t* pred_block
     with nogil:
-        for i in range(n):
-            a, b, weight = truths[i] - low, predictions[i] - low, given[i]
-            if unlikely(a | b >= span):
+        while start < n:
+            size = min(<Py_ssize_t>STRIP, n - start)
+            true_block, pred_block = truths.block(start, size, room[0]), predictions.block(start, size, room[1])
+            for i in range(STRIP // LINE):
+                prefetch(<const void*>(<size_t>(true_block + LINE * i) + 2048))
+                prefetch(<const void*>(<size_t>(pred_block + LINE * i) + 2048))
+                prefetch(<const void*>(<size_t>given.data + (start + LINE * i) * item + 2048))
+            if item == 4:
+                largest |= split_weights(<float*>given.data + start, size, &parts)
+            else:
+                largest |= split_weights(<double*>given.data + start, size, &parts)
+            for i in range(size):
+                a, b = true_block[i] - <uint64_t>low, pred_block[i] - <uint64_t>low
+                outside |= (a | b) >> bits
+                places[i] = a << bits | b
+            if outside:
                 break
-            cell = grid + a * span + b
-            bump(&cell.weight, weight, False)
-            cell.n += 1
-            cell.weighted += not is_one(weight)
-            wholes |= weight.whole
-    if a | b >= span:
+            for i in range(size if hits_only else 0):  # a mistake goes to a spare cell
+                a, b = places[i] >> bits, places[i] & (span - 1)
+                places[i] = a ^ ((a ^ cells) & -<uint64_t>(a != b))
+                mistakes[left] = start + i
+                left += a != b
+            for i in range(size):
+                cell = grid + places[i]
+                cell.coarse += parts.coarse[i]
+                cell.fine += parts.fine[i]
+                cell.samples += parts.samples[i]
+            start += size
+    if outside:
         raise out_of_range()
-    if wholes >= MOST_WEIGHT // n:
+    if n >> 27 or largest >> 50 or largest >= <uint64_t>INT64_MAX // n:
         return None
     cdef CellList result = CellList(cells, low, bits)
-    for i in range(cells):
-        result.append(i, grid[i])
-    return result.arrays()
+    cdef Count weight
+    for i in range(<Py_ssize_t>cells):
+        cell = grid + i
+        weight = exact(cell.coarse >> 28, <uint64_t>cell.coarse << 36)
+        bump(&weight, exact(-<uint64_t>(cell.fine < 0), cell.fine), False)
+        result.append(
+            i * (span + 1) if hits_only else i, Increment(weight, <uint32_t>cell.samples, cell.samples >> 32)
+        )
+    return *result.arrays(), rows[:left]
 
 
 ctypedef struct FadeJob:
