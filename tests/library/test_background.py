@@ -64,6 +64,7 @@ def test_the_report_and_the_explanation():
     acc = batch(TRUE, PRED, background="no")
     assert "The averages leave out the background ('no')." in str(acc.report())
     assert acc.report().to_dict()["macro avg"]["support"] == (TRUE != "no").sum()
+    assert "('No') never occurs" in str(batch(TRUE, PRED, background="No").report())
     why = acc.explain()
     assert (why.macro, why.micro) == (acc.f1("macro"), acc.f1("micro"))
     assert sorted(why.shares) == RELATIONS

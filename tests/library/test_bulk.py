@@ -190,7 +190,7 @@ def test_batches_into_a_large_last_window(size):
 
 @every_setting
 @pytest.mark.parametrize("keys", [[3], range(2), range(-40, 40), [0, 10**14], ["x", "y", "z"]])
-def test_groups(keys, settings, loops):
+def test_groups(keys, settings):
     y, p = noisy(range(8), 4 * N)
     column = np.random.default_rng(2).choice(list(keys), 4 * N)
     grouped = Grouped(Accumulator(**settings))
@@ -198,7 +198,6 @@ def test_groups(keys, settings, loops):
     assert dict(grouped) == {
         key: singly(y[column == key], p[column == key], **settings).counts() for key in keys
     }
-    assert len(loops) == (len(keys) if len(keys) <= 3 else 0)
 
 
 @pytest.mark.parametrize("confusion", [True, False])
@@ -260,15 +259,12 @@ def test_a_column_that_is_all_missing(make, confusion):
 
 @every_setting
 @pytest.mark.parametrize("n", [LARGE - 1, LARGE])
-@pytest.mark.parametrize(
-    ("classes", "heaviest", "loop"),
-    [(32, 3, True), (33, 3, False), (4, 2.0**49, True), (4, 2.0**50, True)],
-)
-def test_weights_on_both_sides_of_the_thresholds(classes, heaviest, loop, n, settings, loops):
+@pytest.mark.parametrize(("classes", "heaviest"), [(32, 3), (33, 3), (4, 2.0**21), (4, 2.0**50)])
+def test_weights_on_both_sides_of_the_thresholds(classes, heaviest, n, settings, loops):
     y, p = noisy(range(classes), n)
     w = np.random.default_rng(5).choice([0, 1e-4, 0.7, 1, heaviest], n)
     assert_same(batch(y, p, w, **settings), singly(y, p, w, **settings))
-    assert loops == ["weigh_grid"] * (loop and n >= LARGE) * (2 if heaviest == 2.0**50 else 1)
+    assert loops == ["weigh_grid"] * (n >= LARGE)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -96,7 +96,9 @@ def _read_columns(metrics: Iterable[str] | None) -> dict[str, Ratio]:
 def _left_out(view: CountsView) -> list[str]:
     """A note on the classes that have a row, and no part in the averages."""
     if len(view.averaged.labels) == len(view.members.labels):
-        return []
+        if view.empty or not view.background:
+            return []
+        return [f"The background ({few_names(in_order(view.background))}) never occurs."]
     averaged = set(view.averaged.labels)
     names = few_names([label for label in view.ordered.labels if label not in averaged])
     if view.of_groups:
