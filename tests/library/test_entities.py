@@ -286,6 +286,7 @@ def test_reads():
     assert acc.fbeta("micro", beta=2) == pytest.approx(15 / 21)
     assert acc.f1("macro", labels=["LOC"]) == 1
     assert acc.explain().gap == pytest.approx(2 / 3 - 1 / 2)
+    assert "of the mentions" in " ".join(str(acc.explain()).split())
     values = acc.metrics()
     assert (values["n"], values["precision_micro"], "accuracy" in values) == (4, 0.6, False)
     assert repr(acc) == "<EntityAccumulator(): 4 sentences, 2 types>"

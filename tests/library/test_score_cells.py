@@ -9,8 +9,8 @@ import pytest
 
 from streamavg import Grouped, ScoreAccumulator
 from streamavg._core.commit import commit
+from streamavg._families.scores.cells.roc import roc_aucs
 from streamavg._families.scores.cells.store import ScoreCells
-from streamavg._families.scores.cells.survey import roc_aucs
 from streamavg._families.scores.family import Scores
 from streamavg._inputs.twins import recounting
 from streamavg._state.names import NAMES
@@ -171,8 +171,9 @@ def test_values_are_the_snapshots(case, zero_division):
 
 
 @pytest.mark.parametrize("make", [one_column, logits])
-def test_the_roc_auc_of_small_cells_comes_from_their_logs(make):
-    rng, settings = np.random.default_rng(0), ScoreAccumulator(max_bins=500)._settings
+@pytest.mark.parametrize("max_bins", [1, 7, 60, 500, None])
+def test_the_roc_auc_of_small_cells_comes_from_their_logs(make, max_bins):
+    rng, settings = np.random.default_rng(0), ScoreAccumulator(max_bins=max_bins)._settings
     cells, numbers = ScoreCells(settings), rng.zipf(1.6, 2000) % 40
     commit(cells.plan(FAMILY.read_batch(settings, *make(rng, 2000)), numbers))
     commit(cells.plan_one(2, 1, 0.5, 3))
@@ -180,7 +181,7 @@ def test_the_roc_auc_of_small_cells_comes_from_their_logs(make):
     expected = [
         FAMILY.snapshot(cells.store(cell), frozenset()).roc_auc("binary") for cell in every[:, None]
     ]
-    assert np.flatnonzero(roc_aucs(cells, every) == -1).tolist() == [1, 2]  # large; weighted
+    assert roc_aucs(cells, every)[1] == 1  # only the cell with a weight needs a table
     [found] = cells.values([Read(NAMES["roc_auc_binary"], 1, 0.0)], every, frozenset())
     np.testing.assert_array_equal(found, expected)
 
@@ -235,7 +236,7 @@ def test_only_the_latest_plan_commits():
 
 def test_a_cell_becomes_a_table_once_that_is_smaller():
     rng, settings = np.random.default_rng(0), ScoreAccumulator(max_bins=2000)._settings
-    cells, numbers = ScoreCells(settings), np.repeat([0, 1, 2], [3000, 3000, 5000])
+    cells, numbers = ScoreCells(settings), np.repeat([0, 1, 2], [3000, 3000, 9000])
     scores = rng.random(len(numbers))
     scores[numbers == 1] = scores[numbers == 1].round(1)
     commit(cells.plan(FAMILY.read_batch(settings, scores > 0.4, scores), numbers))

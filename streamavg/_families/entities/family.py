@@ -10,8 +10,11 @@ from streamavg._families.entities.settings import (
     load_entity_settings,
     write_entity_settings,
 )
+from streamavg._families.labels.cells import LabelCells
+from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.states import ConfusionStore
+from streamavg._families.labels.view import CountsView
 from streamavg._inputs.batch import Batch, line_up
 from streamavg._inputs.labels import Label
 from streamavg._state.protocols import Family, State
@@ -69,6 +72,12 @@ class Entities(Family):
     def new_state(self, settings: EntitySettings) -> State:
         return _LABELS.new_state(settings)
 
+    def new_cells(self, settings: EntitySettings) -> LabelCells:
+        return _LABELS.new_cells(settings)
+
+    def count_classes(self, cells: LabelCells) -> int:
+        return _LABELS.count_classes(cells)
+
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> EntityCounts:
         return EntityCounts._of(store.snapshot())
 
@@ -81,5 +90,5 @@ class Entities(Family):
     def report_groups(
         self, groups: Mapping[Label, EntityCounts], zero_division: float, pos_label: Label
     ) -> GroupReport:
-        as_labels = {key: _LABELS.snapshot(x._store, frozenset()) for key, x in groups.items()}
+        as_labels = {key: Counts._of(CountsView(x._store)) for key, x in groups.items()}
         return _LABELS.report_groups(as_labels, zero_division, pos_label)

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t
 
 from streamavg._core.commit cimport Plan
 from streamavg._core.count cimport Count
@@ -7,6 +7,10 @@ from streamavg._families.scores.block cimport Block, Layout
 from streamavg._families.scores.cells.log cimport Log, Run
 from streamavg._families.scores.cells.sums cimport Buffer, Sum
 from streamavg._families.scores.table cimport Table
+
+
+cdef enum:
+    MOST_ROWS = 1 << 16  # samples that a cell with no table may have, whatever its bins
 
 
 cdef struct Gain:  # what a plan adds to a row of the vocabulary
@@ -31,6 +35,7 @@ cdef class CellLogs:
 
     cdef Sum new_sum(self)
     cdef Table table_of(self, Sum total, const int64_t* cells, Py_ssize_t count)
+    cdef Table table_to_read(self, Sum total, int64_t cell)
     cdef int begin(self) except -1
     cdef Log* touch(self, int64_t cell) except NULL
     cdef Gain* gain(self, Py_ssize_t row) except NULL

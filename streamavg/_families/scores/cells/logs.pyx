@@ -17,13 +17,12 @@ from streamavg._families.scores.keys cimport bits_of
 from streamavg._families.scores.planning cimport Change
 from streamavg._families.scores.reading cimport sample_block
 from streamavg._families.scores.store cimport ScoreTable
-from streamavg._families.scores.table cimport COUNTED, TOP, WEIGHT, Table, mention
+from streamavg._families.scores.table cimport COUNTED, WEIGHT, Table, mention
 
 import numpy as np
 
 cdef enum:
     SMALL_LOG = 1 << 14  # bytes: a table is seldom smaller than this
-    MOST_ROWS = 1 << 15  # samples that a cell with no table may have, whatever its bins
     PROBED = 512  # scores that tell whether many are tied
     AHEAD = 16
 
@@ -94,6 +93,12 @@ cdef class CellLogs:
                 total.add(self.logs + cells[i])
         return total.total()
 
+    cdef Table table_to_read(self, Sum total, int64_t cell):
+        """One cell's table, which the caller must not change."""
+        if self.tables and cell in self.tables and not self.logs[cell].size:
+            return self.tables[cell]
+        return self.table_of(total, &cell, 1)
+
     # Planning
 
     cdef int begin(self) except -1:
@@ -163,7 +168,6 @@ cdef class CellLogs:
         cdef Py_ssize_t i, size = sample_size(&run, block.marks != NULL), n = block.n
         cdef const int32_t* truths = block.truths
         cdef Log* log
-        cdef char* at
         self.count_gains(block)
         self.met.size = 0
         for i in range(n):  # first the room that each log needs
@@ -249,10 +253,13 @@ cdef class CellLogs:
         return 0
 
     cdef bint needs_table(self, int64_t cell) except -1:
-        """A bin takes about three times the room of a score in a log."""
+        """A bin takes about three times the room of a score in a log.
+
+        A cell that one batch has filled may get no more, so it is given longer.
+        """
         cdef Table vocabulary = self.vocabulary
-        cdef Py_ssize_t limit = min(vocabulary.limit_for(vocabulary.live), MOST_ROWS // 2)
-        if cell in self.tables or self.logs[cell].n > 2 * limit:
+        cdef Py_ssize_t limit = min(vocabulary.limit_for(vocabulary.live), MOST_ROWS // 4)
+        if cell in self.tables or self.logs[cell].n > (2 if self.logs[cell].due else 4) * limit:
             return True
         return repeats_itself(self.logs + cell, vocabulary.multilabel)
 

@@ -246,7 +246,7 @@ def export(CellLogs cells not None, int64_t count):
     sizes, tables = np.zeros(count, np.int64), {}
     cdef View held = view(sizes, 8)
     for cell in range(min(count, cells.count)):
-        table, start = cells.table_of(total, &cell, 1), facts.size // sizeof(Fact)
+        table, start = cells.table_to_read(total, cell), facts.size // sizeof(Fact)
         if not is_exact(table):
             tables[cell] = table
             continue

@@ -1,28 +1,22 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
 """What many cells' metrics are made of, in one pass over them, with no snapshots."""
 
-from libc.math cimport NAN, isnan
-from libc.stdint cimport INT64_MAX, int32_t, int64_t
-from libc.string cimport memcpy
+from libc.math cimport NAN
+from libc.stdint cimport int64_t
 
-from streamavg._core.count cimport Count, bump, exact, faded, is_zero, minus, to_double
-from streamavg._core.memory cimport View, memory, prefetch, view
-from streamavg._families.scores.areas cimport precision_of, roc_of, roc_of_samples
+from streamavg._core.count cimport Count, bump, exact, minus, to_double
+from streamavg._core.memory cimport View, view
+from streamavg._families.scores.areas cimport precision_of, roc_of
 from streamavg._families.scores.bins cimport is_wide, listed_weights, slot_at, weight_in
-from streamavg._families.scores.cells.log cimport RUN, Fact, Log, Run, int_at, run_size, sample_size
-from streamavg._families.scores.cells.log cimport score_in
 from streamavg._families.scores.cells.logs cimport CellLogs
 from streamavg._families.scores.cells.sums cimport Buffer, Sum
-from streamavg._families.scores.keys cimport KEY_OF_HALF, key_of, key_of_probability
+from streamavg._families.scores.keys cimport KEY_OF_HALF
 from streamavg._families.scores.table cimport BRIER, COUNTED, IMPROBABLE, LOG_LOSS, WEIGHT, WEIGHTED
 from streamavg._families.scores.table cimport Row, Table
 
 import numpy as np
 
 from streamavg._families.scores.view import Bins, pooled
-
-cdef enum:
-    FEW_KEYS = 20  # are sorted in place, with no call to numpy
 
 
 cdef struct Sums:  # of one cell. values.py has the same fields, as it has those of Task.
@@ -61,7 +55,7 @@ def survey(CellLogs cells not None, numbers, bint with_areas, pooling):
     cdef dict index = cells.vocabulary.index
     positive = cells.vocabulary.settings.positive
     for i in range(given.size):
-        table, parts = cells.table_of(total, <int64_t*>given.data + i, 1), {}
+        table, parts = cells.table_to_read(total, (<int64_t*>given.data)[i]), {}
         own = <Sums*>sums.extend(sizeof(Sums))
         own.weight = to_double(table.totals[WEIGHT], False)
         own.improbable = to_double(table.totals[IMPROBABLE], False)
@@ -136,78 +130,4 @@ cdef int list_pairs(Table table, int64_t cell, dict index, Buffer pairs) except 
             pair.cell, pair.truth = cell, index[table.labels[(slot[0] >> 32) - 1]]
             pair.highest = -1 if highest < 0 else index[table.labels[highest]]
             pair.weight = weight_in(slot, is_wide(&table.pairs), 0)
-    return 0
-
-
-def roc_aucs(CellLogs cells not None, numbers):
-    """For one column of scores, each cell's ROC AUC, by sorting the samples in its log.
-
-    It is -1 for a cell that has more than unweighted samples, or so many that they may share bins.
-    """
-    cdef View given = view(np.ascontiguousarray(numbers, np.int64), 8)
-    cdef const int64_t* listed = <int64_t*>given.data
-    cdef Table vocabulary = cells.vocabulary
-    cdef int32_t positive = vocabulary.index[vocabulary.settings.positive]
-    cdef Py_ssize_t i, room = min(vocabulary.limit_for(2), cells.sizes(numbers).max(initial=0))
-    result, keys = np.full(given.size, -1.0), np.empty(2 * room + 2, np.int64)
-    cdef double* out = <double*>memory(result)
-    cdef int64_t* negatives = <int64_t*>memory(keys)
-    cdef int64_t* positives = negatives + room + 1
-    cdef Py_ssize_t found
-    cdef const Log* log
-    for i in range(given.size):
-        if not 0 <= listed[i] < cells.count or cells.logs[listed[i]].n > room:
-            continue
-        log = cells.logs + listed[i]
-        if i + 4 < given.size and 0 <= listed[i + 4] < cells.count:
-            prefetch(cells.logs[listed[i + 4]].items)
-        found = split_keys(log, positive, negatives, positives)
-        if found >= 0:
-            sort_keys(keys, negatives, 0, log.n - found)
-            sort_keys(keys, negatives, room + 1, found)
-            out[i] = roc_of_samples(negatives, log.n - found, positives, found).value
-    return result
-
-
-cdef Py_ssize_t split_keys(
-    const Log* log, int32_t positive, int64_t* negatives, int64_t* positives
-) noexcept:
-    """Returns the number of positives, or -1 unless the log has every sample, with no weights."""
-    cdef const char* at = log.items
-    cdef const char* end = at + log.size
-    cdef Py_ssize_t n = 0, found = 0, size = 0
-    cdef double score
-    cdef int64_t key
-    cdef Run run
-    while at < end:
-        if int_at(at) >= 0:
-            score = score_in(at, &run, 0)
-            key = key_of_probability(score) if 0 < score < 1 else key_of(score)
-            negatives[n - found] = positives[found] = key  # the next overwrites the wrong one
-            n, found, at = n + 1, found + (int_at(at) >> 1 == positive), at + size
-        elif int_at(at) == RUN:
-            memcpy(&run, at, sizeof(Run))
-            at, size = at + run_size(&run), sample_size(&run, False)
-            if run.has_weights:
-                return -1
-        else:
-            return -1
-    return found if n == log.n else -1
-
-
-cdef inline int sort_keys(array, int64_t* keys, Py_ssize_t start, Py_ssize_t size) except -1:
-    """Sort a part of the array that `keys` points into, and put a key above them all after it."""
-    cdef Py_ssize_t i, j
-    cdef int64_t key, lower
-    keys += start
-    if size > FEW_KEYS:
-        array[start:start + size].sort()
-    else:
-        for i in range(1, size):  # with no branch on the order, which cannot be predicted
-            key = keys[i]
-            for j in range(i):
-                lower = min(keys[j], key)
-                key, keys[j] = max(keys[j], key), lower
-            keys[i] = key
-    keys[size] = INT64_MAX
     return 0

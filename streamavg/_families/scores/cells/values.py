@@ -11,7 +11,8 @@ from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.formulas import RATIOS, BinaryCounts
 from streamavg._families.scores.areas import as_floats
 from streamavg._families.scores.cells.logs import CellLogs
-from streamavg._families.scores.cells.survey import roc_aucs, survey
+from streamavg._families.scores.cells.roc import roc_aucs
+from streamavg._families.scores.cells.survey import survey
 from streamavg._inputs.arrays import Floats, Ints, Words
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
@@ -35,13 +36,11 @@ _PAIR = np.dtype([("cell", "i8"), ("truth", "i8"), ("highest", "i8"), ("weight",
 
 
 def cell_values(cells: CellLogs, reads: Sequence[Read], numbers: Ints) -> list[Floats | None]:
-    settings, is_column = cells.vocabulary.settings, cells.vocabulary.one_column
+    is_column = cells.vocabulary.one_column
     wanted = [read for read in reads if read.name.text != "n" and _is_offered(cells, read)]
     found: dict[str, Floats | None] = {"n": cells.sizes(numbers).astype(np.float64)}
     if wanted and is_column and all(read.name.metric.method == "roc_auc" for read in wanted):
-        values = roc_aucs(cells, numbers)
-        rest = np.flatnonzero(values == -1)
-        values[rest] = _Survey(cells, wanted, numbers[rest]).area(0, "binary", settings.positive)
+        values, _ = roc_aucs(cells, numbers)
         found |= {read.name.text: values for read in wanted}
     elif wanted:
         found |= _Survey(cells, wanted, numbers).values()
@@ -88,7 +87,7 @@ class _Survey:
         for name, positive, _ in self._reads:
             method = name.metric.method
             if method in _AREAS:
-                found[name.text] = self.area(_AREAS.index(method), name.average, positive)
+                found[name.text] = self._area(_AREAS.index(method), name.average, positive)
             elif method == "total_weight":
                 found[name.text] = self._sums["weight"]
             elif method in ("log_loss", "brier") and not self._has_logits:
@@ -113,7 +112,7 @@ class _Survey:
         total = self._by_cell(np.nan_to_num(values) * weights)
         return _share(total, self._by_cell(weights), otherwise)
 
-    def area(self, which: int, average: str | None, positive: Label) -> Floats:
+    def _area(self, which: int, average: str | None, positive: Label) -> Floats:
         values = self._tasks["areas"][:, which]
         if self._is_column or average == "binary":
             return self._mean(values, self._among(frozenset([plain(positive)])))
