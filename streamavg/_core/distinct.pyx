@@ -48,6 +48,7 @@ cdef extern from *:
 cdef enum:
     TAIL = 32  # bytes
     ROWS = 256  # in a block
+    CACHED = 16384  # entries that the processor's caches hold
     LETTERS = 16384  # of numpy's text, which are narrowed at a time
     MISSING = 3  # the tag of a missing value, which is in no form and has no bytes
     FIRST = 2  # entry 0 matches nothing and marks a free slot, and entry 1 is the missing value
@@ -159,12 +160,27 @@ cdef inline int64_t find_known(
     return i
 
 
+cdef void fetch_ahead(Table* table, Span* spans, int64_t n) noexcept nogil:
+    """Start to load a block's slots, and then its entries, so that the waits for memory overlap."""
+    cdef uint64_t[4] tail
+    cdef uint32_t[ROWS] slots
+    cdef int64_t i
+    for i in range(n):
+        slots[i] = read_tail(spans[i], 0, tail) & table.mask
+        prefetch(table.slots + slots[i])
+    for i in range(n):
+        prefetch(table.entries + table.slots[slots[i]])
+        prefetch(&table.entries[table.slots[slots[i]]].code)
+
+
 cdef bint code_block(
     Table* table, Span* spans, int64_t n, int64_t tags, int32_t* out, int64_t first_row
 ) noexcept nogil:
     """`tags` is the largest of the spans' tags. Returns False if there is no memory."""
     cdef int64_t i = 0
     cdef Entry* entry
+    if table.count > CACHED:
+        fetch_ahead(table, spans, n)
     while True:
         if tags >> 2 <= 16:
             i = find_known(table, spans, i, n, out, 16)

@@ -335,7 +335,7 @@ def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
         (dtype := values.dtype).is_integer() and "128" not in str(dtype) and not values.null_count()
     ):
         found = Numbers(values.to_numpy(), None)  # a view, at less cost than an export
-    elif type(dtype).__name__ != "Object":
+    elif type(dtype).__name__ != "Object" and hasattr(values, "__arrow_c_stream__"):
         found = read_arrow(values, lambda rows: values.gather(rows).to_list())
     else:
         found = None

@@ -61,6 +61,14 @@ def test_texts_that_differ_in_one_letter(make, letters):
     assert read(make(texts)) == texts
 
 
+@pytest.mark.parametrize("make", [list, pa.array, np.array])
+def test_more_texts_than_the_caches_hold(make):
+    texts = [f"{'user' * (i % 11)}{i}" for i in range(20_000)] * 2
+    column = read_column(make(texts), "y", Vocabulary())
+    assert column.labels == texts[:20_000]
+    assert column.values.tolist() == [*range(20_000)] * 2
+
+
 @pytest.mark.parametrize("longest", [1, 8, 31, 32, 33, 69])
 def test_numpy_text(longest):
     texts = near_twins("aéb") + near_twins("aéĀ")[:100]
