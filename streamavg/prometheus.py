@@ -5,12 +5,14 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, cast
 
 from streamavg._errors import needs_extra, warn
+from streamavg._families.scores.counts import ScoreCounts, with_threshold
 from streamavg._inputs.labels import Label
 from streamavg._state.grouped import Grouped
 from streamavg._state.names import NamedMetrics, read_name, read_names
-from streamavg._state.stream import LiveState
+from streamavg._state.stream import LiveState, Stream
 
 with needs_extra("prometheus"):
     from prometheus_client import registry
@@ -36,6 +38,7 @@ class Collector(registry.Collector):
         names: One name or several, as in `metrics`. By default, the common ones.
         namespace: The start of each gauge's name. Collectors in one registry each need their own.
         pos_label: The class of the names that end in "_binary".
+        threshold: For scores, where the metrics of labels cut them. By default as in `metrics`.
         zero_division: The value of 0 / 0. By default it is NaN for a "_binary" name, and 0 inside
             an average.
         live: Read a time window as of the machine's clock, so that it empties when the stream
@@ -57,6 +60,7 @@ class Collector(registry.Collector):
         *,
         namespace: str = "streamavg",
         pos_label: Label = None,
+        threshold: float | None = None,
         zero_division: float | None = None,
         live: bool = True,
     ) -> None:
@@ -71,7 +75,7 @@ class Collector(registry.Collector):
                 f"namespace is {namespace!r}, but Prometheus needs ASCII letters, digits and "
                 "underscores, with no digit first"
             )
-        self._prefix, self._live = namespace and f"{namespace}_", live
+        self._prefix, self._live, self._threshold = namespace and f"{namespace}_", live, threshold
         self._names = None if names is None else [name.text for name in read_names(names)]
         self._labels = _label_names(state)
         # An empty state refuses only what no data could give, so such a mistake shows at once.
@@ -104,19 +108,30 @@ class Collector(registry.Collector):
 
     def _read(self, state: LiveState, names: list[str] | None) -> tuple[list[str], _Rows]:
         """The names, and their values in each group."""
+        if not isinstance(state, Grouped):
+            values = self._values(cast(Stream, state).counts(), names)
+            return list(values), {None: values}
+        if self._threshold is None:
+            listed = state.rows(names, pos_label=self._pos_label, zero_division=self._zero_division)
+            rows = {row["group"]: row for row in listed}
+        names = names or list(self._values(state.total(), None))
+        if self._threshold is not None:
+            rows = {key: self._values(counts, names) for key, counts in state.items()}
+        return names, rows
+
+    def _values(self, counts: Any, names: list[str] | None) -> dict[str, float]:
         label, fill = self._pos_label, self._zero_division
-        if isinstance(state, Grouped):
-            rows = state.rows(names, pos_label=label, zero_division=fill)
-            names = names or list(state.total().metrics(pos_label=label))
-            return names, {row["group"]: row for row in rows}
-        counts = state.counts()
-        values = counts.metrics(names, pos_label=label, zero_division=0.0 if fill is None else fill)
+        if self._threshold is not None:
+            if not isinstance(counts, ScoreCounts):
+                raise TypeError("threshold needs scores: leave it out for a state of labels")
+            counts = with_threshold(counts, self._threshold)
+        values: dict[str, float] = counts.metrics(names, pos_label=label, zero_division=fill or 0.0)
         if not counts.total_weight:
             values |= {name: math.nan for name in values if not _is_count(name)}
         elif fill is None:
             binary = [name for name in values if name.endswith("_binary")]
             values |= counts.metrics(binary, pos_label=label, zero_division=math.nan)
-        return list(values), {None: values}
+        return values
 
     def _read_each(self, state: LiveState) -> _Rows:
         """The values of the names that are not refused."""

@@ -306,13 +306,6 @@ class LabelJoiner(Pairing, Stored):
 
     # Storing
 
-    def _take_over(self, old: "LabelJoiner") -> None:
-        """Go on where `old` stopped, with this new joiner's own states and wait."""
-        self._now, self._expired, self._repeated = old._now, old._expired, old._repeated
-        self._late = old._late
-        for entry in old._remembered():
-            self._restore(*entry)
-
     def _write(self, style: Style) -> Document:
         with self._lock.reading():
             ids = []

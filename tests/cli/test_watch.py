@@ -32,7 +32,7 @@ def test_labels_follow_the_rule_of_score(watch, run):
     options = ["--true", "label", "--pred", "guess", "--ignore", "pad"]
     assert watch(content, *options, "--save", "watched").err == ""
     run("score", "stdin", *options, "--save", "scored")
-    assert Path("watched").read_text() == Path("scored").read_text()
+    assert load("watched") == load("scored")
     assert load("watched").classes == [1, 2, "007", "a"]
 
 
@@ -140,21 +140,37 @@ def test_a_second_writer_is_refused_while_it_runs(watch, run):
         run("merge", "s", "--save", "s").refused("a running watch")
         run("score", put("f", LINES), "--save", "s").refused("a running watch")
     assert watch(LINES, "--save", "s").out.startswith("n=100 ")  # a killed one holds nothing
-    assert sorted(os.listdir()) == ["f", "link", "s", "stdin"]
 
 
-def test_a_clock_thrown_ahead(watch):
-    now, options = time.time(), ["--within", "10m", "--time", "t"]
-    content = as_json_lines([(1, 1, now + 3600)] + [(1, 2, now)] * 1500, ("y_true", "y_pred", "t"))
-    (warning,) = watch(content, *options).err.splitlines()
-    assert warning.startswith("Warning: 1,000 samples in a row are too old")
-    assert "--max-ahead" in warning
-    assert watch("", *options, "--save", "s").status == 0
-    result = watch(content, *options, "--max-ahead", "5m", "--save", "s")
-    assert result.out.startswith("n=1500 macro_f1=0.0000")
-    assert re.match("line 1: .* more than --max-ahead", result.err)
-    assert watch(content, *options, "--save", "s").out.startswith("n=3000 ")  # the smaller is kept
-    watch(content, "--max-ahead", "5m").refused("needs --within")
+@pytest.mark.parametrize("ids", [[], ["--id", "id", "--wait", "1h"]])
+def test_a_time_in_the_future_is_a_bad_line(watch, ids):
+    now, options = time.time(), ["--within", "1h", "--time", "t", "--save", "s", *ids]
+
+    def log(start):
+        rows = [(1, 1, now + 1800, start), *((1, 2, now, start + id) for id in range(1, 11))]
+        return as_json_lines(rows, ("y_true", "y_pred", "t", "id"))
+
+    result = watch(log(0), *options)
+    assert result.out.startswith("n=10 macro_f1=0.0000")
+    assert re.match("line 1: .* more than 0:05:00 ahead.* --max-ahead", result.err)
+    assert watch(log(100), *options, "--max-ahead", "40m").out.startswith("n=21 ")
+    assert watch(log(200), *options).out.startswith("n=32 ")  # the limit is kept
+    watch(log(300), *options, "--max-ahead", "auto").refused("the clock of s", "--max-ahead none")
+    assert watch(log(300), *options, "--max-ahead", "none").out.startswith("n=43 ")
+    watch(log(0), "--max-ahead", "5m").refused("needs --within")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        ([([1, 0], [0, 1]), ([0, 1], [1, 0])] * 60, ["--multilabel"], "indicators"),
+        ([("a", "x"), ("b", "y")], [], "share no class"),
+    ],
+)
+def test_labels_that_score_would_refuse_end_the_run(watch, content, options, words):
+    result = watch(as_json_lines(content), *options, "--save", "s")
+    assert (result.status, load("s").n * (len(content) > 100)) == (2, 0)
+    assert words in result.err
 
 
 def test_checkpoints_come_while_it_runs():

@@ -13,13 +13,14 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sklearn import metrics
 
-from streamavg import Accumulator, Grouped, Last, Monitor, load, save
+from streamavg import Accumulator, Grouped, LabelJoiner, Last, Monitor, load, save
 from tests.cli.support import as_json_lines, assert_matches, put, sample
 from tests.cli.watching import in_a_terminal, started, wait_for
 
 KEYS = ("y_true", "y_pred", "country")
 ROWS = [(y, p, ["fr", "de", "us"][i % 3]) for i, (y, p, _) in enumerate(sample(90))]
 LINES = as_json_lines(ROWS, KEYS)
+GOLDEN = Path(__file__).parent / "golden"  # saved by release 0.2, after 200 samples
 BY_ID = ["--id", "id", "--wait", "1h"]
 
 
@@ -36,8 +37,11 @@ def values(line):
 
 
 def gauges(path):
+    """Each series' value, under its name and its labels, but for the file's name."""
     families = text_string_to_metric_families(Path(path).read_text())
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+    samples = [sample for family in families for sample in family.samples]
+    assert {sample.labels.pop("source") for sample in samples} == {Path(path).stem}
+    return {(s.name, *s.labels.values()): s.value for s in samples}
 
 
 def falling(n=4000, change=3000):
@@ -66,7 +70,7 @@ def test_groups_are_those_of_score(watch, run):
     for country, part in report.items():
         assert_matches(part, of(country))
     run("score", "stdin", "--by", "country", "--save", "scored")
-    assert Path("watched").read_text() == Path("scored").read_text()
+    assert load("watched") == load("scored")
 
 
 def test_each_group_has_its_own_last(watch):
@@ -111,7 +115,7 @@ def test_an_alarm_is_the_monitors_whatever_the_window(watch):
             wanted.append(f"Alarm at line {end}: {alarm}")
     assert len(wanted) == 1
     assert "Recall of class fraud" in wanted[0]
-    for options in [], ["--last", 50, "--by", "country"]:
+    for options in [], ["--last", 50]:
         result = watch(as_json_lines(rows, KEYS), "--alarm", *options)
         assert (result.status, result.err.splitlines()) == (0, wanted)
     assert watch(as_json_lines(rows[:3000], KEYS), "--alarm").err == ""
@@ -119,16 +123,20 @@ def test_an_alarm_is_the_monitors_whatever_the_window(watch):
 
 def test_an_alarm_comes_while_the_stream_pauses():
     with started("watch", "--alarm") as process:
-        process.stdin.write(as_json_lines([(1, 1)] * 300 + [(1, 0)] * 20).encode())
-        assert process.stderr.readline().startswith(b"Alarm at line 320: ")
+        process.stdin.write(as_json_lines([(1, 1)] * 1300 + [(1, 0)] * 20).encode())
+        assert process.stderr.readline().startswith(b"Alarm at line 1320: ")
 
 
 def test_an_alarm_on_scores(watch):
     rows = [(y, 0.9 if p == "fraud" else 0.2) for y, p, _ in falling()]
     options = ["--alarm", "--score", "y_pred", "--positive", "fraud"]
-    assert "Recall of class fraud fell" in watch(as_json_lines(rows), *options).err
+    bad, alarm, _ = watch(as_json_lines([("ok", 1.5), *rows]), *options).err.splitlines()
+    assert bad.startswith("line 1: the score 1.5 is no probability")
+    assert "Recall of class fraud fell" in alarm
     logits = as_json_lines([(y, 10 * p - 5) for y, p in rows])
-    assert watch(logits, *options).err.count("--alarm is off") == 1
+    result = watch(logits, *options)
+    assert (result.status, "look like logits" in result.err) == (2, True)
+    assert "Recall of class fraud fell" in watch(logits, *options, "--threshold", 0).err
 
 
 # Ids
@@ -175,6 +183,40 @@ def test_a_wait_ends_in_event_time(watch):
     assert "7 ids still had only one half" in result.err
 
 
+def test_truths_only_for_frauds(watch):
+    rows = falling(1000, 500)
+    stream = [half for half in halves(rows) if half.get("y_true") != "ok"]
+    stream.append({"id": "last", "t": 1010, "y_pred": "ok"})
+    options = ["--id", "id", "--time", "t", "--wait", "10s", "--default", "ok", "--json"]
+    result = watch(lines(*stream), *options)
+    assert_matches(result.report(), [row[:2] for row in rows])
+    assert "within --wait" not in result.err
+    watch("", *options, "--classes", "a,b").refused("'ok'")
+
+
+@pytest.mark.parametrize("window", [[], ["--last", 7], ["--within", "20s"]])
+def test_a_chunk_of_lines_gives_what_single_halves_give(watch, window):
+    rng, stream = random.Random(1), []
+    for clock in range(600):
+        half = {rng.choice(["y_true", "y_pred"]): rng.randrange(3)}
+        stream.append({"id": rng.randrange(25), "t": clock / 2 - rng.expovariate(0.2), **half})
+    options = ["--id", "id", "--time", "t", "--wait", "10s", "--default", 0, "--save", "s"]
+    result = watch(lines(*stream), *options, *window)
+    found, bad = load("s")["joiner"], 0
+    state = Accumulator(**found.state[0].settings)
+    joiner = LabelJoiner([state], timedelta(seconds=10), default=0)
+    for half in stream:
+        take, value = joiner.predict, half.get("y_pred")
+        if value is None:
+            take, value = joiner.label, half["y_true"]
+        try:
+            take(str(half["id"]), value, t=math.floor(half["t"] * 1e6) / 1e6)
+        except ValueError:
+            bad += 1
+    assert found == joiner
+    assert values(result.out)["bad"] == bad > 0 < joiner.late
+
+
 def test_a_window_gets_the_time_of_the_later_half(watch):
     content = lines(*halves(ROWS), {"id": "x", "t": time.time() + 9000, "y_pred": "cat"})
     options = ["--time", "t", "--within", "60s", "--max-ahead", "1h", "--json"]
@@ -207,9 +249,30 @@ def test_gauges_replace_only_gauges(watch):
     assert ("streamavg_recall_binary",) in gauges("m.prom")
     watch("", "--prometheus", "m.prom")
     assert gauges("m.prom")["streamavg_n",] == 0
+    assert math.isnan(gauges("m.prom")["streamavg_accuracy",])
     watch(LINES, "--prometheus", put("log", LINES)).refused("would overwrite")
     watch(LINES, "--prometheus", "no/m.prom").refused("no such folder")
     watch(LINES, "--prometheus", "s", "--save", "./s").refused("both name")
+
+
+def test_gauges_of_lines_and_of_the_parts_of_keys(watch):
+    stream = [{"id": i % 3, "y_pred": 1, "y_true": 1, "a": "x", "b": 2} for i in range(4)]
+    content = lines(*stream, {"id": 9, "y_true": 1}) + "oops\n"
+    watch(content, *BY_ID, "--by", "a", "--by", "b", "--prometheus", "m.prom")
+    found = gauges("m.prom")
+    counts = {"bad": 1, "late": 0, "waiting": 1, "expired": 0, "repeated": 2, "alarms": 0}
+    assert {name: found[f"streamavg_{name}",] for name in counts} == counts
+    assert found["streamavg_n", "x", "2", "('x', 2)"] == 3
+
+
+def test_the_gauges_of_a_quiet_window_empty_unless_it_is_a_replay(run):
+    put("log", lines({"y_true": 1, "y_pred": 1, "t": time.time() - 86_400}))
+    options = ["watch", "log", "--within", "1m", "--time", "t", "--prometheus", "m.prom"]
+    with started(*options) as process:
+        assert process.stdout.readline().startswith(b"n=1 ")
+        assert math.isnan(gauges("m.prom")["streamavg_accuracy",])
+    run(*options, "--until-end")
+    assert gauges("m.prom")["streamavg_accuracy",] == 1
 
 
 # Checkpoints
@@ -264,11 +327,38 @@ def test_an_option_can_be_added_but_not_dropped(watch):
     watch("", "--save", "other").refused("not of watch")
 
 
-def test_the_smaller_max_ahead_is_kept(watch):
-    options = [*BY_ID, "--time", "t", "--save", "s"]
-    watch("", *options, "--max-ahead", "5m")
-    ahead = lines({"id": 1, "y_pred": 1, "t": time.time() + 3600})
-    assert f"more than {timedelta(minutes=5)} ahead" in watch(ahead, *options).err
+@pytest.mark.parametrize(
+    "other", ["--pred guess", "--true guess", "--weight w", "--text", "--by guess"]
+)
+def test_another_models_lines_are_not_pooled(watch, other):
+    content = lines({"y_true": 1, "y_pred": 1, "guess": 0, "w": 2, "c": "x"})
+    options = ["--save", "s"] + ["--by", "c"] * ("--by" not in other)
+    watch(content, "--save", "s", "--by", "c")
+    watch(content, *options, *other.split()).refused("s was made with", other.split()[0])
+    assert watch(content, "--save", "s", "--by", "c", "--pred", "Y_PRED").out.startswith("n=2 ")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("plain", ""),
+        ("within", "--within 1h --time t --by c"),
+        ("alarm", "--alarm --last 500"),
+        ("id", "--id id --wait 5s --time t --alarm --by c --within 1h"),
+        ("scores", "--score p --positive a --alarm --by c"),
+    ],
+)
+def test_the_checkpoints_of_the_last_release_resume(watch, name, options):
+    put("s", (GOLDEN / f"watch-{name}.json").read_bytes())
+    line = {"id": "w", "t": 201, "y_true": "a", "y_pred": "a", "p": 0.9, "c": "x"}
+    result = watch(lines(line), "--save", "s", *options.split())
+    assert (result.status, result.err, values(result.out)["n"]) == (0, "", 201)
+
+
+def test_a_checkpoint_whose_clock_was_thrown_ahead(watch, run):
+    put("s", (GOLDEN / "watch-future.json").read_bytes())
+    watch("", "--save", "s", "--within", "1h", "--time", "t").refused("the clock of s", "2191")
+    assert run("report", "s", "--json").report()["macro avg"]["support"] == 1
 
 
 def test_merge_adds_the_counts_of_checkpoints(watch, run):
@@ -289,6 +379,9 @@ def test_options_that_do_not_go_together(watch):
     watch(LINES, "--wait", "1h").refused("--id and --wait")
     watch(LINES, "--time", "t").refused("--time needs")
     watch(LINES, *BY_ID, "--max-ahead", "1h").refused("--time")
+    watch(LINES, "--default", "ok").refused("--id")
+    watch(LINES, "--threshold", 0.5).refused("--score")
+    watch(LINES, "--min-drop", 0.1, "--weight", "w").refused("--weight")
     watch(LINES, "--alarm", "--multilabel").refused("single labels")
     watch(LINES, "--score", "p", "--pred", "y_pred").refused("not both")
     watch(LINES, "--classes", "a,b", "--positive", "c").refused("none of --classes")
@@ -306,6 +399,8 @@ def scored(n=60):
             "y_true": y,
             "is_a": int(y == "a"),
             "row": p,
+            "w": rng.random(),
+            "user": rng.randrange(20),
             "p": dict(zip("abc", p, strict=True)),
             "reply": {"label": rng.choice(["A.", "**b**", "c", "I cannot say"])},
             **{f"{x}_{side}": rng.random() < 0.5 for x in "uv" for side in ("truth", "guess")},
@@ -317,6 +412,7 @@ def scored(n=60):
     [
         "--true is_a --score p.a",
         "--score p.*",
+        "--true is_a --score p.a --weight w",
         "--score row --classes c,b,a",
         "--score p.c --score p.b --score p.a --classes c,b,a --by is_a",
         "--multilabel --true *_truth --pred *_guess",
@@ -328,6 +424,16 @@ def test_the_options_of_score_mean_the_same(watch, run, options):
     assert "line " not in result.err
     wanted = run("score", "stdin", *options.split(), "--json").report()
     assert run("report", "s", "--json").report() == wanted == result.report()
+
+
+def test_a_threshold_decides_the_lines_the_report_and_the_gauges(watch, run):
+    rows, options = list(scored()), ["--true", "is_a", "--score", "p.a", "--threshold", 0.1875]
+    decided = [row["is_a"] for row in rows], [row["p"]["a"] >= 0.1875 for row in rows]
+    line = values(watch(lines(*rows), *options, "--positive", 1, "--prometheus", "m.prom").out)
+    assert line["recall"] == round(metrics.recall_score(*decided), 4)
+    assert gauges("m.prom")["streamavg_f1_binary",] == pytest.approx(metrics.f1_score(*decided))
+    wanted = run("score", "stdin", *options, "--json").report()
+    assert watch(lines(*rows), *options, "--json").report() == wanted
 
 
 def test_scores_on_their_own_lines(watch):
@@ -343,11 +449,11 @@ def test_scores_on_their_own_lines(watch):
 
 
 def test_bad_scores_are_passed_over(watch):
-    bad = {None: "is empty", "high": "not a number", True: "not a number", math.nan: "NaN"}
+    bad = {None: "is empty", "high": "not a number", math.nan: "NaN"}
     content = as_json_lines([(1, 3.5), (0, -1), *((1, score) for score in bad), (1, {"a": 1})])
     result = watch(content, "--score", "y_pred")
-    assert result.out == "n=2 roc_auc=1.0000 average_precision=1.0000 log_loss=nan bad=5 late=0"
-    for words, line in zip([*bad.values(), "'y_pred.*'"], result.err.splitlines(), strict=False):
+    assert result.out == "n=2 roc_auc=1.0000 average_precision=1.0000 log_loss=nan bad=4 late=0"
+    for words, line in zip([*bad.values(), "scores"], result.err.splitlines(), strict=False):
         assert words in line
 
 

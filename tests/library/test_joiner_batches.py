@@ -181,6 +181,39 @@ def test_float32_scores_keep_their_type(singly, shape):
     assert dumps(joiner.state) == dumps(wanted)
 
 
+@pytest.mark.parametrize("singly", [False, True])
+def test_units_and_named_keys_wait_with_their_predictions(singly):
+    def new():
+        return Grouped(Accumulator(units=True), by=["a", "b"]), Accumulator()
+
+    keys, users = pd.DataFrame({"b": IDS % 2, "a": IDS % 3}), [f"u{id % 40}" for id in IDS]
+    joiner, (wanted, _) = LabelJoiner(new(), WAIT, default=0), new()
+    if singly:
+        for id, key in enumerate(keys.to_dict("records")):
+            joiner.predict(id, id % 2, t=0, key=key, unit=users[id])
+    else:
+        joiner.predict_many(IDS, IDS % 2, t=0, keys=keys, unit=users)
+    joiner = loads(dumps(joiner))
+    with pytest.raises(ValueError, match="two types"):
+        joiner.predict(-1, 1, t=0, key=(0, 0), unit=7)
+    joiner.label(0, 1, t=1)
+    joiner.label_many(IDS[1:50], ONES[1:50], t=1)
+    joiner.advance(10)
+    wanted.update_many(keys, (IDS < 50).astype(int), IDS % 2, unit=users)
+    assert dumps(joiner.state[0]) == dumps(wanted)
+    assert joiner.state[1].n == 100
+
+
+def test_rows_with_and_without_a_unit_count_in_one_batch():
+    joiner = LabelJoiner(Accumulator(units=True), WAIT)
+    joiner.predict_many([1, 2], [1, 1], t=0, unit="u")
+    joiner.predict(3, 0, t=0)
+    joiner.label_many([1, 2, 3], [1, 1, 1], t=0)
+    assert joiner.state.accuracy() == 2 / 3
+    with pytest.raises(ValueError, match="units=True"):
+        LabelJoiner(Accumulator(), WAIT).predict(1, 1, t=0, unit="u")
+
+
 def test_columns_whose_indexes_are_out_of_line_are_refused():
     ids, y_pred = pd.Series([1, 2], ["a", "b"]), pd.Series([0, 1], ["b", "a"])
     with pytest.raises(ValueError, match="another order"):

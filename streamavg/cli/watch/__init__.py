@@ -1,1 +1,1 @@
-"""`watch`: `follow` reads JSON Lines, `counter` counts them in a `tally`, and `screen` shows it."""
+"""`watch`. `feed` gives lines, `counter` counts them in the `tally`, and `follow` is the loop."""

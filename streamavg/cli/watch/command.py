@@ -13,18 +13,21 @@ from streamavg.cli.commands.options import (
     parsed,
     time_format,
 )
+from streamavg.cli.watch.options import WatchOptions, max_ahead, samples
 
 
 @click.command(
     cls=Command,
     epilog=examples(
-        "tail -f log.jsonl | streamavg watch --last 10000",
-        "tail -f log.jsonl | streamavg watch --within 10m --time ts",
-        "tail -n 0 -F log.jsonl | streamavg watch --save live.json --json",
-        "tail -f log.jsonl | streamavg watch --by country --alarm --prometheus model.prom",
-        "tail -qf predictions.jsonl truths.jsonl | streamavg watch --id request --wait 1h",
+        "streamavg watch log.jsonl --within 10m --time ts --save live.json",
+        "streamavg watch log.jsonl --by country --alarm --prometheus model.prom",
+        "streamavg watch predictions.jsonl truths.jsonl --id request --wait 1h --time ts",
+        "streamavg watch log.jsonl --until-end --save so-far.json --json",
+        "kcat -C -t predictions | streamavg watch --last 10000",
     ),
 )
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@click.option("--until-end", is_flag=True, help="Stop at the end of the files.")
 @pair("KEY")
 @click.option(
     "--score",
@@ -34,6 +37,14 @@ from streamavg.cli.commands.options import (
     "pattern such as 'p_*'.",
 )
 @click.option("--positive", metavar="LABEL", help="The class of one score, or the class to show.")
+@click.option(
+    "--threshold",
+    metavar="X",
+    type=parsed(_options.number),
+    help="A score at or above this is positive. [0.5, or each row's highest]",
+)
+@click.option("--weight", metavar="KEY", help="Sample weights. Under --id, on the truth's line.")
+@click.option("--unit", metavar="KEY", help="What was sampled independently, such as the user.")
 @click.option(
     "--by",
     metavar="KEY",
@@ -54,28 +65,44 @@ from streamavg.cli.commands.options import (
     type=parsed(_options.duration),
     help="How long an id waits for its other half: by --time, or else by the machine's clock.",
 )
+@click.option("--default", metavar="LABEL", help="The truth of a prediction whose wait is over.")
 @click.option("--time", metavar="KEY", help="Times, for --within and --wait.")
 @click.option(
     "--max-ahead",
     metavar="PERIOD",
-    type=parsed(_options.duration),
-    help="Pass over a line whose time is further than this ahead of the machine's clock.",
+    type=parsed(max_ahead),
+    help="Pass over a line whose time is further than this ahead of the machine's clock, or none. "
+    "[5m, or half of --within or --wait]",
 )
 @time_format
 @label_options
 @click.option("--alarm", is_flag=True, help="Say on standard error when the model gets worse.")
+@click.option(
+    "--alarm-every",
+    metavar="N",
+    type=parsed(samples),
+    help="Allow one false alarm in N samples. Implies --alarm. [1000000]",
+)
+@click.option(
+    "--min-drop",
+    metavar="X",
+    type=click.FloatRange(0, 1, max_open=True),
+    help="The least fall that is worth an alarm. Implies --alarm. [0]",
+)
 @click.option("--save", metavar="STATE", help="Checkpoint to this file, and resume from it.")
 @click.option("--prometheus", metavar="FILE", help="Keep gauges in this file, for a collector.")
 @click.option("--json", is_flag=True, help="Print each refresh as one line of JSON.")
 def watch(**options: Any) -> int:
-    """Score JSON Lines on standard input, as they come.
+    """Score logs of JSON Lines as they grow.
 
-    A terminal gets a live table, and a pipe a line for each refresh. A bad line is reported and
+    Each FILE is followed from its start, through rotation. With --save each line counts once,
+    however watch is stopped. With no FILE it reads standard input. A bad line is reported and
     passed over.
     """
     from streamavg.cli.watch.follow import follow
-    from streamavg.cli.watch.options import WatchOptions
 
+    options["files"] = () if options["files"] == ("-",) else options["files"]
+    options["alarm"] |= (options["alarm_every"], options["min_drop"]) != (None, None)
     own = WatchOptions(**{name: options.pop(name) for name in WatchOptions.__annotations__})
     reading = _usage.read_options(options)
     _usage.refuse(*own.faults(reading))

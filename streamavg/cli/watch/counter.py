@@ -1,171 +1,131 @@
 """From the lines of a stream to the samples in its `Tally`."""
 
-import re
-import time
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from contextlib import suppress
 
-from streamavg._inputs.labels import Label, quoted
-from streamavg._inputs.times import EPOCH, MICROSECOND
+import numpy as np
+
 from streamavg.cli._options import ReadOptions
-from streamavg.cli.cells.labels import Labels
-from streamavg.cli.cells.times import read_time
-from streamavg.cli.cells.values import as_text
-from streamavg.cli.read.fields import ABSENT, Fields
-from streamavg.cli.read.records import TOO_LONG, Records
-from streamavg.cli.watch.scores import Scores
+from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.sources.blocks import TOO_LONG
+from streamavg.cli.sources.chunk import Chunk, sift
+from streamavg.cli.sources.json_lines import JsonLines
+from streamavg.cli.watch.doubts import Doubts
+from streamavg.cli.watch.halves import Halves
+from streamavg.cli.watch.lines import Lines
+from streamavg.cli.watch.options import WatchOptions
 from streamavg.cli.watch.shown import Status
 from streamavg.cli.watch.tally import Tally
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_remembered = lru_cache(maxsize=2**16)
+_PATIENCE = 8  # parts in a row that bring no sample, before the parts grow
 
 
 class Counter:
-    """Counts lines. A bad one, and an alarm, are told to `complain`."""
+    """Counts lines. A bad one, and an alarm, are told to `complain`.
+
+    Attributes:
+        counts: Of good lines, bad lines and alarms. They start from those of the checkpoint.
+    """
 
     def __init__(
-        self, tally: Tally, reading: ReadOptions, labels: Labels, complain: Callable[[str], None]
+        self,
+        tally: Tally,
+        decoder: Decoder,
+        reading: ReadOptions,
+        options: WatchOptions,
+        counts: dict[str, int],
+        complain: Callable[[str], None],
     ) -> None:
-        self._tally, self._reading, self._labels, self._complain = tally, reading, labels, complain
-        wanted = reading.columns
-        optional = () if tally.joiner is None else ("true", "pred", "score", "by")
-        is_simple = not (optional or reading.score or any(one.is_pattern for one in wanted))
-        self._records = Records(wanted) if is_simple else Fields(wanted, optional)
-        self._scores = Scores(reading, labels) if reading.score else None
-        self._true, self._pred = _remembered(labels.true), _remembered(labels.pred)
-        self._key = _remembered(labels.key)
-        self._is_plain = is_simple and len(wanted) == 2 and tally.monitor is None
-        self._count_cells = self._count_sample if tally.joiner is None else self._count_halves
-        self._lines = self._good = self._bad = 0
-        self._alarm, self._now = "", 0.0
+        self._tally, self._decoder, self._complain = tally, decoder, complain
+        self._parser = JsonLines(reading.columns, halves=tally.joiner is not None)
+        self._doubts = Doubts(tally.state, decoder, reading, options)
+        self._halves = tally.joiner and Halves(
+            tally.joiner, decoder, self._doubts, reading, options
+        )
+        self._only_truths_count = self._halves is not None and options.default is None
+        self.counts = {"good": 0, "bad": 0, "alarms": 0} | counts
+        self._alarm, self._last_place = "", ""
+        self._notes: list[tuple[int, str]] = []  # to tell, each with its line's position
 
     @property
     def status(self) -> Status:
-        joiner = self._tally.joiner
+        joiner, late = self._tally.joiner, self._tally.state.late
         names = () if joiner is None else ("waiting", "expired", "repeated")
         halves = {name: getattr(joiner, name) for name in names}
-        return Status(self._good, self._bad, self._tally.state.late, halves, self._alarm)
+        late += 0 if joiner is None else joiner.late
+        good, bad, alarms = (self.counts[name] for name in ("good", "bad", "alarms"))
+        return Status(good, bad, late, halves, alarms, self._alarm)
 
-    def count(self, text: str | None) -> None:
-        """Take what `read_lines` gave."""
-        if self._tally.joiner is not None and self._reading.time is None:
-            self._now = time.time()
-            self._tally.joiner.advance(self._now)
-        if text is None:
-            self._lines += 1
-            self._pass_over(self._lines, TOO_LONG)
+    def count(self, lines: Lines | None) -> None:
+        """Take what the feed gave. If this raises, only some of the lines have been counted."""
+        if self._halves is not None:
+            self._halves.tick(lines is not None and lines.is_backlog)
+        if lines is None:
             return
-        lines, read = self._records.split(text)
-        damaged = not text.isascii() and bool(_UNDECODED.search(text))
-        if self._tally.monitor is None:
-            self._count_lines(lines, read, damaged)
-            return
-        start = 0
-        while start < len(lines):  # a line gives at most one sample
-            due = self._tally.samples_to_check()
-            wanted = self._tally.history.n + due
-            self._count_lines(lines[start : start + due], read, damaged)
-            start += due
-            if self._tally.history.n == wanted:
-                self.check()
+        self._place = lines.place
+        try:
+            if lines.is_long:
+                self._pass_over(0, TOO_LONG)
+            if (chunk := self._parser.parse(lines.data, "", 0, self._pass_over)) is not None:
+                self._count_with_checks(chunk) if self._tally.monitor else self._sift(chunk)
+                self._last_place = lines.place(chunk.line(chunk.size - 1))
+        finally:
+            for _, note in sorted(self._notes):
+                self._complain(note)
+            self._notes.clear()
+        self._doubts.check_labels(self.counts["good"])
+
+    def finish(self) -> None:
+        self._doubts.check_labels(self.counts["good"], is_over=True)
+        self.check()
 
     def check(self) -> None:
         """Under `--alarm`, look for a fall in the samples so far."""
-        if self._tally.monitor is not None and (alarm := self._tally.check()):
-            self._alarm = f"Alarm at line {self._lines}: {alarm}"
+        if self._tally.monitor is not None and self._has_alarm(self._last_place):
             self._complain(self._alarm)
 
-    def _count_lines(self, lines: list[str], read: Any, damaged: bool) -> None:
-        update, true, pred = self._tally.state.update, self._true, self._pred
-        is_plain, good = self._is_plain, 0
-        for number, line in enumerate(lines, self._lines + 1):
-            try:
-                if damaged and _UNDECODED.search(line):
-                    raise ValueError("this is not UTF-8 text: convert the stream, as with iconv")
-                if cells := read(line):
-                    if is_plain and type(cells[0]) is str and type(cells[1]) is str:
-                        update(true(cells[0]), pred(cells[1]))
-                    else:
-                        self._count_cells(cells)
-                    good += 1
-            except ValueError as error:
-                self._pass_over(number, error)
-        self._lines += len(lines)
-        self._good += good
+    def _has_alarm(self, place: str) -> bool:
+        if (alarm := self._tally.check()) is not None:
+            self._alarm = f"Alarm at {place}: {alarm}" if place else f"Alarm: {alarm}"
+            self.counts["alarms"] += 1
+        return alarm is not None
 
-    def _pass_over(self, number: int, reason: object) -> None:
-        self._bad += 1
-        self._complain(f"line {number}: {reason}")
+    def _count_with_checks(self, chunk: Chunk) -> None:
+        """The monitor looks after the same samples, however the stream was cut."""
+        counting = chunk.filled("true") if self._only_truths_count else np.ones(chunk.size, bool)
+        rows, start, in_vain = np.flatnonzero(counting), 0, 0
+        n, wanted = self._tally.next_check()
+        while start < chunk.size:
+            last = int(rows.searchsorted(start)) + (wanted - n << max(in_vain - _PATIENCE, 0)) - 1
+            stop = int(rows[last]) + 1 if last < len(rows) else chunk.size
+            self._sift(chunk.take(slice(start, stop)))
+            before, is_due, start = n, wanted, stop
+            n, wanted = self._tally.next_check()
+            in_vain = in_vain + 1 if n == before else 0
+            if n >= is_due and self._has_alarm(self._place(line := chunk.line(stop - 1))):
+                self._notes.append((line, self._alarm))
 
-    # The cells of a line are in the order of `ReadOptions.columns`: the truth, the prediction,
-    # the groups, the time and the id.
+    def _sift(self, chunk: Chunk) -> None:
+        sift(chunk, self._count_part, self._refused)
 
-    def _count_sample(self, cells: tuple[Any, ...]) -> None:
-        reading, tally = self._reading, self._tally
-        t = None if reading.time is None else self._time(cells[-1])
-        true, pred = self._truth(cells[0]), self._prediction(cells[1])
-        if reading.by:
-            tally.state.update(self._group(cells), true, pred, t=t)
-        else:
-            tally.state.update(true, pred, t=t)
-        if tally.history is not None:
-            tally.history.update(true, pred)
+    def _count_part(self, chunk: Chunk) -> None:
+        """Count all of its lines, or none."""
+        with self._doubts.noting():
+            if self._halves is not None:
+                self._halves.take(chunk)
+            else:
+                samples = self._decoder.samples(chunk)
+                self._doubts.check_scores(samples.output)
+                samples.count_in(self._tally.state)
+                if (history := self._tally.history) is not None:
+                    with suppress(ValueError):  # it may be at a limit that a window is not
+                        samples._replace(t=None).count_in(history)
+        self.counts["good"] += chunk.size
 
-    def _count_halves(self, cells: tuple[Any, ...]) -> None:
-        """Logs with one schema write null for the other half, so beside a truth it is no half."""
-        reading, joiner = self._reading, self._tally.joiner
-        has_truth = _is_filled(cells[0])
-        has_prediction = _is_filled(cells[1]) if has_truth else cells[1] is not ABSENT
-        if not (has_truth or has_prediction):
-            truth, output = reading.columns[:2]
-            raise ValueError(
-                f"there is neither a truth ({truth.title}) nor a prediction ({output.title}). "
-                f"Choose their keys with --true and --{output.option}"
-            )
-        id, t = self._id(cells[-1]), self._now if reading.time is None else self._time(cells[-2])
-        true = self._truth(cells[0]) if has_truth else None
-        pred = self._prediction(cells[1]) if has_prediction else None
-        key = self._group(cells) if has_prediction and reading.by else None
-        if has_prediction:
-            joiner.predict(id, pred, t=t, key=key)
-        if has_truth:
-            joiner.label(id, true, t=t)
+    def _refused(self, line: int, reason: str) -> None:
+        self._pass_over(line, reason)
+        self._doubts.weigh_refusal(self.counts["good"])
 
-    def _truth(self, cell: Any) -> Any:
-        return self._true(cell) if type(cell) is str else self._labels.true(cell)
-
-    def _prediction(self, cell: Any) -> Any:
-        if self._scores is not None:
-            return self._scores.read(cell)
-        return self._pred(cell) if type(cell) is str else self._labels.pred(cell)
-
-    def _group(self, cells: tuple[Any, ...]) -> Label:
-        key = [
-            self._key(name, cell)
-            if type(cell) is str
-            else self._labels.key(name, None if cell is ABSENT else cell)
-            for name, cell in zip(self._reading.by, cells[2:], strict=False)
-        ]
-        return tuple(key) if len(key) > 1 else key[0]
-
-    def _time(self, cell: Any) -> Any:
-        return EPOCH + read_time(cell, self._reading.time_format) * MICROSECOND
-
-    def _id(self, cell: Any) -> str:
-        """Ids are text, so 7 pairs with "7", and with the 7.0 that pandas writes beside a gap."""
-        text = "" if isinstance(cell, list | dict) else as_text(cell)
-        if not text:
-            raise ValueError(
-                f"the id ({quoted(self._reading.id)}) is empty or is not one value: "
-                "give a prediction and its truth the same id"
-            )
-        is_whole = text.endswith(".0") and text[:-2].isdigit() and not self._reading.text
-        return text[:-2] if is_whole else text
-
-
-def _is_filled(cell: Any) -> bool:
-    if type(cell) is dict:  # the keys that a pattern found
-        return any(map(_is_filled, cell.values()))
-    return cell is not ABSENT and (isinstance(cell, list | dict) or bool(as_text(cell)))
+    def _pass_over(self, line: int, reason: str) -> None:
+        self.counts["bad"] += 1
+        self._notes.append((line, f"{self._place(line)}: {reason}"))

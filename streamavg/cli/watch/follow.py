@@ -1,124 +1,186 @@
 """The loop of `watch`: count what has come, and now and then show it and write it."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 
 from streamavg._display.text import counted
 from streamavg._inputs.labels import Label, brief
 from streamavg.cli._lock import sole_writer
-from streamavg.cli._messages import InputError, in_option_names, say, warnings_as_lines
+from streamavg.cli._messages import InputError, say, warnings_as_lines
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_save
-from streamavg.cli._signals import Signals
-from streamavg.cli._states import save_state
-from streamavg.cli.cells.labels import Labels
-from streamavg.cli.output.results import Results, snapshots_of
+from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.output.results import Results
 from streamavg.cli.output.warnings import warn_about
-from streamavg.cli.read.live import read_lines
+from streamavg.cli.watch.checkpoint import Checkpoint
 from streamavg.cli.watch.counter import Counter
-from streamavg.cli.watch.gauges import check_gauges, write_gauges
+from streamavg.cli.watch.feed import Files, read_standard_input
+from streamavg.cli.watch.lines import Lines
+from streamavg.cli.watch.merge import Merge
 from streamavg.cli.watch.options import WatchOptions
-from streamavg.cli.watch.screen import Screen, open_screen
-from streamavg.cli.watch.shown import Status
+from streamavg.cli.watch.screen import open_screen
+from streamavg.cli.watch.shown import results_of, total_of
+from streamavg.cli.watch.signals import Signals
 from streamavg.cli.watch.tally import Tally
 
 _WRITE_EVERY = 2.0  # seconds
 _CHECK_EVERY = 1.0  # seconds, for alarms on a stream that pauses
 
-Job = Callable[[], object]
-
 
 def follow(reading: ReadOptions, options: WatchOptions) -> None:
-    """Count standard input until it ends, a signal comes, or the output's reader goes."""
-    labels, save = Labels(reading), options.save
-    positive = _positive(labels, reading.positive)
-    if save is not None:
-        check_save(save, ["-"])
+    """Count lines until they end, a signal comes, or the output's reader goes."""
+    inputs = options.files or ["-"]
+    if options.save is not None:
+        check_save(options.save, inputs)
     if options.prometheus is not None:
-        check_gauges(options.prometheus, save)
-    with sole_writer(save, endless=True), Signals() as signals:
-        tally = Tally(labels, reading, options)
-        look = partial(snapshots_of, tally.state, positive)
-        writers: list[Job] = []
-        if options.prometheus is not None:
-            writers.append(partial(write_gauges, tally.state, positive, options.prometheus))
-        if save is not None:
-            writers.insert(0, lambda: save_state(tally.checkpoint(), save))
-        for write in writers:
-            write()  # if this cannot be done, the time to say so is now
-        with closing(open_screen(options.json)) as screen, warnings_as_lines(screen.complain):
-            counter = Counter(
-                tally, reading, labels, lambda text: screen.complain(in_option_names(text))
+        from streamavg.cli.watch.gauges import check_gauges  # here, since it is slow to import
+
+        check_gauges(options.prometheus, options.save, inputs)
+    with sole_writer(options.save, endless=True), Signals() as signals:
+        watch = _Watch(reading, options, signals)
+        watch.run()
+        watch.conclude()
+
+
+class _Watch:
+    def __init__(self, reading: ReadOptions, options: WatchOptions, signals: Signals) -> None:
+        self._reading, self._options, self._signals = reading, options, signals
+        self._complain: Callable[[str], None] = say
+        decoder, self._saved = Decoder(reading), Checkpoint.read(options.save)
+        self._positive = _positive(decoder, reading.positive)
+        self._tally = Tally(decoder, reading, options, self._saved)
+        counts = self._saved.counts if options.files else {}
+        self._counter = Counter(self._tally, decoder, reading, options, counts, self._tell)
+        self._files = Files(options.files, options.save, self._saved.files, self._tell)
+        self._is_live = bool(options.within) and not options.until_end
+        if options.files and not self._saved.files and (n := total_of(self._tally.state).n):
+            say(
+                f"Warning: {options.save} has {counted(n, 'sample')} but no place in a file, so "
+                "the files count from their start. If it has counted them, choose another file"
             )
-            _count(counter, signals, writers, screen, look)
-        status = counter.status
+
+    def _tell(self, message: str) -> None:
+        self._complain(message)
+
+    def _look(self) -> Results:
+        return results_of(self._tally.state, self._positive, self._options.threshold)
+
+    def _feed(self) -> Iterator[Lines | None]:
+        if not self._options.files:
+            return read_standard_input(self._signals)
+        merge = None if self._reading.time is None else Merge(self._reading, self._tally.ahead)
+        return self._files.read(self._signals, merge, self._options.until_end)
+
+    def _save(self) -> None:
+        if self._options.save is not None:
+            counts = self._counter.counts if self._options.files else self._saved.counts
+            self._tally.checkpoint(self._files.places(), counts).write()
+
+    def _write_gauges(self) -> None:
+        if (path := self._options.prometheus) is not None:
+            from streamavg.cli.watch.gauges import write_gauges
+
+            state, counts = self._tally.state, self._counter.status.counts
+            write_gauges(
+                path, state, counts, self._positive, self._options.threshold, self._is_live
+            )
+
+    def run(self) -> None:
+        counter, files = self._counter, self._files
+        with_labels = not self._reading.score or self._options.threshold is not None
+        with ExitStack() as stack:
+            stack.callback(files.close)
+            self._save()  # if these cannot be done, the time to say so is now
+            self._write_gauges()
+            screen = stack.enter_context(closing(open_screen(self._options.json, with_labels)))
+            stack.enter_context(warnings_as_lines(screen.complain))
+            stack.callback(setattr, self, "_complain", say)
+            self._complain, self._screen = screen.complain, screen
+
+            def news() -> object:
+                return counter.status if counter.counts["good"] or counter.counts["bad"] else None
+
+            check = _Periodic(_CHECK_EVERY, counter.check, news)
+            refresh = _Periodic(
+                screen.interval, lambda: screen.show(self._look(), counter.status), news
+            )
+            jobs = [
+                _Periodic(_WRITE_EVERY, self._save, lambda: news() and (news(), files.places())),
+                # A window that is read as of the machine's clock changes with no news.
+                _Periodic(_WRITE_EVERY, self._write_gauges, time.time if self._is_live else news),
+                refresh,
+            ]
+            is_whole = True  # whether the counts are those of just the lines before the places
+            try:
+                for lines in self._feed():
+                    is_whole = False
+                    counter.count(lines)
+                    is_whole = True
+                    for job in jobs if lines else (check, *jobs):
+                        job.tick()
+                    if screen.gone:
+                        break
+                else:  # an input that has an end is a replay
+                    self._is_live &= self._signals.came
+                is_whole = False
+                counter.finish()
+                is_whole = True
+            finally:
+                if is_whole:
+                    self._save()
+                    self._write_gauges()
+            refresh.finish()
+
+    def conclude(self) -> None:
+        status, options = self._counter.status, self._options
         if status.bad and not status.good:
             raise InputError(f"no line could be counted ({status.bad:,} bad)")
-        if not screen.gone:
-            _warn(look(), status, is_saved=save is not None)
+        if not self._screen.gone:
+            _warn_about_classes(self._look())
+            if (expired := status.halves.get("expired")) and options.default is None:
+                say(f"Warning: {counted(expired, 'id')} had only one half within --wait")
+            if (waiting := status.halves.get("waiting")) and options.save is None:
+                ids = counted(waiting, "id")
+                say(f"Warning: {ids} still had only one half. --save keeps such ids")
         if status.bad:
             say(f"Warning: passed over {status.bad:,} of {status.bad + status.good:,} lines")
 
 
-def _positive(labels: Labels, text: str | None) -> Label:
+def _positive(decoder: Decoder, text: str | None) -> Label:
     if text is None:
         return None
-    (label,) = labels.named("positive", [text])
-    if labels.classes is not None and label not in labels.classes:
-        raise InputError(f"--positive {text} is none of --classes ({brief(labels.classes)})")
+    (label,), classes = decoder.labels.named("positive", [text]), decoder.labels.classes
+    if classes is not None and label not in classes:
+        raise InputError(f"--positive {text} is none of --classes ({brief(classes)})")
     return label
 
 
-def _count(
-    counter: Counter,
-    signals: Signals,
-    writers: list[Job],
-    screen: Screen,
-    look: Callable[[], Results],
-) -> None:
-    check = _Periodic(_CHECK_EVERY, counter.check)
-    writes = [_Periodic(_WRITE_EVERY, write) for write in writers]
-    refresh = _Periodic(screen.interval, lambda: screen.show(look(), counter.status))
-    try:
-        for text in read_lines(signals):
-            counter.count(text)
-            if text == "":
-                check.tick(counter.status)
-            for job in (*writes, refresh):
-                job.tick(counter.status)
-            if screen.gone:
-                break
-        counter.check()
-    finally:
-        for job in writes:  # a last check changes the monitor, though it is no news
-            job.run()
-    refresh.tick(counter.status, now=True)
-
-
-def _warn(results: Results, status: Status, is_saved: bool) -> None:
+def _warn_about_classes(results: Results) -> None:
     if labels := results.decisions():
         warn_about(labels.total, labels.groups or ())
     if results.positive not in (None, *(classes := results.total.classes)) and classes:
         say(f"Warning: --positive {results.positive} is none of the classes ({brief(classes)})")
-    if expired := status.halves.get("expired"):
-        say(f"Warning: {counted(expired, 'id')} had only one half within --wait")
-    if (waiting := status.halves.get("waiting")) and not is_saved:
-        say(f"Warning: {counted(waiting, 'id')} still had only one half. --save keeps such ids")
 
 
 class _Periodic:
     """A job to repeat when there is news. A slow one waits longer, to leave time for counting."""
 
-    def __init__(self, interval: float, job: Job) -> None:
-        self._interval, self.run = interval, job
+    def __init__(
+        self, interval: float, job: Callable[[], None], news: Callable[[], object]
+    ) -> None:
+        self._interval, self._job, self._news = interval, job, news
         self._due = 0.0
-        self._done: Status | None = None
+        self._done: object = None  # the news when the job last ran
 
-    def tick(self, status: Status, now: bool = False) -> None:
-        start, has_begun = time.monotonic(), status.good or status.bad
-        if status != self._done and (now or (start >= self._due and has_begun)):
-            self._done = status
-            self.run()
+    def tick(self) -> None:
+        start = time.monotonic()
+        if start >= self._due and (news := self._news()) != self._done:
+            self._done = news
+            self._job()
             self._due = start + max(self._interval, 10 * (time.monotonic() - start))
+
+    def finish(self) -> None:
+        """Run the job unless it has run since the last news."""
+        if self._done is None or self._news() != self._done:
+            self._job()

@@ -5,8 +5,8 @@ import os
 import re
 import sys
 from contextlib import suppress
-from typing import Any
 
+from streamavg import Counts
 from streamavg._display.text import printable
 from streamavg.cli._messages import key_text, say, write
 from streamavg.cli.output.formats import as_json
@@ -20,12 +20,15 @@ class Screen:
     interval = 1.0  # seconds
     gone = False  # whether the output's reader has gone
 
+    def __init__(self, with_labels: bool = True) -> None:
+        self._with_labels = with_labels  # scores have them only at a threshold that was asked for
+
     def show(self, results: Results, status: Status) -> None:
         self.gone = not write(self._text(results, status), sys.stdout)
 
     def _text(self, results: Results, status: Status) -> str:
-        def metrics(snapshot: Any) -> str:
-            values = main_metrics(results, snapshot).items()
+        def metrics(snapshot: Counts) -> str:
+            values = main_metrics(results, snapshot, self._with_labels).items()
             return " ".join([f"n={snapshot.n}", *(f"{title}={x:.4f}" for title, x in values)])
 
         groups = (results.groups or {}).items()
@@ -62,7 +65,7 @@ class _LiveTable(Screen):
 
         self._console = Console(markup=False, emoji=False, highlight=False)
         self._live = Live(
-            "waiting for JSON Lines on standard input",
+            "waiting for JSON Lines",
             console=self._console,
             auto_refresh=False,
             redirect_stderr=False,
@@ -97,8 +100,8 @@ class _LiveTable(Screen):
             self._live.stop()
 
 
-def open_screen(as_json: bool) -> Screen:
+def open_screen(as_json: bool, with_labels: bool) -> Screen:
     if as_json:
         return _JsonLines()
     live = sys.stdout and sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
-    return _LiveTable() if live else Screen()
+    return _LiveTable() if live else Screen(with_labels)

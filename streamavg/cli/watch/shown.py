@@ -1,10 +1,13 @@
 """What `watch` shows at one moment, whatever the screen."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from streamavg import Grouped
+from streamavg._inputs.labels import Label
 from streamavg._state.names import read_name
-from streamavg.cli.output.results import Results
+from streamavg._state.stream import LiveState, Stream
+from streamavg.cli.output.results import Results, snapshots_of
 
 # Each metric's title in a line, and its name
 _OF_LABELS = {
@@ -24,23 +27,48 @@ class Status(NamedTuple):
     bad: int
     late: int
     halves: dict[str, int]  # under --id: how many are waiting, expired and repeated
+    alarms: int
     alarm: str  # the last one
 
     @property
     def uncounted(self) -> dict[str, int]:
         return {"bad": self.bad, "late": self.late} | self.halves
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return self.uncounted | {"alarms": self.alarms}
 
-def main_metrics(results: Results, snapshot: Any) -> dict[str, float]:
+
+def total_of(state: LiveState) -> Any:
+    """The snapshot of all the samples, of whichever family."""
+    return state.total() if isinstance(state, Grouped) else cast(Stream, state).counts()
+
+
+def results_of(state: LiveState, positive: Label, threshold: float | None) -> Results:
+    results = snapshots_of(state, positive)
+    if threshold is None:
+        return results
+    from streamavg._families.scores.counts import with_threshold  # labels need not load it
+
+    groups = results.groups and {k: with_threshold(x, threshold) for k, x in results.groups.items()}
+    return results._replace(total=with_threshold(results.total, threshold), groups=groups)
+
+
+def main_metrics(results: Results, snapshot: Any, with_labels: bool) -> dict[str, float]:
     """The values in the line of the total, or of a group."""
-    names = _OF_SCORES if results.has_scores else _OF_LABELS
-    if results.positive is not None and not results.has_scores:
-        names = names | _OF_POSITIVE
-    values = {
-        title: snapshot._value(read_name(name), results.positive, 0.0, may_be_absent=True)
-        for title, name in names.items()
-    }
-    return values | {"log_loss": log_loss(snapshot)} if results.has_scores else values
+
+    def read(names: dict[str, str], zero_division: float = 0.0) -> dict[str, float]:
+        return {
+            title: snapshot._value(read_name(name), results.positive, zero_division, True)
+            for title, name in names.items()
+        }
+
+    values = read(_OF_SCORES) | {"log_loss": log_loss(snapshot)} if results.has_scores else {}
+    if with_labels:
+        values |= read(_OF_LABELS)
+        if results.positive is not None:
+            values |= read(_OF_POSITIVE, math.nan)
+    return values
 
 
 def log_loss(scores: Any) -> float:

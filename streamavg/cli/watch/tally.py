@@ -1,116 +1,144 @@
-"""The states that `watch` counts in, and their checkpoint."""
+"""The states that `watch` counts in, as its options ask and as its checkpoint left them."""
 
-import os
-from contextlib import suppress
-from typing import Any, cast
+import json
+from datetime import UTC, datetime, timedelta
 
-from streamavg import Alarm, Grouped, LabelJoiner, Monitor, ScoreAccumulator
-from streamavg._errors import warn
+from streamavg import Alarm, Grouped, LabelJoiner, Last, Monitor, Within, dumps, loads
+from streamavg._inputs.windows import MaxAhead, allowed_ahead
+from streamavg._joiner.lines import clock_of, max_ahead_of, take_over
+from streamavg._state.stream import LiveState
+from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
-from streamavg.cli._states import load_state
-from streamavg.cli.cells.labels import Labels
+from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.watch.checkpoint import Checkpoint, template_of
 from streamavg.cli.watch.options import WatchOptions
+from streamavg.cli.watch.shown import results_of, total_of
 
-_CHECK_EVERY = 100  # samples, for every ten classes, since a check takes longer with more
-
-_OF_ALARM, _OF_ID = {"state", "history", "monitor"}, {"state", "joiner", "event_time"}
-_CHECKPOINTS = (_OF_ALARM, _OF_ID, _OF_ALARM | _OF_ID)
-_KINDS = {"monitor": Monitor, "joiner": LabelJoiner}
+_CHECK_EVERY = 100  # samples, for every ten classes and each group, since a check takes longer
 
 
 class Tally:
-    """What the options ask for, as the checkpoint of `--save` left it if there is one.
+    """An option may be added to those of the checkpoint, but none may be dropped.
 
     Attributes:
         state: What is shown: under the window, and in groups.
         history: Under `--alarm`, every sample since the start, for the `monitor`.
         joiner: Under `--id`, what pairs the lines, and counts each pair in both.
+        ahead: How far past the machine's clock a line's time may be.
     """
 
-    def __init__(self, labels: Labels, reading: ReadOptions, options: WatchOptions) -> None:
-        self._path, self._event_time = options.save, reading.time is not None
-        saved = self._load(options)
-        template = labels.template(options.save is not None, options.window)
-        self.state: Any = Grouped(template) if reading.by else template
-        if saved:
-            self.state = self._resumed(saved["state"], self.state)
-        self.history: Any = None
-        self.monitor: Any = None
-        self.joiner: Any = None
+    def __init__(
+        self, decoder: Decoder, reading: ReadOptions, options: WatchOptions, saved: Checkpoint
+    ) -> None:
+        self._saved, self._event_time = saved, reading.time is not None
+        self._has_scores = bool(reading.score)
+        self._check_resumable(options)
+        max_ahead = _max_ahead(options, saved)
+        window = Last(options.last) if options.last else None
+        if options.within:
+            window = Within(options.within, max_ahead=max_ahead)
+        template = decoder.template(options.save is not None, window, threshold=options.threshold)
+        self.state = saved.resumed(saved.state, decoder.new_state(template))
+        self.history: LiveState | None = None
+        self.monitor: Monitor | None = None
+        self.joiner: LabelJoiner | None = None
         if options.alarm:
-            self.history, self.monitor = labels.template(pairs=False), Monitor()
-            if "monitor" in saved:
-                self.history = self._resumed(saved["history"], self.history)
-                self.monitor = saved["monitor"]
+            template = decoder.template(pairs=False, threshold=options.threshold)
+            self.history = saved.resumed(saved.history, template)
+            self.monitor = _monitor(options, saved.monitor)
         if options.wait:
-            states = [self.state, self.history] if options.alarm else [self.state]
-            old = saved.get("joiner")
-            limits = filter(
-                None, [options.max_ahead, old and old._max_ahead != "auto" and old._max_ahead]
+            default = None if options.default is None else _default(decoder, options.default)
+            states = [state for state in (self.state, self.history) if state is not None]
+            ahead = max_ahead if self._event_time else None
+            self.joiner = LabelJoiner(states, options.wait, default=default, max_ahead=ahead)
+            if saved.joiner is not None:
+                take_over(self.joiner, saved.joiner)
+        self._threshold, self._options = options.threshold, _counted_by(reading, options)
+        saved.check_options(self._options)
+        shortest = min(filter(None, [options.within, options.wait]), default=None)
+        self.ahead = shortest and allowed_ahead(max_ahead, shortest)
+        self._check_clock()
+
+    def _check_resumable(self, options: WatchOptions) -> None:
+        saved = self._saved
+        if saved.monitor is not None and not options.alarm:
+            raise saved.refusal("was made with --alarm")
+        if saved.joiner is not None and not options.wait:
+            raise saved.refusal("was made with --id and --wait")
+        if saved.event_time not in (None, self._event_time):
+            raise saved.refusal(f"was made {'without' if self._event_time else 'with'} --time")
+
+    def _check_clock(self) -> None:
+        clocks = [self.state.now, self.joiner and self._event_time and clock_of(self.joiner)]
+        latest = max((clock for clock in clocks if isinstance(clock, datetime)), default=None)
+        if latest and self.ahead is not None and latest > datetime.now(UTC) + self.ahead:
+            raise InputError(
+                f"the clock of {self._saved.path} stands at {latest}, ahead of this machine's, so "
+                "every line would be late. If a wrong time threw it there, choose another file. "
+                "For a simulation use --max-ahead none"
             )
-            self.joiner = LabelJoiner(states, options.wait, max_ahead=min(limits, default=None))
-            if old is not None:
-                self.joiner._take_over(old)
+
+    def checkpoint(self, files: Document, counts: dict[str, int]) -> Checkpoint:
+        parts = self.state, self.history, self.monitor, self.joiner, self._event_time
+        return Checkpoint(self._saved.path, *parts, self._options, files, counts)
 
     # Alarms
 
-    def samples_to_check(self) -> int:
-        """How many more samples `check` can wait for."""
-        gap = _CHECK_EVERY * (1 + len(self.history.classes) // 10)
-        return gap - int(self.history.n) % gap
+    def next_check(self) -> tuple[int, int]:
+        """How many samples the monitor's count has, and how many it will have at the next check."""
+        assert self.history is not None
+        counts = total_of(self.history)
+        groups = len(self.history) if isinstance(self.history, Grouped) else 0
+        gap = _CHECK_EVERY * (1 + len(counts.classes) // 10) * max(groups, 1)
+        return counts.n, (counts.n // gap + 1) * gap
 
     def check(self) -> Alarm | None:
-        counts = self.history
-        if isinstance(counts, ScoreAccumulator):
-            if not (scores := counts.counts())._has_decisions:
-                warn("--alarm is off: it cuts scores at 0.5, and these are not probabilities")
-                return None
-            counts = scores._decisions
-        return cast(Alarm | None, self.monitor.check(counts))
+        assert self.monitor is not None
+        assert self.history is not None
+        if not self._has_scores:
+            return self.monitor.check(self.history)
+        results = results_of(self.history, None, self._threshold)
+        # A checkpoint may hold a score past 1, which must not switch the alarm off.
+        labels = results.decisions() or results_of(self.history, None, 0.5).decisions()
+        return labels and self.monitor.check(labels.groups or labels.total)
 
-    # The checkpoint
 
-    def checkpoint(self) -> Any:
-        """The one state, or a dict where there is more. A joiner is saved with its states."""
-        parts = {} if self.monitor is None else {"monitor": self.monitor}
-        if self.joiner is not None:
-            return {"joiner": self.joiner, "event_time": self._event_time} | parts
-        return {"state": self.state, "history": self.history} | parts if parts else self.state
+def _max_ahead(options: WatchOptions, saved: Checkpoint) -> MaxAhead:
+    """The option or, if it is not given, a limit that the checkpoint was given."""
+    if options.max_ahead is not None:
+        return None if options.max_ahead == "none" else options.max_ahead
+    window = saved.state is not None and template_of(saved.state).settings.get("window")
+    limits = [getattr(window, "max_ahead", None), saved.joiner and max_ahead_of(saved.joiner)]
+    return min((limit for limit in limits if isinstance(limit, timedelta)), default="auto")
 
-    def _load(self, options: WatchOptions) -> dict[str, Any]:
-        """The saved parts, by name. An option may be added, but none may be dropped."""
-        if self._path is None or not os.path.exists(self._path):
-            return {}
-        saved = load_state(self._path)
-        if not isinstance(saved, dict):
-            return {"state": saved}
-        if isinstance(joiner := saved.get("joiner"), LabelJoiner):
-            saved |= zip(("state", "history"), joiner.state, strict=False)
-        is_fit = all(isinstance(part, _KINDS.get(name, object)) for name, part in saved.items())
-        if not (is_fit and saved.keys() in _CHECKPOINTS):
-            raise InputError(f"{self._path} is a checkpoint, but not of watch: choose another file")
-        if "monitor" in saved and not options.alarm:
-            raise self._refusal("was made with --alarm")
-        if "joiner" in saved and not options.wait:
-            raise self._refusal("was made with --id and --wait")
-        if saved.get("event_time", self._event_time) != self._event_time:
-            raise self._refusal(f"was made {'without' if self._event_time else 'with'} --time")
-        return saved
 
-    def _resumed(self, saved: Any, new: Any) -> Any:
-        if type(saved) is type(new):
-            emptied = saved.copy()
-            emptied.reset()
-            if emptied == new:
-                return saved
-            with suppress(ValueError):  # a merge allows another --max-ahead, and keeps the smaller
-                saved += new
-                return saved
-        raise self._refusal(f"holds {saved!r}, but these options ask for {new!r}")
+def _default(decoder: Decoder, text: str) -> object:
+    try:
+        return decoder.labels.true(text)
+    except ValueError as error:
+        raise InputError(f"--default: {error}") from None
 
-    def _refusal(self, reason: str) -> InputError:
-        return InputError(
-            f"{self._path} {reason}: "
-            "resume with the options that it was made with, or choose another file"
-        )
+
+def _monitor(options: WatchOptions, saved: Monitor | None) -> Monitor:
+    given = {"false_alarm_every": options.alarm_every, "min_drop": options.min_drop}
+    settings = {name: value for name, value in given.items() if value is not None}
+    if saved is None:
+        return Monitor(**settings)
+    return loads(json.dumps(json.loads(dumps(saved)) | settings)) if settings else saved
+
+
+def _counted_by(reading: ReadOptions, options: WatchOptions) -> Document:
+    """The options that say what the counts are of, and that the states themselves do not keep."""
+    return {
+        "true": reading.true,
+        "pred": None if reading.score else reading.pred,
+        "score": list(reading.score),
+        "weight": reading.weight,
+        "by": list(reading.by),
+        "unit": reading.unit,
+        "text": reading.text,
+        "loose": reading.loose,
+        **({"default": options.default} if options.wait else {}),
+        **({"threshold": options.threshold} if options.alarm else {}),
+    }

@@ -1,1 +1,0 @@
-"""From cells to values: labels, numbers and times. The same rules serve every format."""

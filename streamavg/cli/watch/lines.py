@@ -1,0 +1,32 @@
+"""Whole lines, as they are read and as they are counted."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+BLOCK = 2**21  # bytes that are read at a time
+
+
+class Piece(NamedTuple):
+    """Lines of one file, or of standard input, which has no path."""
+
+    data: bytes
+    path: str
+    line: int  # the number of the first
+    skipped: int = 0  # bytes before them that hold no sample
+    is_long: bool = False  # whether the first was too long, and is left empty
+
+    def place(self, at: int) -> str:
+        return f"{self.path}, line {self.line + at}" if self.path else f"line {self.line + at}"
+
+
+class Lines(NamedTuple):
+    """Lines that may come from several files."""
+
+    data: bytes
+    place: Callable[[int], str]  # of a line, by its position from 0
+    is_long: bool = False
+    is_backlog: bool = False  # whether more are likely to be waiting
+
+    @classmethod
+    def of(cls, piece: Piece) -> "Lines":
+        return cls(piece.data, piece.place, piece.is_long, len(piece.data) > BLOCK // 2)
