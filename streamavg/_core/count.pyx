@@ -5,10 +5,12 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 
 from operator import index as whole_number
 
+from streamavg._inputs.labels import quoted
+
 
 cdef object bad_weight(w):
     return ValueError(
-        f"the weight is {w!r}, but weights must be finite, not negative and at most 2**63"
+        f"the weight is {quoted(w)}, but weights must be finite, not negative and at most 2**63"
     )
 
 
@@ -20,7 +22,7 @@ cdef int read_weight(w, Count* weight) except -1:
         w = 1
     if type(w) is not int and not isinstance(w, float):
         if not hasattr(w, "__float__") or isinstance(w, (str, bytes)):
-            raise TypeError(f"the weight is {w!r}, but it must be a number")
+            raise TypeError(f"the weight is {quoted(w)}, but it must be a number")
         try:
             w = whole_number(w)
         except TypeError:

@@ -18,12 +18,14 @@ from streamavg._inputs.labels import (
     distinct,
     in_order,
     plain,
+    quoted,
     refuse_twins,
     without_bools,
 )
+from streamavg._inputs.rounding import check_not_lost
 from streamavg._inputs.times import MICROSECOND
 from streamavg._inputs.timing import Timing
-from streamavg._inputs.twins import Spellings, object_to_twins
+from streamavg._inputs.twins import Spellings, check_not_misspelled
 from streamavg._inputs.windows import Fading, Last, Window, Within, positive_int
 
 MAX_CLASSES = 10_000_000
@@ -91,14 +93,13 @@ class Settings:
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments that give these settings."""
-        given = {f.name: getattr(self, f.name) for f in fields(self)} | {
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {
             "classes": None if self.classes is None else list(self.classes),
             "ignore": in_order(self.ignore) or None,
             "background": in_order(self.background) or None,
         }
-        return {k: v for k, v in given.items() if v or k not in ("background", "units")}
 
-    def ignores(self, y_true: Any) -> bool:
+    def ignores(self, y_true: object) -> bool:
         """Whether a sample with this truth is left out. In multilabel only the label is."""
         return bool(self.ignore) and not self.multilabel and plain(y_true) in self.ignore
 
@@ -109,11 +110,15 @@ class Settings:
             return label
         if self.classes is not None and label in self.declared:
             return self.classes[self.declared[label]]
+        check_not_lost(given, self.ignore)
+        check_not_misspelled(label, self.ignore, "ignore")
+        check_not_misspelled(label, self.background, "background")
         if _is_fraction(label):
-            raise ValueError(
-                f"the label {label!r} is not whole, so it looks like a score: "
+            raise RefusedValueError(
+                f"the label {quoted(label)} is not whole, so it looks like a score:",
                 "turn scores into labels, as an Accumulator's update_scores does, or declare it "
-                "in classes"
+                "in classes",
+                about="label_like_a_score",
             )
         if self.classes is not None:
             raise self.undeclared(label)
@@ -122,9 +127,11 @@ class Settings:
     def undeclared(self, label: Label) -> ValueError:
         hint = '. To count such a prediction as a miss, set unknown="abstain"'
         takes_hint = self.arguments().get("unknown") == "refuse"  # not every kind of state has it
-        return ValueError(
-            f"{plain(label)!r} is not one of the declared classes ({brief(self.classes or ())}): "
-            "add it to classes or to ignore, or leave classes out" + (hint if takes_hint else "")
+        return RefusedValueError(
+            f"{quoted(plain(label))} is not one of the declared classes "
+            f"({brief(self.classes or ())}):",
+            "add it to classes or to ignore, or leave classes out" + (hint if takes_hint else ""),
+            about="undeclared",
         )
 
     def abstains(self, given: Label) -> bool:
@@ -141,8 +148,8 @@ class Settings:
             or _is_fraction(label)
         ):
             return False
-        if (twin := self._spellings.twin_of(label)) is not None:
-            object_to_twins(label, twin)
+        self._spellings.check(label)
+        check_not_misspelled(label, self.ignore, "ignore")
         return True
 
     def check_same(self, other: "Settings", names: tuple[str, ...] | None = None) -> None:
@@ -203,13 +210,13 @@ def _bools(classes: tuple[Label, ...] | None) -> list[str]:
 
 
 def read_settings(
-    classes: Any,
-    ignore: Any,
-    multilabel: Any,
-    confusion: Any,
-    window: Any,
-    max_classes: Any,
-    unknown: Any = "refuse",
+    classes: object,
+    ignore: object,
+    multilabel: object,
+    confusion: object,
+    window: object,
+    max_classes: object,
+    unknown: object = "refuse",
     *,
     background: object = None,
     units: object = False,
@@ -244,7 +251,7 @@ def read_settings(
     )
 
 
-def _read_classes(classes: Any, limit: int) -> tuple[Label, ...]:
+def _read_classes(classes: object, limit: int) -> tuple[Label, ...]:
     if isinstance(classes, Iterator):
         classes = list(islice(classes, min(limit, sys.maxsize - 1) + 1))
     if isinstance(classes, Sized) and len(classes) > limit:
@@ -258,7 +265,7 @@ def _read_classes(classes: Any, limit: int) -> tuple[Label, ...]:
     return tuple(declared)
 
 
-def _read_labels(given: Any, name: str) -> frozenset[Label]:
+def _read_labels(given: object, name: str) -> frozenset[Label]:
     """The argument `ignore` or `background`: one label, or several."""
     if given is None:
         return frozenset()

@@ -179,14 +179,5 @@ class Fading:
         vars(self).update(arguments)
         self.__post_init__()
 
-    @property
-    def _span(self) -> float:
-        life = self.half_life
-        return life / MICROSECOND if isinstance(life, timedelta) else life
-
-    @property
-    def _reach(self) -> int:
-        return int(REMEMBERED * self._span)
-
 
 Window: TypeAlias = Last | Within | Fading

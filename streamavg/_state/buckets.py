@@ -83,7 +83,7 @@ class Buckets:
     def _bucket(self, number: int) -> Store:
         if number not in self._buckets:
             heapq.heappush(self._numbers, number)
-            self._buckets[number] = self._new_store()
+            self._buckets[number] = self._family.as_part(self._new_store())
         return self._buckets[number]
 
     def _plan_clock(self, newest: int, late: int = 0) -> Plan:

@@ -199,7 +199,8 @@ class CellState:
         return Together(units, self._planned(plan, other._newest, other.late))
 
     def _store_of(self, table: Table, group: int, newest: int) -> Store:
-        return table.cells.store(table.places(self._oldest(newest), group).cell)
+        cells = table.places(self._oldest(newest), group).cell
+        return self._family.as_part(table.cells.store(cells))
 
     def _is_crowded(self, table: Table) -> bool:
         """Whether the cells together pass `max_classes`, which limits each group."""

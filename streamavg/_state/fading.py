@@ -12,6 +12,7 @@ import numpy as np
 
 from streamavg._core.commit import Assign, Plan, Together, commit
 from streamavg._core.loops import split_time
+from streamavg._inputs.arrays import Floats
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST, NEVER, Instant, latest, needless_time
@@ -50,7 +51,7 @@ class Faded:
         self._landmark = self._newest = NEVER  # the second is the newest counted sample's time
         self._now: Instant | None = None
 
-    def _half_lives(self, micros: Any, rest: Any, landmark: int) -> Any:
+    def _half_lives(self, micros: Any, rest: float | Floats, landmark: int) -> Any:
         return (micros - landmark + rest) / self._half_life
 
     def _moved_to(self, landmark: int) -> ScalableStore:
@@ -66,7 +67,9 @@ class Faded:
             return self._moved_to(newest), newest
         return self._store, self._landmark
 
-    def _plan_clock(self, store: ScalableStore, landmark: int, newest: int, now: Any) -> Plan:
+    def _plan_clock(
+        self, store: ScalableStore, landmark: int, newest: int, now: Instant | None
+    ) -> Plan:
         return Together(
             Assign(self, "_store", store),
             Assign(self, "_landmark", landmark),
@@ -105,6 +108,12 @@ class Faded:
         return Together(sample, self._plan_clock(store, landmark, at[0], at))
 
     def plan(self, batch: Batch) -> Plan:
+        if batch.times is None and len(batch) and not self._settings.ignore:  # the usual case
+            newest = (first := self._store.n) + len(batch) - 1
+            store, landmark = self._with_room(newest)
+            factors = np.exp2(np.arange(first - landmark, newest + 1 - landmark) / self._half_life)
+            clock = self._plan_clock(store, landmark, newest, (newest, 0.0))
+            return Together(store.plan(batch, factors), clock)
         counted = batch.counted(self._settings)
         micros, rest = batch.times or (np.cumsum(counted) + (self._store.n - 1), 0.0)
         newest = int(micros.max(initial=NEVER, where=counted))

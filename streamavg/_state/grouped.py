@@ -222,9 +222,6 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         """Return one snapshot of all the groups' samples together."""
         return self._sum_of(None)
 
-    def _total_of(self, snapshots: object) -> _S:
-        return self.total()
-
     def periods(self, key: Label = None, *, every: timedelta | None = None) -> dict[datetime, _S]:
         """Return `{start: snapshot}` for each period of a `Within` window, oldest first.
 

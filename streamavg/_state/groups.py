@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from streamavg._core.commit import Assign, Plan, commit
+from streamavg._errors import RefusedValueError
 from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import Keys, spelling
@@ -24,9 +25,10 @@ _UNCOUNTED = 2**20  # keys past the limit that a batch may list, as their rows m
 
 
 def too_many_groups(limit: int) -> ValueError:
-    return ValueError(
-        f"more than max_groups={limit:,} groups: is the key a column of ids? "
-        "If not, raise max_groups"
+    return RefusedValueError(
+        f"more than max_groups={limit:,} groups: is the key a column of ids?",
+        "If not, raise max_groups",
+        about="max_groups",
     )
 
 

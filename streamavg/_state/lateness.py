@@ -24,7 +24,7 @@ def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch
     newest = max(int(times.max()), now)
     if int(times.min()) >= horizon(newest):
         return Lateness(None, 0, newest)
-    family.new_store(settings.unwindowed).plan(batch)  # for its refusals
+    family.as_part(family.new_store(settings.unwindowed)).plan(batch)  # for its refusals
     late = batch.take(np.flatnonzero(times < horizon(np.maximum.accumulate(times.clip(now)))))
     counted = int(np.count_nonzero(late.counted(settings)))
     return Lateness(np.flatnonzero(times >= horizon(newest)), counted, newest)
@@ -34,6 +34,6 @@ def count_late(
     family: Family, settings: Settings, y_true: object, y_pred: object, w: object
 ) -> int:
     """Check a late sample. Returns 0 if its truth is ignored, else 1."""
-    scratch = family.new_store(settings.unwindowed)
+    scratch = family.as_part(family.new_store(settings.unwindowed))
     commit(scratch.plan_one(y_true, y_pred, w))
     return scratch.n

@@ -9,7 +9,7 @@ its new numbers aside, and returning an `Assign` that swaps them in.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from streamavg._core.commit import Plan
 from streamavg._inputs.arrays import Floats, Ints
@@ -22,6 +22,7 @@ from streamavg._state.snapshot import Snapshot
 from streamavg._state.store_cells import StoreCells
 from streamavg._storage.document import Document, Style, load_settings, write_settings
 
+_Part = TypeVar("_Part")
 Stores = Callable[[], Iterable[Any]]  # gives the stores of all the groups
 
 
@@ -201,6 +202,10 @@ class Family(Protocol):
         return self.read_batch(settings, *rows, t=columns.get("t"))
 
     def new_store(self, settings: Any) -> Store: ...
+
+    def as_part(self, part: _Part) -> _Part:
+        """Mark a new store as one of several, where only their sum can tell what is plausible."""
+        return part
 
     def new_state(self, settings: Any) -> State:
         """An empty state. `general_state` gives one for any store, under any window."""

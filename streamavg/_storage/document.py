@@ -26,9 +26,6 @@ class Style:
 
     is_comparing = False
 
-    def use_version(self, version: int) -> None:
-        """Does nothing."""
-
     def write(self, label: Label) -> Any:
         return label
 

@@ -156,7 +156,7 @@ def test_total_tasks_and_report():
 
 def test_tasks_of_a_group_without_positives_and_of_no_groups():
     groups = grouped(list("abb"), ["yes", "no", "no"], ["yes", "no", "no"])
-    assert (groups.tasks("yes").f1("macro"), groups.tasks("yes").tn.tolist()) == (0.5, [0, 2])
+    assert (groups.tasks("yes").f1("macro"), groups.tasks("yes").tn.tolist()) == (1, [0, 2])
     with pytest.raises(ValueError, match="none of the classes"):
         groups.tasks(1)
     assert Grouped().tasks(1).f1("macro") == 0
