@@ -1,6 +1,7 @@
 """The accumulator of scores."""
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import is_
 from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from streamavg._families.labels.counts import Counts
@@ -19,6 +20,7 @@ from streamavg._state.stream import Stream
 
 _T = TypeVar("_T")
 _P = ParamSpec("_P")
+_DEFAULTS, _USUAL = (None, None, None, False, None, "auto", EPS, None, False), ScoreSettings()
 
 
 class ScoreAccumulator(ScoreFastPath, ScoreReads, Stream):
@@ -71,6 +73,10 @@ class ScoreAccumulator(ScoreFastPath, ScoreReads, Stream):
         units: bool = False,
         exact_at: float | Iterable[float] | Mapping[Label, float] | None = None,
     ) -> None:
+        given = classes, pos_label, ignore, multilabel, window, max_bins, eps, background, units
+        if exact_at is None and all(map(is_, given, _DEFAULTS)):
+            self._start(_USUAL)  # reading the arguments takes as long as counting 1,000 scores
+            return
         shared = read_settings(
             classes,
             ignore,

@@ -93,6 +93,8 @@ cdef Area precision_of(
     cdef double passed
     cdef bint is_exact = level == 0
     cdef Py_ssize_t i
+    if least == 1 and level == 0 and n and not has_huge(keys, n):
+        return area(exact_precision(weights, n), 0, 0, True)
     for i in range(n - 1, -1, -1):
         negative, positive = weights[2 * i], weights[2 * i + 1]
         if positive:
@@ -116,6 +118,36 @@ cdef Area precision_of(
     if a == 0:
         return area(NAN, NAN, NAN, True)
     return area(likely / a, (likely - under) / a, (likely + over) / a, is_exact)
+
+
+cdef inline bint has_huge(const int64_t* keys, Py_ssize_t n) noexcept:
+    """Whether a bin is shared even at level 0. Only one at an end can be, or next to infinity."""
+    cdef Py_ssize_t i
+    for i in range(min(n, 2)):
+        if is_shared(keys[i], 0) or is_shared(keys[n - 1 - i], 0):
+            return True
+    return False
+
+
+cdef double exact_precision(const double* weights, Py_ssize_t n) noexcept:
+    """The same value for whole weights and no shared bin, with no branch on which have positives."""
+    cdef int64_t own[256]
+    cdef int64_t passed[256]
+    cdef int64_t positive, hits = 0, total = 0
+    cdef Count value = faded(0)
+    cdef Py_ssize_t i, found
+    while n:
+        found = 0
+        for i in range(n - 1, max(n - 256, 0) - 1, -1):
+            positive = <int64_t>weights[2 * i + 1]
+            total += positive + <int64_t>weights[2 * i]
+            own[found], passed[found] = positive, total
+            found += positive != 0
+        for i in range(found):
+            hits += own[i]
+            add_up(&value, own[i] * (<double>hits / <double>passed[i]))
+        n = max(n - 256, 0)
+    return to_double(value, True) / hits if hits else NAN
 
 
 cdef inline bint is_spike(const double* weights, Py_ssize_t i, Py_ssize_t n, double unit) noexcept:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamavg._errors import in_row
-from streamavg._families.scores.samples import UNKNOWN, is_float32, missing_truth
+from streamavg._errors import RefusedValueError, in_row
+from streamavg._families.scores.samples import UNKNOWN, is_float32, missing_truth, rounded_score
 from streamavg._families.scores.settings import ScoreSettings
 from streamavg._inputs.arrays import (
     Array,
@@ -73,6 +73,8 @@ def read_batch(
         return line_up(settings, true, _read_dicts(scores), "scores", w, t, None, given)
     matrix = read_score_matrix(settings, y_true, scores, classes, axis)
     values, names = matrix.as_rows(as_array(matrix.values)), matrix.names
+    if values.dtype.kind in "iu" and values.itemsize == 8:
+        _check_integers(values)
     kind = np.float32 if values.dtype in (np.float16, np.float32) else np.float64
     pred = Matrix(contiguous(values, kind), None if names is None else tuple(names))
     true = _read_truths(settings, matrix.truth, names, matrix.width)
@@ -83,6 +85,12 @@ def read_batch(
         _check_two_names(settings, names)
         pred = Matrix(pred.values.reshape(-1))
     return line_up(settings, true, pred, "scores", w, t, matrix.layout, given)
+
+
+def _check_integers(values: Array) -> None:
+    large = values[(values > 2**53) | (values.astype(np.int64) < -(2**53))]
+    if any(value != float(value) for value in large.tolist()):
+        raise rounded_score()
 
 
 def _in_float32(scores: dict[Label, float] | None) -> dict[Label, np.float32] | None:
@@ -124,10 +132,11 @@ def _read_dicts(scores: Any) -> Samples:
 def _check_two_names(settings: ScoreSettings, names: list[Label] | None) -> None:
     """`classes=(negative, positive)` must not say otherwise than the state does."""
     if names and settings.positive not in (names[1:] if settings.pos_label is None else names):
-        raise ValueError(
-            f"one column of scores belongs to {quoted(settings.positive)}, which "
-            f"classes=[{brief(names)}] does not change: name the positive class with "
-            "ScoreAccumulator(pos_label=...)"
+        raise RefusedValueError(
+            f"one column of scores belongs to {quoted(settings.positive)}, which is not the "
+            f"positive one of the classes {brief(names)}.",
+            "Name the positive class with ScoreAccumulator(pos_label=...)",
+            about="needs_positive",
         )
 
 

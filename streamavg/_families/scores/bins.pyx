@@ -62,6 +62,8 @@ cdef int move_slots(Bins* bins, Py_ssize_t needed, bint wide, const Room* room) 
     cdef Bins old = bins[0], new = old
     cdef Py_ssize_t i, count
     cdef int bits = 2
+    if needed > old.capacity >= 256 and room.limit <= 1 << 16:  # fewer moves on the way to a limit
+        needed = max(needed, min(4 * old.capacity, 2 * room.limit))
     while <Py_ssize_t>1 << bits < needed:
         bits += 1
     new.capacity, new.shift, new.count = <Py_ssize_t>1 << bits, 64 - bits, 0

@@ -3,16 +3,18 @@
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from streamavg._core.commit cimport Lock, acquire, release
-from streamavg._core.count cimport Count, is_zero, read_weight, to_double
+from streamavg._core.count cimport Count, is_one, is_zero, read_weight, to_double
 from streamavg._core.memory cimport View, memory, view
-from streamavg._families.scores.block cimport COLUMN, UNKNOWN
+from streamavg._families.scores.bins cimport ADD
+from streamavg._families.scores.block cimport COLUMN, UNKNOWN, Block
+from streamavg._families.scores.counting cimport count_block
 from streamavg._families.scores.reading cimport matrix_block, sample_block
 from streamavg._families.scores.running cimport class_roc, running_precision
 from streamavg._families.scores.store cimport ScoreTable
-from streamavg._families.scores.table cimport IMPROBABLE, LOG_LOSS, WEIGHT, Table
+from streamavg._families.scores.table cimport COUNTED, IMPROBABLE, LOG_LOSS, WEIGHT, Row, Table
 
 import numpy as np
 
@@ -36,6 +38,7 @@ cdef class ScoreFastPath:
     cdef readonly Lock _lock
     cdef object state
     cdef ScoreTable compiled  # the state itself if it is compiled, else None
+    cdef bint is_whole_stream  # whether it is compiled and has no window
 
     def __cinit__(self):
         self._lock = Lock.__new__(Lock)
@@ -47,6 +50,7 @@ cdef class ScoreFastPath:
     @_state.setter
     def _state(self, state):
         self.state, self.compiled = state, state if isinstance(state, ScoreTable) else None
+        self.is_whole_stream = self.compiled is not None and self.compiled.settings.window is None
 
     @cython.final
     cdef inline ScoreTable store(self):
@@ -70,6 +74,7 @@ cdef class ScoreFastPath:
         (1.0, 0.5)
         """
         cdef Count weight
+        cdef Block block
         cdef ScoreTable table = self.compiled
         cdef bint is_usual = type(w) is int or (isinstance(w, float) and <double>w >= small_weight)
         if table is None or t is not None or unit is not None or not is_usual:
@@ -80,7 +85,11 @@ cdef class ScoreFastPath:
             table = self.compiled  # another thread may have reset it meanwhile
             read_weight(w, &weight)
             table.begin()
-            table.plan_blocks(sample_block(table, y_true, score, weight, 1)).commit()
+            block = sample_block(table, y_true, score, weight, 1)
+            if self.is_whole_stream and needs_no_plan(table, block):
+                count_block(table, block, 0, 1, ADD, NULL)
+            else:
+                table.plan_blocks(block).commit()
         finally:
             release(self._lock)
 
@@ -179,6 +188,18 @@ cdef class ScoreFastPath:
             return table.loss(LOG_LOSS) / to_double(table.totals[WEIGHT], table.is_faded)
         finally:
             release(self._lock)
+
+
+cdef inline bint needs_no_plan(Table table, Block block) noexcept:
+    """Whether one sample, with one score and the weight 1, finds its classes and room for a bin."""
+    if block.layout.form != COLUMN or block.truths[0] < 0 or not is_one(block.weights[0]):
+        return False
+    cdef Row* row = table.rows + block.layout.rows[0]
+    if not (row.mentions and table.rows[block.truths[0] >> 1].mentions):
+        return False
+    if max(table.totals[WEIGHT].whole, <uint64_t>table.samples[COUNTED]) >= 2**31 - 1:
+        return False
+    return row.bins.count < min(table.limit, row.bins.capacity // 2)
 
 
 cdef tuple as_codes(truths):

@@ -39,6 +39,8 @@ def averaged(
 ) -> Bounded | dict[Label, Bounded]:
     if not (average is None or isinstance(average, str)) or average not in AVERAGES:
         raise ValueError(f"average must be one of {brief(AVERAGES)}, not {quoted(average)}")
+    if view.one_column and average and labels is None and pos_label is None and metric == "roc_auc":
+        return Bounded(*class_roc_auc(view.table, view.table.classes()[view.settings.positive]))
     if average == "binary" or view.one_column:
         positive = view.positive(pos_label)
         if average == "binary":

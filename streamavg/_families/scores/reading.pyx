@@ -9,12 +9,14 @@ from streamavg._core.memory cimport View, resized, view
 from streamavg._families.scores.block cimport COLUMN, IGNORED, MAPPING, MATRIX, WEIGHTLESS, Block
 from streamavg._families.scores.block cimport Form, Layout, Score, new_block, score_at
 from streamavg._families.scores.table cimport COUNTED, Table
+from streamavg._families.scores.terms cimport SLACK
 
 import numpy as np
 
 from streamavg._errors import in_row
 from streamavg._families.scores.samples import is_float32, missing_truth, multilabel_sample
 from streamavg._families.scores.samples import nan_score, read_number, read_row
+from streamavg._families.scores.samples import refuse_partial_logits
 from streamavg._inputs.labels import plain, sort_order
 
 ctypedef fused Truth:
@@ -138,6 +140,7 @@ cdef Block sample_block(Table table, y_true, score, Count weight, double factor)
     cdef Block block = any_sample_block(table, y_true, score, weight, factor)
     if block.keys:
         check_keys(table, block)
+        check_negatives(table, block)
     return block
 
 
@@ -168,6 +171,30 @@ cdef int check_keys(Table table, Block first) except -1:
         if not is_zero(table.rows[row].support):
             truths.add(table.labels[row])
     table.settings.check_keys(truths, keys, are_fixed)
+    return 0
+
+
+cdef int check_negatives(Table table, Block first) except -1:
+    """Refuse a dict of negative scores unless all have the same classes, as one that lacks is at 0."""
+    cdef Block block = first
+    cdef Py_ssize_t j, row, met
+    cdef bint is_negative, has_truth
+    while block is not None:
+        is_negative, has_truth, met = False, block.marks != NULL, 0
+        for j in range(block.keys if block.truths[0] >= 0 else 0):
+            is_negative |= score_at(block, j) < -SLACK
+        for j in range(block.keys if is_negative else 0):
+            row = block.layout.rows[j]
+            has_truth |= row == block.truths[0] >> 1
+            met += table.rows[row].mentions != 0
+        if is_negative and not (
+            has_truth
+            and block.keys == block.layout.width
+            and (not table.live or met == table.live == block.keys)
+            and block.layout.members == first.layout.members
+        ):
+            refuse_partial_logits()
+        block = block.next
     return 0
 
 
@@ -208,6 +235,7 @@ cdef Block sample_blocks(Table table, list truths, list scores, weights, factors
             last.next = block
         last = block
     check_keys(table, first)
+    check_negatives(table, first)
     return first
 
 

@@ -50,8 +50,7 @@ def report(
     if margin >= _SHOWN:
         notes.append(
             "Some scores share a bin: each exact value is within "
-            f"{math.ceil(margin * 1e4) / 1e4:.4f} of the one shown. A higher max_bins narrows that."
-            " It is an error of counting, not a confidence interval."
+            f"{math.ceil(margin * 1e4) / 1e4:.4f} of the one shown. That is no confidence interval."
         )
     in_order = chosen if labels is not None else list(view.settings.classes or view.classes)
     shown = read_target_names(names, in_order, view.rows)

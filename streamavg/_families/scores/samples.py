@@ -14,6 +14,7 @@ from streamavg._inputs.label_lists import (
     refuse_pairs,
 )
 from streamavg._inputs.labels import Label, in_order, label_set, plain, quoted, split_sample
+from streamavg._inputs.twins import is_recounting
 
 UNKNOWN = 2  # the mark of a multilabel cell that is neither 0 nor 1
 _NARROW = ("float32", "float16", "bfloat16", "float", "halffloat")  # as each library names them
@@ -30,6 +31,23 @@ def missing_truth() -> ValueError:
     return ValueError("the true label is missing (None or NaN): drop that sample")
 
 
+def rounded_score() -> ValueError:
+    return ValueError(
+        "a score is an integer past 2**53, which a float cannot tell from its neighbours: "
+        "subtract one number from all the scores, or convert them to floats if ties do not matter"
+    )
+
+
+def refuse_partial_logits() -> None:
+    if not is_recounting():
+        raise ValueError(
+            "a dict has negative scores, and not the same classes as the other samples and its "
+            "truth. A class that a dict lacks has the score 0, which would outrank them: give "
+            "probabilities, such as exp() of log-probabilities, or give every class, with -inf "
+            "for those that have no score"
+        )
+
+
 def is_float32(score: object) -> bool:
     """Whether a score, or a row of them, is held as float32 or narrower."""
     kind = getattr(score, "dtype", None)
@@ -42,6 +60,8 @@ def is_float32(score: object) -> bool:
 
 
 def read_number(score: Any) -> float:
+    if isinstance(score, float | np.floating):
+        return float(score)
     value = score.as_py() if hasattr(score, "as_py") else score
     if value is None:
         raise nan_score()
@@ -50,6 +70,8 @@ def read_number(score: Any) -> float:
             f"a score must be a number, not {quoted(score)}. A batch goes to update_many, "
             "and predicted labels go to an Accumulator"
         )
+    if isinstance(value, int | np.integer) and int(value) != float(value):
+        raise rounded_score()
     return float(value.detach() if library(value) == "torch" else value)
 
 

@@ -84,9 +84,11 @@ class ScoreSettings(Settings):
     def column_class(self) -> Label:
         """`positive`, once it is clear that one column of scores can belong to it."""
         if self.classes is not None and self.positive not in self.declared:
-            raise ValueError(
-                "one column of scores belongs to the positive class: say which of "
-                f"{brief(self.classes)} that is, with pos_label"
+            raise RefusedValueError(
+                "one column of scores belongs to the positive class, and it is not known which of "
+                f"{brief(self.classes)} that is.",
+                "Name it with pos_label",
+                about="needs_positive",
             )
         return self.positive
 
@@ -147,17 +149,13 @@ class ScoreSettings(Settings):
                 Spellings([self.positive]).check(label)
                 check_not_misspelled(label, self.ignore, "ignore")
         if self.pos_label is None and others not in ([], [0], [-1]):
-            raise ValueError(
-                "one column of scores needs the truths 0 and 1, or -1 and 1, not "
-                f"{brief(others)}: name its class with ScoreAccumulator(pos_label=...), or give a "
-                "column for each class"
+            raise RefusedValueError(
+                f"one column of scores needs the truths 0 and 1, or -1 and 1, not {brief(others)}.",
+                "Name its class with ScoreAccumulator(pos_label=...), or give each class a column",
+                about="needs_positive",
             )
         if len(others) > 1:
-            raise ValueError(
-                f"one column of scores tells {quoted(self.positive)} from one other class, but "
-                f"the truths hold {brief(others)}: check pos_label, or give a column for each "
-                "class. If one is a typo, start again with both true classes declared in classes="
-            )
+            raise _third_truth(self.positive, others)
 
     def mixed_forms(self, had_one_column: bool) -> ValueError:
         forms = ["one column of scores", "a score for each class"]
@@ -165,6 +163,16 @@ class ScoreSettings(Settings):
         return ValueError(
             f"cannot add {came} to a state that has counted {had}: give every sample in one form"
         )
+
+
+def _third_truth(positive: Label, others: list[Label]) -> ValueError:
+    return RefusedValueError(
+        f"one column of scores tells {quoted(positive)} from one other class, but the truths hold "
+        f"{brief(others)}.",
+        "First check pos_label. Put a truth that marks padding in ignore=, or give each class a "
+        "column. If one is a typo, start again with both true classes declared in classes=",
+        about="third_truth",
+    )
 
 
 def _are_column_names(keys: Collection[Label], truths: Collection[Label]) -> bool:
@@ -208,12 +216,18 @@ def read_score_settings(
         raise ValueError(f"eps must be a number from {_LEAST_EPS} to under 0.5, not {quoted(eps)}")
     positive = plain(pos_label)
     if positive in shared.ignore:
-        raise ValueError(f"pos_label={quoted(positive)} is also ignored: take it out of ignore")
+        raise RefusedValueError(
+            f"the positive class, {quoted(positive)}, is also ignored.",
+            "Take pos_label out of ignore",
+            about="wrong_positive",
+        )
     if positive is not None and shared.classes is not None:
         if positive not in shared.declared:
-            raise ValueError(
-                f"pos_label={quoted(positive)} is none of the declared classes "
-                f"({brief(shared.classes)})"
+            raise RefusedValueError(
+                f"the positive class, {quoted(positive)}, is none of the declared classes "
+                f"({brief(shared.classes)}).",
+                "Give one of them as pos_label",
+                about="wrong_positive",
             )
         positive = shared.classes[shared.declared[positive]]
     return ScoreSettings(

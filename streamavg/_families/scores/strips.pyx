@@ -5,12 +5,12 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from streamavg._core.count cimport Count, bump, exact, faded, is_one, to_double
+from streamavg._core.count cimport Count, bump, exact, faded, is_one, negated, to_double
 from streamavg._core.memory cimport prefetch
 from streamavg._families.scores.bins cimport ADD, Bins, Mode, Narrow, Room, crowded, find_from, fit
 from streamavg._families.scores.bins cimport home
 from streamavg._families.scores.bins cimport REMOVE, Wide, add_to_slot, free_slot, is_wide, slot_at
-from streamavg._families.scores.block cimport IGNORED, UNKNOWN, WEIGHTLESS, Block
+from streamavg._families.scores.block cimport IGNORED, UNKNOWN, WEIGHTLESS, Block, weight_at
 from streamavg._families.scores.keys cimport BITS_OF_ONE, bin_of, bits_of, either, key_of
 from streamavg._families.scores.keys cimport key_of_probability
 from streamavg._families.scores.steps cimport add_to_step, step_of
@@ -21,7 +21,13 @@ from streamavg._families.scores.terms cimport LOG_GRID, SLACK, SQUARE_GRID, Term
 from streamavg._families.scores.terms cimport log_loss_of, square, truths_probability, vectorized
 
 cdef enum:
-    AHEAD = 64  # scores whose slots are fetched before any is needed
+    AHEAD = 128  # scores whose slots are fetched before any is needed
+
+cdef enum Weights:
+    ONES
+    WHOLE
+    FRACTIONS
+    FADED
 
 
 cdef struct Piece:  # yes-or-no decisions
@@ -200,24 +206,46 @@ cdef Terms multilabel_terms(Block block, Py_ssize_t i, double eps) noexcept:
     return terms
 
 
+cdef struct Places:  # where some scores of one column go
+    int64_t keys[AHEAD]  # 0 for a score that is not stored
+    int64_t homes[AHEAD]
+    int64_t sides[AHEAD]
+    int64_t steps[AHEAD]  # each one's count among the steps, from level 1 on
+    int64_t stored, positives
+
+
 cdef vectorized find_places(
-    Block block, Py_ssize_t at, Py_ssize_t n, int level, int64_t* keys, int64_t* steps
+    Block block, Py_ssize_t j, Py_ssize_t start, Py_ssize_t n, Bins bins, Places* places
 ) noexcept:
-    """The bins of n scores down a column and, from level 1 on, their steps."""
     cdef double scores[AHEAD]
-    cdef Py_ssize_t i
-    cdef int64_t outside = 0
-    load_scores(block, at, n, block.layout.width, scores)
+    cdef Py_ssize_t i, width = block.layout.width
+    cdef const int32_t* truths = block.truths + start
+    cdef int64_t outside = 0, stored = 0, positives = 0, own = block.layout.rows[j]
+    load_scores(block, start * width + j, n, width, scores)
     for i in range(n):
         outside |= bits_of(scores[i]) | (BITS_OF_ONE - 1 - bits_of(scores[i]))
     if outside < 0:
         for i in range(n):
-            keys[i] = bin_of(key_of(scores[i]), level)
+            places.keys[i] = key_of(scores[i])
     else:
         for i in range(n):
-            keys[i] = bin_of(key_of_probability(scores[i]), level)
-    for i in range(n if level else 0):
-        steps[i] = step_of(scores[i])
+            places.keys[i] = key_of_probability(scores[i])
+    if block.marks:
+        for i in range(n):
+            places.sides[i] = block.marks[(start + i) * width + j]
+    else:
+        for i in range(n):
+            places.sides[i] = truths[i] >> 1 == own
+    for i in range(n):
+        places.keys[i] &= -<int64_t>((truths[i] >= 0) & (places.sides[i] != UNKNOWN))
+    for i in range(n):
+        places.keys[i], places.sides[i] = bin_of(places.keys[i], bins.level), places.sides[i] & 1
+        places.homes[i] = home(&bins, places.keys[i])
+        stored += places.keys[i] != 0
+        positives += places.sides[i] & (places.keys[i] != 0)
+    for i in range(n if bins.level else 0):
+        places.steps[i] = 2 * step_of(scores[i]) + places.sides[i]
+    places.stored, places.positives = stored, positives
 
 
 cdef void count_strip(
@@ -229,82 +257,86 @@ cdef void count_strip(
     Its steps are as wide as its bins. It removes only from narrow bins at level 0.
     """
     cdef Row* row = table.rows + block.layout.rows[j]
-    if mode == REMOVE:
-        count_down_column(row, block, j, start, stop, room, REMOVE, False, False)
-    elif not is_wide(&row.bins):
-        count_down_column(row, block, j, start, stop, room, ADD, False, False)
-    elif table.is_faded:
-        count_down_column(row, block, j, start, stop, room, ADD, True, True)
+    if block.marks:
+        count_marks(row, block, j, start, stop, mode, table.is_faded)
+    if table.is_faded:
+        count_bins(&row.bins, block, j, start, stop, room, ADD, FADED)
+    elif is_wide(&row.bins):
+        count_bins(&row.bins, block, j, start, stop, room, ADD, FRACTIONS)
+    elif block.weights:
+        count_bins(&row.bins, block, j, start, stop, room, mode, WHOLE)
+    elif mode == ADD:
+        count_bins(&row.bins, block, j, start, stop, room, ADD, ONES)
     else:
-        count_down_column(row, block, j, start, stop, room, ADD, True, False)
-
-
-cdef inline void tally(Count* count, Count weight, bint wide, bint is_faded) noexcept:
-    if wide:
-        bump(count, weight, is_faded)
-    else:
-        count.whole += weight.whole
+        count_bins(&row.bins, block, j, start, stop, room, REMOVE, ONES)
 
 
 cdef inline Count masked(Count weight, int64_t is_kept) noexcept:
     return exact(weight.whole & -is_kept, weight.frac & -is_kept)
 
 
-cdef inline void count_down_column(
-    Row* row, Block block, Py_ssize_t j, Py_ssize_t start, Py_ssize_t stop, const Room* room,
-    Mode mode, bint wide, bint is_faded,
+cdef inline void count_marks(
+    Row* row, Block block, Py_ssize_t j, Py_ssize_t start, Py_ssize_t stop, Mode mode, bint is_faded
 ) noexcept:
-    cdef int64_t keys[AHEAD]
-    cdef int64_t steps[AHEAD]
-    cdef Py_ssize_t places[AHEAD]
-    cdef int32_t truth, own = block.layout.rows[j]
-    cdef Bins bins = row.bins  # a copy, which stays in registers
-    cdef const int32_t* truths = block.truths
-    cdef const uint8_t* marks = block.marks
-    cdef const Count* weights = block.weights
-    cdef Py_ssize_t k, at, size, width = block.layout.width, most = crowded(&bins, room)
-    cdef Count weight, negatives = exact(0, 0), positives = exact(0, 0)
-    cdef int64_t key, side
+    cdef Count support = exact(0, 0), unknown = exact(0, 0)
+    cdef Py_ssize_t i
+    cdef int64_t mark
+    for i in range(start, stop):  # a sample with no weight adds nothing
+        mark = block.marks[i * block.layout.width + j]
+        if block.weights:
+            bump(&support, masked(block.weights[i], mark & 1), is_faded)
+            bump(&unknown, masked(block.weights[i], mark == UNKNOWN), is_faded)
+        else:
+            support.whole, unknown.whole = support.whole + (mark & 1), unknown.whole + (mark == UNKNOWN)
+    put(&row.support, support, mode, is_faded)
+    put(&row.unknown, unknown, mode, is_faded)
+
+
+cdef inline void count_bins(
+    Bins* kept, Block block, Py_ssize_t j, Py_ssize_t start, Py_ssize_t stop, const Room* room,
+    Mode mode, Weights kind,
+) noexcept:
+    cdef Places places
+    cdef Bins bins
+    cdef bint is_faded = kind == FADED, wide = is_faded or kind == FRACTIONS
+    cdef Py_ssize_t k, at, size
+    cdef Count weight = exact(1, 0), negatives = exact(0, 0), positives = exact(0, 0)
     cdef int64_t* slot
-    bins.stride, bins.steps.is_wide = sizeof(Wide) if wide else sizeof(Narrow), wide  # as they are
-    row.bins.unread += stop - start
+    kept.unread += stop - start
     while start < stop:
-        size = min(stop - start, <Py_ssize_t>AHEAD)
-        find_places(block, start * width + j, size, bins.level, keys, steps)
+        bins = kept[0]  # a copy, which stays in registers, and whose widths the compiler knows
+        bins.stride, bins.steps.is_wide = sizeof(Wide) if wide else sizeof(Narrow), wide
+        size = min(stop - start, <Py_ssize_t>AHEAD, crowded(kept, room) + 1 - bins.count)
+        find_places(block, j, start, size, kept[0], &places)
         for k in range(size):
-            places[k] = at = home(&bins, keys[k])
-            prefetch(slot_at(&bins, at))
+            prefetch(slot_at(&bins, places.homes[k]))
+            if wide:  # most of these slots lie across two cache lines
+                prefetch(slot_at(&bins, places.homes[k] + 1))
         for k in range(size):
-            truth, key, weight = truths[start], keys[k], weights[start] if weights else exact(1, 0)
-            side = marks[start * width + j] if marks else truth >> 1 == own
-            start += 1
-            if mode == REMOVE:
-                weight.whole = -weight.whole
-            if truth < 0 or key == 0 or side == UNKNOWN:
-                if marks and side and truth >= 0:
-                    tally(&row.unknown if side == UNKNOWN else &row.support, weight, wide, is_faded)
+            if not places.keys[k]:
                 continue
-            at = find_from(&bins, key, places[k])
+            if kind != ONES:
+                weight = weight_at(block, start + k)
+                bump(&negatives, masked(weight, 1 - places.sides[k]), is_faded)
+                bump(&positives, masked(weight, places.sides[k]), is_faded)
+            at = find_from(&bins, places.keys[k], places.homes[k])
             slot = slot_at(&bins, at)
-            bins.count += slot[0] == 0
-            slot[0] = key
-            add_to_slot(&bins, slot, side, weight, is_faded)
-            tally(&negatives, masked(weight, 1 - side), wide, is_faded)
-            tally(&positives, masked(weight, side), wide, is_faded)
             if mode == REMOVE:
+                add_to_slot(&bins, slot, places.sides[k], negated(weight), False)
                 if not ((<Narrow*>slot).weight[0] | (<Narrow*>slot).weight[1]):
                     free_slot(&bins, at, sizeof(Narrow))
                 continue
-            if bins.level and bins.steps.counts:
-                add_to_step(&bins.steps, 2 * steps[k] + side, weight, is_faded)
-            if bins.count > most:
-                row.bins.count = bins.count
-                fit(&row.bins, room)
-                bins.count, bins.level = row.bins.count, row.bins.level
-                most = crowded(&bins, room)
-                break
-    row.bins.count = bins.count
-    tally(&row.bins.stored[0], negatives, wide, is_faded)
-    tally(&row.bins.stored[1], positives, wide, is_faded)
-    if marks:
-        tally(&row.support, positives, wide, is_faded)
+            bins.count += slot[0] == 0
+            slot[0] = places.keys[k]
+            add_to_slot(&bins, slot, places.sides[k], weight, is_faded)
+        for k in range(size if bins.level and bins.steps.counts else 0):
+            weight = exact(1, 0) if kind == ONES else weight_at(block, start + k)
+            add_to_step(&bins.steps, places.steps[k], masked(weight, places.keys[k] != 0), is_faded)
+        if kind == ONES:
+            negatives.whole += places.stored - places.positives
+            positives.whole += places.positives
+        kept.count, start = bins.count, start + size
+        if bins.count > crowded(kept, room):
+            fit(kept, room)
+    put(&kept.stored[0], negatives, mode, is_faded)
+    put(&kept.stored[1], positives, mode, is_faded)

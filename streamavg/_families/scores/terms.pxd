@@ -102,12 +102,15 @@ cdef inline Terms terms_of_row(Block block, const Score* scores, Py_ssize_t i, d
         given, place = scores[own], order[own]
     for j in range(width):
         lowest, highest = min(lowest, scores[j]), max(highest, scores[j])
-        squares += square(clipped(scores[j], 0, 1))
     for j in range(width):
         from_end = max(from_end, (width - j) & -<int32_t>(scores[j] >= highest))
         rank += (scores[j] > given) | ((scores[j] == given) & (order[j] > place))
     terms.lowest, terms.highest, terms.best = lowest, highest, width - from_end if from_end else -1
     terms.rank = -1 if own < 0 or (given == 0 and block.layout.form == MAPPING) else rank
+    if lowest < -SLACK or highest > 1 + SLACK:  # no probabilities, so there are no losses
+        return terms
+    for j in range(width):
+        squares += square(clipped(scores[j], 0, 1))
     terms.brier = squares - square(clipped(given, 0, 1)) + square(1 - clipped(given, 0, 1))
     terms.log_loss = log_loss_of(clipped(given, eps, 1 - eps))
     return terms

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamavg._cached import cached_property
+from streamavg._errors import RefusedValueError
 from streamavg._families.scores.areas import as_floats
 from streamavg._families.scores.keys import at_level, bin_floors
 from streamavg._families.scores.table import TOP_ROW, Table
@@ -90,9 +91,10 @@ class ScoreView:
         own = self.settings.positive
         label = own if pos_label is None else plain(pos_label)
         if self.one_column and label != own:
-            raise ValueError(
-                f"the one column of scores belongs to {quoted(own)}, not to {quoted(label)}: "
-                "name its class with ScoreAccumulator(pos_label=...)"
+            raise RefusedValueError(
+                f"the one column of scores belongs to {quoted(own)}, not to {quoted(label)}.",
+                "Name its class with ScoreAccumulator(pos_label=...)",
+                about="needs_positive",
             )
         if label in self.rows:
             return next(spelled for spelled in self.rows if spelled == label)
