@@ -1,9 +1,12 @@
 """Metrics of scores, from an empty state through one read, beside peers that are as accurate."""
 
 import tracemalloc
+from datetime import timedelta
+from itertools import count
 
 import numpy as np
 import river.metrics
+import scors
 import torch
 import torcheval.metrics
 import torchmetrics.classification
@@ -11,26 +14,28 @@ from sklearn.metrics import roc_auc_score
 
 import streamavg.river
 from benchmarks.binned import binary
-from benchmarks.harness import Row, agree, faster, race, timed
-from streamavg import ScoreAccumulator
+from benchmarks.harness import Row, agree, faster, race, timed, within
+from streamavg import Fading, Last, ScoreAccumulator, Within
 
 TITLE = "Scores"
 
 
 def rows():
     y, scores = binary(1_000_000)
-    yield beside_peers("A million binary scores", y, scores, len(y), 8)
-    yield beside_peers("The same in batches of 64", y, scores, 64, 2)
+    yield beside_arrays("A million binary scores", y, scores, 2.5)
+    yield beside_arrays("The same with `max_bins=None`", y, scores, 2, ["scors"], max_bins=None)
+    yield beside_arrays("1,000 binary scores", y[:1000], scores[:1000], 1, ["scors"])
+    yield from under_windows(y, scores)
+    yield beside_peers("A million of them in batches of 64", y, scores, 64, 2)
     yield beside_peers("64,000 of them in batches of 64", y[:64_000], scores[:64_000], 64, 2)
     yield beside_peers("100,000 × 10 in batches of 4,096", *multiclass(100_000, 10), 4096, 3)
-    yield beside_peers("10,000 × 1,000 in batches of 256", *multiclass(10_000, 1000), 256, 4)
+    yield beside_peers("12,800 × 10 in batches of 32", *multiclass(12_800, 10), 32, 1.5)
+    yield beside_peers("5,000 × 1,000 in batches of 256", *multiclass(5000, 1000), 256, 4)
     yield at_every_sample("ROCAUC", 5000, 20)
     yield at_every_sample("RollingROCAUC", 5000, 3, window_size=1000)
     yield at_every_sample("RollingROCAUC", 100, 100, window_size=100_000)
-    yield at_every_sample("RollingPRAUC", 5000, 3, window_size=1000)
-    yield at_every_sample("LogLoss", 50_000, 3)
     yield at_every_sample("CrossEntropy", 50_000, 3)
-    yield memory("100 million binary scores", (binary(10**6, seed=i) for i in range(100)), 4)
+    yield memory("20 million binary scores", (binary(10**6, seed=i) for i in range(20)), 4)
     yield memory("25,600 × 1,000 scores", (multiclass(256, 1000, i) for i in range(100)), 150)
     yield bounds("roc_auc", 0.5, 1e-4)
     yield bounds("average_precision", 0.001, 3e-4)
@@ -43,6 +48,54 @@ def multiclass(n, classes, seed=0):
     logits[np.arange(n), y] += 2
     odds = np.exp(logits)
     return y, odds / odds.sum(axis=1, keepdims=True)
+
+
+def by_sorting(y, scores):
+    """ROC AUC as numpy gives it most quickly, with a tie as half a pair."""
+    positives, negatives = np.sort(scores.compress(y)), np.sort(scores.compress(~y))
+    below = sum(negatives.searchsorted(positives, side).sum() for side in ("left", "right"))
+    return below / (2 * len(positives) * len(negatives))
+
+
+def beside_arrays(work, y, scores, target, names=("numpy", "scors"), **settings):
+    """ROC AUC of two arrays, in one call."""
+    y, peers = y.astype(bool), {"numpy": by_sorting, "scors": scors.roc_auc}
+
+    def ours():
+        acc = ScoreAccumulator(**settings)
+        acc.update_many(y, scores)
+        return acc.roc_auc("binary")
+
+    calls = [lambda name=name: peers[name](y, scores) for name in names]
+    agree(ours(), *(call() for call in calls), tolerance=1e-5)
+    our_time, *times = race(ours, *calls, rounds=3)
+    their_time, name = min(zip(times, names, strict=True))
+    return faster(work, our_time, name, their_time, target)
+
+
+def under_windows(y, scores):
+    """Batches of 1,000 scores, once the window is full."""
+    batches = list(zip(np.split(y, 1000), np.split(scores, 1000), strict=True))
+
+    def feeder(window):
+        acc, numbers = ScoreAccumulator(window=window), count()
+
+        def feed():
+            i = next(numbers)
+            acc.update_many(*batches[i % 1000], t=i / 10 if isinstance(window, Within) else None)
+
+        for _ in range(700):
+            feed()
+        return feed
+
+    for window, target in (
+        (Within(timedelta(minutes=1)), 5),
+        (Fading(10_000), 3),
+        (Last(10_000), 3),
+    ):
+        ours, plain = race(feeder(window), feeder(None))
+        work = f"A batch of 1,000 scores under `{type(window).__name__}`"
+        yield within(work, ours, "no window", plain, target)
 
 
 def beside_peers(work, y, scores, size, target):
