@@ -15,6 +15,7 @@ from streamavg._core.memory cimport resized, view, zeroed
 
 import numpy as np
 
+from streamavg._errors import RefusedValueError
 from streamavg._inputs.labels import has_bools, plain, unhashable
 from streamavg._inputs.rounding import check_large_floats
 from streamavg._inputs.twins import are_twins, meaning
@@ -44,8 +45,10 @@ cdef inline bint may_spell_another(label) except -1:
 
 
 cdef object too_many_classes(Py_ssize_t limit):
-    return ValueError(
-        f"more than max_classes={limit:,} classes: is this a column of ids? If not, raise max_classes"
+    return RefusedValueError(
+        f"more than max_classes={limit:,} classes: is this a column of ids?",
+        "If not, raise max_classes",
+        about="max_classes",
     )
 
 
@@ -199,7 +202,7 @@ cdef class LabelIndex:
     cdef int32_t other(self, label) except -2:
         cdef int32_t code
         if isinstance(label, float) and is_large_float(label):
-            check_large_floats([label])
+            check_large_floats([label], self.settings.ignore)
         try:
             code = self.look_up(label)
         except TypeError:

@@ -170,3 +170,9 @@ def test_indicator_rows_in_other_containers():
         acc.update(pd.Series({"a": True, "b": False}), pd.Series({"a": False, "b": True}))
     acc.update({"a": 0.9}.keys(), {"a"})
     assert acc.recall(None) == {"a": 1.0}
+
+
+@pytest.mark.parametrize("sample", [([True], [False]), ([True, False], {0}), ((1, 0), None)])
+def test_one_sample_of_indicators_is_refused(sample):
+    with pytest.raises(ValueError, match="this sample"):
+        Accumulator(multilabel=True).update(*sample)

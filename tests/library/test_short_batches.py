@@ -1,12 +1,17 @@
 """Short batches of arrays are counted in compiled code, just as the general path counts them."""
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from streamavg import Accumulator, Fading, Last, dumps
 from streamavg._inputs.batch import read_batch
 from streamavg._inputs.decisions import read_scores
-from tests.library.reference import refused
+from tests.library.reference import batch, refused
 
 RANDOM = np.random.default_rng(0)
 LOGITS, WIDE = RANDOM.normal(size=(32, 10)).astype(np.float32), RANDOM.normal(size=(32, 50))
@@ -61,6 +66,25 @@ def test_labels(dtype, multilabel, monkeypatch):
     forbid_the_general_path(monkeypatch)
     short.update_many(y, p)
     assert dumps(short) == dumps(general)
+
+
+@pytest.mark.parametrize("kind", [pd.Series, pl.Series, pa.array, partial(np.array, dtype=object)])
+def test_short_columns(kind, monkeypatch):
+    y, p = (
+        [LETTERS[i] for i in LABELS],
+        [LETTERS[i] if i else None for i in range(1, 9)] * 3 + [None] * 8,
+    )
+    wanted = batch(y, p)
+    forbid_the_general_path(monkeypatch)
+    assert dumps(batch(kind(y), kind(p))) == dumps(wanted)
+
+
+def test_sets_and_dicts(monkeypatch):
+    y = [set(np.flatnonzero(row).tolist()) for row in BITS]
+    p = [dict(enumerate(row)) for row in (LOGITS > 0).tolist()]
+    wanted = batch(BITS, LOGITS > 0, multilabel=True, ignore=3)
+    forbid_the_general_path(monkeypatch)
+    assert batch(y, p, multilabel=True, ignore=3).rows() == wanted.rows()
 
 
 def test_a_wider_matrix_adds_its_columns():

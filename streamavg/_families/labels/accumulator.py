@@ -13,7 +13,6 @@ from streamavg._families.labels.states import PlainState
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import check_length
 from streamavg._inputs.batch import Batch, read_batch
-from streamavg._inputs.columns import is_short_arrow
 from streamavg._inputs.decisions import read_scores
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import MAX_CLASSES, Settings, read_settings
@@ -82,10 +81,7 @@ class Accumulator(FastPath, Reads, Stream):
     def _update_many(
         self, y_true: object, y_pred: object, w: object, t: object, flatten: bool, unit: object
     ) -> None:
-        is_flat = flatten is False and unit is None and not self._settings.multilabel
-        if is_flat and is_short_arrow(y_true) and is_short_arrow(y_pred):
-            FastPath.update_many(self, y_true.to_pylist(), y_pred.to_pylist(), w, t=t)
-        elif is_flat and can_defer(w, self._settings):
+        if flatten is False and unit is None and can_defer(w, self._settings):
             batch = read_batch(self._settings, y_true, y_pred, None, t)
             check_length("w", len(w), len(batch))
             batch.given_weights = w

@@ -208,7 +208,7 @@ class Counts(Reads, DocumentSnapshot):
         if store is None:
             labels, *counts = view.all
             tasks = [None if array is None else array.tolist() for array in counts]
-            document = {"classes": labels, "tasks": tasks}
+            document: Document = {"classes": labels, "tasks": tasks}
             named["background"] = view.background
         else:
             document = {"settings": write_settings(store.settings, style), **self._content(style)}

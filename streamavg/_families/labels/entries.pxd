@@ -128,5 +128,6 @@ cdef class Entries:
 cdef Entries new_entries(Py_ssize_t capacity, bint multilabel)
 cdef Entries read_batch(LabelIndex index, batch, increments, bint counts_excused)
 cdef Entries one_entry(uint64_t entry, Instant at)
+cdef list plain_set(sample)
 cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred)
 cdef set slots_of(Entries entries, Py_ssize_t first=*, Py_ssize_t row=*)

@@ -17,7 +17,7 @@ from streamavg._core.count cimport Count, Increment, exact, grow_total, is_one, 
 from streamavg._core.memory cimport resized, view
 from streamavg._core.sparse_counts cimport pair
 from streamavg._core.vocabulary cimport (
-    Cache, ColumnReader, IGNORED, LabelIndex, MISSING, UNDECLARED, WEIGHTLESS, cached, reader,
+    Cache, ColumnReader, IGNORED, LabelIndex, MISSING, UNDECLARED, WEIGHTLESS, cached, reader, spelled_with_bools,
 )
 
 import numpy as np
@@ -273,8 +273,26 @@ cdef Entries one_entry(uint64_t entry, Instant at):
     return result
 
 
-cdef inline bint starts_with_tuple(list labels) except -1:
-    return len(labels) != 0 and type(labels[0]) is tuple
+cdef inline bint is_odd(list labels) except -1:
+    """Whether these may be indicators or (label, value) pairs, and not labels."""
+    if not labels or type(labels[0]) is str or type(labels[0]) is int:
+        return False
+    return type(labels[0]) is tuple or spelled_with_bools(labels[0])
+
+
+cdef list plain_set(sample):
+    """The labels of a set or of a dict of bools. None for anything that needs a closer look."""
+    if type(sample) is set or type(sample) is frozenset:
+        return list(sample)
+    if type(sample) is not dict:
+        return None
+    cdef list labels = []
+    for label, mark in (<dict>sample).items():
+        if mark is True:
+            labels.append(label)
+        elif mark is not False:
+            return None
+    return labels
 
 
 cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred):
@@ -282,11 +300,9 @@ cdef Entries sample_of_sets(LabelIndex index, y_true, y_pred):
     cdef int64_t code
     if index.itemized:
         true, pred = index.settings.items_of(y_true, y_pred)
-    elif type(y_true) is set:
-        true, pred = list(y_true), list(y_pred) if type(y_pred) is set else label_set(y_pred)
-    else:
+    elif (true := plain_set(y_true)) is None or (pred := plain_set(y_pred)) is None:
         (true, unknown), pred = split_sample(y_true, index.settings.ignore), label_set(y_pred)
-        if len(true) == len(pred) > 1 or starts_with_tuple(true or pred):
+        if len(true) > 1 and (len(true) == len(pred) or y_pred is None) or is_odd(true) or is_odd(pred):
             check_sample(y_true, y_pred, index.settings)
     cdef Py_ssize_t known = len(true), split = known + len(unknown)
     cdef Entries entries = new_entries(split + len(pred) + 1, True)

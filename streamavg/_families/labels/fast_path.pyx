@@ -11,7 +11,9 @@ from streamavg._families.labels.arithmetic cimport (
     ACCURACY, BALANCED_ACCURACY, BINARY, Factors, KAPPA, MACRO, MCC, MICRO, Read, WEIGHTED,
 )
 from streamavg._families.labels.labelled_store cimport LabelledStore
-from streamavg._families.labels.short_batches cimport count_labels, count_matrices, count_scores, without_tensor
+from streamavg._families.labels.short_batches cimport (
+    as_short_list, count_labels, count_matrices, count_scores, count_sets, without_tensor,
+)
 from streamavg._families.labels.store_reads cimport read_live
 
 from numpy import ndarray as array_type
@@ -161,21 +163,28 @@ cdef class FastPath:
         >>> acc.accuracy()
         0.5
         """
-        cdef bint is_plain = t is None and unit is None and classes is None and axis is None
+        cdef bint is_plain = t is None and unit is None and classes is None
+        if axis is not None:  # it may only say what two axes mean anyway
+            is_plain &= type(axis) is int and axis in (1, -1) and getattr(scores, "ndim", None) == 2
         if not (is_plain and self.count_short(y_true, scores, w, threshold, True)):
             self._update_scores(y_true, scores, w, classes, threshold, t, axis, unit)
 
     @cython.final
     cdef bint count_short(self, y_true, output, w, threshold, bint is_scored) except -1:
         """Count a short batch and return True, or change nothing."""
-        if self.compiled is None or self.compiled.timed:
+        cdef LabelledStore table = self.compiled
+        if table is None or table.timed:
             return False
         y_true, output, w = without_tensor(y_true), without_tensor(output), without_tensor(w)
+        if not table.multilabel:
+            y_true, output = as_short_list(y_true), output if is_scored else as_short_list(output)
         acquire(self._lock, True)
         try:
             if w is not None and not self.has_ordinary_weight():
                 return False
             if self.compiled.multilabel:
+                if type(y_true) is list and type(output) is list and not is_scored:
+                    return count_sets(self.compiled, y_true, output, w)
                 if (is_scored and threshold is None) or not self.knows_columns(y_true):
                     return False
                 return count_matrices(self.compiled, y_true, output, w, threshold)

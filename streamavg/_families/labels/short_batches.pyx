@@ -16,8 +16,8 @@ from streamavg._core.count cimport Count
 from streamavg._core.maxima cimport maxima_of_rows
 from streamavg._core.memory cimport View, view
 from streamavg._core.sparse_counts cimport pair
-from streamavg._core.vocabulary cimport IGNORED, MISSING, ColumnReader, LabelIndex
-from streamavg._families.labels.entries cimport UNKNOWN_CELL, Entries, new_entries
+from streamavg._core.vocabulary cimport IGNORED, MISSING, UNDECLARED, ColumnReader, LabelIndex
+from streamavg._families.labels.entries cimport UNKNOWN_CELL, Entries, new_entries, plain_set
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from streamavg._core.loops import exact_weights
 
 cdef enum:
     SHORT = 8191  # rows
+    FEW = 256  # rows, below which a column is quicker to read as a list
     MOST_CELLS = 32_768  # of a multilabel matrix
     NARROW = 32  # columns, past which numpy's argmax is quicker
     IS_UNKNOWN = 2  # a cell that is neither 0 nor 1
@@ -43,6 +44,25 @@ cdef object without_tensor(column):
         except (TypeError, RuntimeError):  # it is on a GPU, is sparse, or is of a type that numpy lacks
             pass
     return column
+
+
+cdef object as_short_list(column):
+    """A few texts or integers from pandas, polars, Arrow or an object array as a list. Else as it is."""
+    if type(column) is list:
+        return column
+    if type(column) is ndarray:
+        is_listed = column.dtype.kind == "O" and column.ndim == 1 and 0 < len(column) <= SHORT
+        return column.tolist() if is_listed and type(column[0]) is str else column
+    source, name = type(column).__module__.partition(".")[0], type(column).__name__
+    if source == "pyarrow" and name.endswith("Array") and 0 < len(column) < FEW:
+        labels = column.to_pylist()
+    elif name != "Series" or source not in ("pandas", "polars") or not 0 < len(column) < FEW:
+        return column
+    elif source == "pandas" and getattr(column.index, "step", None) != 1:  # its order needs a check
+        return column
+    else:
+        labels = column.to_list()
+    return labels if type(labels[0]) in (str, int, bool) else column
 
 
 @cython.final
@@ -160,6 +180,35 @@ cdef bint count_labels(LabelledStore table, y_true, y_pred, w) except -1:
         return False
     cdef LabelIndex index = table.begin()
     return count_pairs(table, short_reader(index, y_true, n), short_reader(index, y_pred, n), w, n)
+
+
+cdef bint count_sets(LabelledStore table, list y_true, list y_pred, w) except -1:
+    """Multilabel samples that are all sets, or dicts of bools."""
+    cdef Py_ssize_t i, first, n = len(y_true), size = 0
+    cdef list labels, sides = []
+    if not 0 < n <= SHORT or len(y_pred) != n or table.settings.itemized:
+        return False
+    for i in range(2 * n):
+        labels = plain_set((y_pred if i & 1 else y_true)[i >> 1])
+        if labels is None:
+            return False
+        sides.append(labels)
+        size += len(labels)
+    cdef LabelIndex index = table.begin()
+    cdef Entries entries = new_entries(size + n, True)
+    for i in range(n):
+        first = entries.size
+        size = first + len(sides[2 * i])
+        for label in sides[2 * i] + sides[2 * i + 1]:
+            entries.items[entries.size] = <int64_t>index.code(label)
+            if entries.size < size and <int64_t>entries.items[entries.size] == UNDECLARED:
+                return False
+            entries.size += 1
+        entries.close_set(first, size, index)
+    if not weigh(entries, w, n):
+        return False
+    table.plan_entries(entries).commit()
+    return True
 
 
 cdef inline double cut_for(Numbers scores, threshold) except? -1:
