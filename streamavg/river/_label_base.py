@@ -6,7 +6,8 @@ from typing import ClassVar, cast
 from streamavg._errors import needs_extra
 from streamavg._families.labels import formulas
 from streamavg._families.labels.accumulator import Accumulator
-from streamavg._families.labels.native import FastMetric, Read, factors_of
+from streamavg._families.labels.arithmetic import Read, factors_of
+from streamavg._families.labels.fast_path import FastMetric
 from streamavg._inputs.labels import Label
 from streamavg.river._rolling import each_label, respects_rolling, restore_window
 from streamavg.river._settings import (
