@@ -6,7 +6,7 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.string cimport memcpy
 
 from streamavg._core.memory cimport View, memory, prefetch, view
-from streamavg._families.scores.areas cimport roc_of_samples
+from streamavg._families.scores.areas cimport roc_area, roc_of_samples
 from streamavg._families.scores.cells.log cimport RUN, Log, Run, int_at, run_size, sample_size
 from streamavg._families.scores.cells.log cimport score_in
 from streamavg._families.scores.cells.logs cimport MOST_ROWS, CellLogs
@@ -18,7 +18,7 @@ from streamavg._families.scores.table cimport Table
 import numpy as np
 
 cdef enum:
-    FEW_KEYS = 24  # are sorted in place, with no call to numpy
+    FEW_PAIRS = 1000  # of a positive and a negative, are quicker to compare than to sort
 
 
 def roc_aucs(CellLogs cells not None, numbers):
@@ -48,8 +48,12 @@ def roc_aucs(CellLogs cells not None, numbers):
             if label in table.index:
                 out[i] = class_roc(table, table.index[label]).value
             continue
-        sort_keys(keys, negatives, 0, n - found)
-        sort_keys(keys, negatives, room, found)
+        if n <= limit and found * (n - found) <= FEW_PAIRS:
+            out[i] = by_pairs(negatives, n - found, positives, found)
+            continue
+        keys[:n - found].sort()
+        keys[room:room + found].sort()
+        negatives[n - found] = positives[found] = INT64_MAX
         if n > limit:
             level = finest_level(merged(negatives, positives, n, positives + room), n, limit, level)
             for j in range(n - found):
@@ -86,22 +90,15 @@ cdef Py_ssize_t split_keys(
     return found if n == log.n else -1
 
 
-cdef inline int sort_keys(array, int64_t* keys, Py_ssize_t start, Py_ssize_t size) except -1:
-    """Sort a part of the array that `keys` points into, and put a key above them all after it."""
+cdef double by_pairs(
+    const int64_t* negatives, Py_ssize_t n, const int64_t* positives, Py_ssize_t p
+) noexcept:
+    cdef int64_t ordered = 0
     cdef Py_ssize_t i, j
-    cdef int64_t key, lower
-    keys += start
-    if size > FEW_KEYS:
-        array[start:start + size].sort()
-    else:
-        for i in range(1, size):  # with no branch on the order, which cannot be predicted
-            key = keys[i]
-            for j in range(i):
-                lower = min(keys[j], key)
-                key, keys[j] = max(keys[j], key), lower
-            keys[i] = key
-    keys[size] = INT64_MAX
-    return 0
+    for i in range(p):
+        for j in range(n):
+            ordered += <int64_t>(negatives[j] < positives[i]) + (negatives[j] <= positives[i])
+    return roc_area(ordered, 0, n * p, 0).value
 
 
 cdef const int64_t* merged(const int64_t* a, const int64_t* b, Py_ssize_t n, int64_t* both) noexcept:
