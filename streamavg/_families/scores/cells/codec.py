@@ -62,22 +62,29 @@ def write_cells(cells: CellLogs, count: int, style: Style) -> Document:
         own = np.flatnonzero(tags == _TAGS[kind.name])
         if not len(own) or (kind.name == "float32" and style.is_comparing):
             continue
-        columns = {"cell": owners[own]}
-        if kind.lowest_class is not None:
-            columns["class"] = place[facts["row"][own]]
-        if kind.key is not None:
-            columns[kind.key] = (
-                place[facts["key"][own]] if kind.key == "pred" else facts["key"][own]
-            )
-        order = np.lexsort(list(columns.values())[::-1])
-        numbers[kind.name] = {name: column[order].tolist() for name, column in columns.items()}
-        numbers[kind.name]["count"] = write_numbers(facts["count"][own[order]])
+        numbers[kind.name] = _write_kind(kind, owners[own], facts.take(own), place)
     return {
         "one_column": cells.vocabulary.one_column and len(rows) > 0,
         "classes": [style.write(label_of[row]) for row in rows.tolist()],
         "exact": numbers,
         "shared": [{"cell": cell} | write_table(table, style) for cell, table in tables.items()],
     }
+
+
+def _write_kind(kind: _Kind, owners: Ints, facts: _Facts, place: Ints) -> Document:
+    """Where there are keys, each cell and class is written once, with its number of keys."""
+    columns = {"cell": owners}
+    if kind.lowest_class is not None:
+        columns["class"] = place[facts["row"]]
+    keys = place[facts["key"]] if kind.key == "pred" else facts["key"]  # others come in order
+    order = np.lexsort([keys] * (kind.key == "pred") + list(columns.values())[::-1])
+    columns = {name: column[order] for name, column in columns.items()}
+    if kind.key is not None:
+        starts = np.flatnonzero(np.diff(list(columns.values()), prepend=-2).any(axis=0))
+        columns = {name: column[starts] for name, column in columns.items()}
+        columns |= {"size": np.diff(starts, append=len(keys)), kind.key: keys[order]}
+    written = {name: column.tolist() for name, column in columns.items()}
+    return written | {"count": write_numbers(facts["count"].take(order, axis=0))}
 
 
 def load_cells(cells: CellLogs, document: Document, count: int, style: Style) -> None:
@@ -113,12 +120,17 @@ def _load_kind(kind: _Kind, numbers: Document, count: int, classes: int) -> tupl
     columns = {"cell": load_ints(written, "cell", 0, count - 1)}
     if kind.lowest_class is not None:
         columns["row"] = load_ints(written, "class", kind.lowest_class, classes - 1)
+    counts = load_numbers(field(written, "count", list))
+    if kind.key is not None:
+        sizes = load_ints(written, "size", 1, len(counts))
+        fits = sizes.sum() == len(counts) and {len(sizes)} == set(map(len, columns.values()))
+        require(fits, f"{kind.name!r} differs in length")
+        columns = {name: column.repeat(sizes) for name, column in columns.items()}
     if kind.key == "key":
         columns["key"] = load_ints(written, "key", bin_key(-np.inf, 0), bin_key(np.inf, 0))
         require(columns["key"].all(), "the score 0 has a bin")
     elif kind.key is not None:
         columns["key"] = load_ints(written, kind.key, -(kind.key == "pred"), classes - 1)
-    counts = load_numbers(field(written, "count", list))
     require({len(counts)} == set(map(len, columns.values())), f"{kind.name!r} differs in length")
     require(counts.any(axis=1).all(), f"{kind.name!r} holds a 0")
     is_whole = not counts[:, 1].any() and (counts[:, 0] <= 2**62).all()

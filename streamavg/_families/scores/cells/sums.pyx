@@ -4,6 +4,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy
 
 from streamavg._core.count cimport Count, bump, exact, is_zero, less
@@ -263,12 +264,17 @@ cdef inline int list_fact(Buffer facts, int kind, int32_t row, int64_t key, Coun
     return 0
 
 
+cdef int by_key(const void* a, const void* b) noexcept nogil:
+    return ((<Fact*>a).key > (<Fact*>b).key) - ((<Fact*>a).key < (<Fact*>b).key)
+
+
 cdef int list_facts(Table table, Buffer facts) except -1:
-    """Add an exact table's numbers that are not 0, with its own rows."""
-    cdef Py_ssize_t i, j, size = len(table.labels)
+    """Add an exact table's numbers that are not 0, with its own rows. Each row's bins are in order."""
+    cdef Py_ssize_t i, j, start, size = len(table.labels)
     cdef const int64_t* slot
     cdef Row* row
     cdef int side
+    facts.extend(0)
     for i in range(SAMPLES):
         list_fact(facts, OF_SAMPLES + i, -1, 0, exact(table.samples[i], 0))
     for i in range(TOTALS):
@@ -279,10 +285,12 @@ cdef int list_facts(Table table, Buffer facts) except -1:
         row = table.row_at(i)
         list_fact(facts, SUPPORT, i, 0, row.support)
         list_fact(facts, UNKNOWN_WEIGHT, i, 0, row.unknown)
+        start = facts.size
         for j in range(row.bins.capacity):
             slot = slot_at(&row.bins, j)
             for side in range(2 if slot[0] else 0):
                 list_fact(facts, NEGATIVES + side, i, slot[0], weight_in(slot, is_wide(&row.bins), side))
+        qsort(facts.data + start, (facts.size - start) // sizeof(Fact), sizeof(Fact), by_key)
     for j in range(table.pairs.capacity):
         slot = slot_at(&table.pairs, j)
         if slot[0]:
