@@ -302,3 +302,33 @@ def test_numbers_that_no_stream_could_leave_are_refused(path, value, message):
     place[last] = value
     with pytest.raises(ValueError, match=message):
         sound.loaded(json.dumps(document))
+
+
+@pytest.mark.parametrize("way", ["batch", "merge", "store"])
+def test_whichever_allocation_fails_a_change_is_whole_or_absent(way):
+    testcapi = pytest.importorskip("_testcapi")
+    case = Case("one column", True, 50)
+    first, second = case.batches[:2]
+    other = case.counted([second])
+    change = {
+        "batch": lambda cells: commit(cells.plan(*second)),
+        "merge": lambda cells: commit(cells.plan_merge(other, EVERY)),
+        "store": lambda cells: commit(cells.plan_store(case.tables[0], 0)),
+    }[way]
+    cells = case.counted([first])
+    before, failures = written(cells), 0
+    change(cells)
+    after = written(cells)
+    for allocation in range(0, 150, 2):
+        cells = case.counted([first])
+        try:
+            testcapi.set_nomemory(allocation, allocation + 1)
+            change(cells)
+            testcapi.remove_mem_hooks()
+        except MemoryError:
+            testcapi.remove_mem_hooks()
+            assert written(cells) == before
+            change(cells)
+            failures += 1
+        assert written(cells) == after
+    assert failures > 5
