@@ -3,14 +3,14 @@ from typing import Any, final
 
 from typing_extensions import disjoint_base
 
-from streamavg._core.commit import Lock, Plan
+from streamavg._core.commit import Lock
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.labels import Label
 
 @final
 class KeyIndex:
     listed: list[Label]
-    plan_one: Callable[[int, object, object, object], Plan] | None
+    update: Callable[[int, object, object], None] | None
     room: int
     @property
     def is_mixed(self) -> bool: ...

@@ -6,7 +6,7 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from streamavg._core.commit cimport Lock, Plan, acquire, release
+from streamavg._core.commit cimport Lock, acquire, release
 from streamavg._core.memory cimport View, memory, resized, view
 
 from datetime import datetime
@@ -33,9 +33,9 @@ cdef class KeyIndex:
 
     cdef public list listed
     cdef readonly bint is_mixed  # keys of several types have come, so two may be one in two types
-    # Where the groups are the cells of one store, for `GroupedPath`: that store's `plan_one`, and the
+    # Where the groups are the cells of one store, for `GroupedPath`: what counts a sample in one, and the
     # keys that may be listed before their owner must look at them.
-    cdef public object plan_one
+    cdef public object update
     cdef public Py_ssize_t room
     cdef dict numbers
     cdef int32_t* small  # for each integer key from 0 up to `span`, its number plus 1, or 0
@@ -127,7 +127,7 @@ cdef class GroupedPath:
             try:
                 keys = self._state.shortcut
                 if keys is not None and (number := usual_number(keys, key)) is not None:
-                    (<Plan?>keys.plan_one(number, args[0], args[1], 1)).commit()
+                    keys.update(number, args[0], args[1])
                     return
             finally:
                 release(self._lock)

@@ -11,7 +11,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
 from streamavg._core.count cimport exact
-from streamavg._core.memory cimport View, memory, prefetch, resized, view, zeroed
+from streamavg._core.memory cimport View, memory, prefetch, resized, use_huge_pages, view, zeroed
 
 import numpy as np
 
@@ -42,6 +42,8 @@ cdef class Tally:
         while (<Py_ssize_t>1 << bits) < 2 * items:
             bits += 1
         self.items = <Item*>resized(self.items, items, sizeof(Item))
+        if items >= 1 << 17:
+            use_huge_pages(self.items, items * sizeof(Item))
         if self.shift != 64 - bits:
             places = <uint32_t*>zeroed(<Py_ssize_t>1 << bits, 4)
             PyMem_Free(self.places)

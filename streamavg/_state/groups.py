@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from streamavg._state.snapshot import Snapshot
 from streamavg._state.table import Places, Table
 from streamavg._storage.document import Document, Style, require
 
+_MANY = 4096
 _UNCOUNTED = 2**20  # keys past the limit that a batch may list, as their rows may all be ignored
 
 
@@ -30,6 +32,20 @@ def too_many_groups(limit: int) -> ValueError:
         "If not, raise max_groups",
         about="max_groups",
     )
+
+
+def _in_order(keys: Keys) -> Ints | None:
+    """A batch's distinct integer keys, if many. Listed in this order, they are quicker to read."""
+    values = keys.groups
+    are_many = keys.names is None and values[:256].max() > _MANY
+    if are_many and values.min() >= 0 and values.max() < 2 * len(values):
+        return np.flatnonzero(np.bincount(values))
+    return None
+
+
+def _update(cells: Cells, cell: int, y_true: object, y_pred: object) -> None:
+    """For cells that have no quicker `update` of their own."""
+    commit(cells.plan_one(cell, y_true, y_pred, 1))
 
 
 class Groups(CellState):
@@ -49,7 +65,7 @@ class Groups(CellState):
         table, settings = self._table, self._settings
         is_usual = settings.max_classes >= type(settings).max_classes and self._family.outputs == 1
         if table.has_one_axis and is_usual:
-            table.keys.plan_one = table.cells.plan_one
+            table.keys.update = getattr(table.cells, "update", partial(_update, table.cells))
             table.keys.room = min(self.limit, self._tidy_at // 2)
             self.shortcut = table.keys
 
@@ -63,7 +79,10 @@ class Groups(CellState):
 
     def _numbers(self, table: Table, keys: Keys) -> Ints:
         room = len(table.keys.listed) + min(self.limit, 2**62) + _UNCOUNTED
-        numbers = table.keys.numbers_of(np.ascontiguousarray(keys.groups), keys.names, room)
+        values = np.ascontiguousarray(keys.groups)
+        if len(values) > _MANY and not table.keys.listed and (first := _in_order(keys)) is not None:
+            table.keys.numbers_of(first, keys.names, room)
+        numbers = table.keys.numbers_of(values, keys.names, room)
         if numbers is None:
             raise too_many_groups(self.limit)
         return numbers
@@ -135,8 +154,8 @@ class Groups(CellState):
 
     def _in_order(self, places: Places) -> tuple[Ints, list[Label]]:
         groups = self._table.groups_in(places)
-        groups = groups[sort_order(self._table.keys_of(groups))]
-        return groups, self._table.keys_of(groups)
+        order = sort_order(keys := self._table.keys_of(groups))
+        return groups[order], list(map(keys.__getitem__, order))
 
     def keys(self) -> list[Label]:
         return self._in_order(self.places())[1]

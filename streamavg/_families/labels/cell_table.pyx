@@ -77,6 +77,13 @@ cdef inline void add_samples(Samples* samples, uint64_t entry, Increment increme
         samples.abstained += increment.n
 
 
+cdef inline void count_one(CellTable table, int64_t cell, uint64_t entry, int32_t item, Count weight) noexcept:
+    if entry != SKIPPED:
+        table.total.add(entry, one_sample(weight), False)
+        add_samples(table.samples + cell, entry, one_sample(weight))
+        bump(&table.tally.items[item].count, weight, False)
+
+
 cdef class CellTable:
     def __init__(self, settings):
         self.settings, self.tally = settings, Tally()
@@ -117,6 +124,17 @@ cdef class CellTable:
         return result
 
     # Counting
+
+    def update(self, int64_t cell, y_true, y_pred):
+        """Commit `plan_one` for a weight of 1, with no plan in the usual case."""
+        if self.splits or self.total.multilabel:
+            (<Plan>self.plan_one(cell, y_true, y_pred, 1)).commit()
+            return
+        cdef uint64_t entry = self.total.read_pair(y_true, y_pred, exact(1, 0), Instant(0, 0))
+        cdef int32_t item = item_of(self.tally, cell, entry)
+        if cell >= self.room:
+            self.reserve(cell)
+        count_one(self, cell, entry, item, exact(1, 0))
 
     def plan_one(self, int64_t cell, y_true, y_pred, w):
         cdef Count weight
@@ -364,12 +382,9 @@ cdef class OnePlan(StorePlan):
     cdef Count weight
 
     cdef void apply(self) noexcept:
-        if self.entry != SKIPPED:
-            self.store.add(self.entry, one_sample(self.weight), False)
-            add_samples(self.table.samples + self.cell, self.entry, one_sample(self.weight))
-            bump(&self.table.tally.items[self.item].count, self.weight, False)
-            if self.other >= 0:
-                bump(&self.table.tally.items[self.other].count, self.weight, False)
+        count_one(self.table, self.cell, self.entry, self.item, self.weight)
+        if self.other >= 0:
+            bump(&self.table.tally.items[self.other].count, self.weight, False)
 
     cdef int clean_up(self) except -1:
         return 0  # the next plan drops spare labels
