@@ -189,6 +189,7 @@ def test_spans_may_nest_and_one_that_is_repeated_counts_once():
         ({}, [["O"]], [["B_PER"]], "the predicted tag 'B_PER' is neither"),
         ({}, [["O"]], [[""]], "the predicted tag '' is neither"),
         ({}, [["O"]], [["x" * 9999]], r"^.{50,400}$"),
+        ({}, [["B-A\r"]], [["B-A"]], "white space"),
         ({}, [["U-A"]], [["O"]], 'scheme="BILOU"'),
         ({"scheme": "IOB2"}, [["O"]], [["S-A"]], 'scheme="IOBES"'),
         ({}, [["O"], ["O"]], [["O"], ["O", "O"]], "row 1: the truth has 1 tags"),
@@ -246,6 +247,8 @@ def test_scores_that_are_refused(tags, scores, message):
         ({"tags": {"O": 0}}, "label2id"),
         ({"tags": {"O", "B-A"}}, "order of the ids"),
         ({"tags": []}, "empty"),
+        ({"ignore": "O"}, "hide every false entity"),
+        ({"ignore": [0, -100], "tags": TAGS}, "hide every false entity"),
         ({"units": True, "window": Last(5)}, "Within"),
     ],
 )

@@ -169,3 +169,15 @@ def test_a_ledger_adds_its_sources():
     ledger.put("a", windowed("none", slice(50)), seq=1)
     ledger.put("b", windowed("none", slice(50, None)), seq=1)
     assert loads(dumps(ledger)).total() == windowed("none")
+
+
+def test_the_stored_form():
+    """Once it is released, this text must always load."""
+    text = (
+        '{"format":"streamavg","version":3,"kind":"entities","settings":{"ignore":[-100],'
+        '"window":null,"scheme":"IOB2","ids":[0,1],"tags":["O","B-PER"]},"columns":[],"state":'
+        '{"n":1,"abstained":0,"weighted":0,"weight":1,"correct":0,"unanswered":0,"classes":["PER"],'
+        '"tp":[2],"fp":[0],"fn":[1],"shapes":{"tp":[2],"fp":[0],"fn":[1],"weight":[1]}}}'
+    )
+    acc = counted([[1, 1, 1]], [[1, 0, 1]], scheme="IOB2", tags=TAGS[:2], ignore=-100)
+    assert (dumps(acc), loads(text)) == (text, acc)

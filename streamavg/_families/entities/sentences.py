@@ -101,7 +101,8 @@ class SentenceReader:
         tag = self.tag_of.get(label, label)
         if tag is None:
             return ValueError(
-                f"the {side} tag is missing (None, NaN or null): give O where there is no entity"
+                f"the {side} tag is missing (None, NaN or null): give O to a token that is in no "
+                "entity, and give padding a truth that is ignored"
             )
         if not isinstance(tag, int):
             return unreadable(tag, self.scheme, side)

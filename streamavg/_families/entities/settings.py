@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias, cast
 
 from streamavg._cached import cached_property
+from streamavg._errors import RefusedValueError
 from streamavg._families.entities.sentences import SentenceReader
 from streamavg._families.entities.tags import SCHEMES, Scheme
 from streamavg._inputs.labels import Label, brief, in_order, plain, quoted, spelled_number
@@ -66,11 +67,18 @@ def read_entity_settings(
     if not isinstance(scheme, str | None) or scheme not in SCHEMES:
         raise ValueError(f"scheme must be one of {brief(SCHEMES)}, not {quoted(scheme)}")
     shared = read_settings(None, ignore, True, True, window, MAX_CLASSES, units=units)
+    by_id = None if tags is None else _read_tags(tags)
+    if "O" in {dict(by_id or ()).get(label, label) for label in shared.ignore}:
+        raise RefusedValueError(
+            "ignoring the tag O would hide every false entity, and O is in no average anyway.",
+            "Take it out of ignore, and give padding a truth of its own, such as -100",
+            about="entity_ignore",
+        )
     return EntitySettings(
         window=shared.window,
         units=shared.units,
         scheme=cast(Scheme | None, scheme),
-        tags=None if tags is None else _read_tags(tags),
+        tags=by_id,
         padding=shared.ignore,
     )
 

@@ -30,7 +30,9 @@ SCHEMES = {
 
 
 def _has_form(tag: Label, prefixes: str) -> bool:
-    return isinstance(tag, str) and tag[1:2] in ("", "-") and tag[:1] in set(prefixes)
+    if not isinstance(tag, str) or tag != tag.strip():
+        return False
+    return tag[1:2] in ("", "-") and tag[:1] in set(prefixes)
 
 
 @lru_cache(maxsize=4096)
@@ -56,12 +58,16 @@ def unreadable(tag: Label, scheme: Scheme | None, side: str) -> RefusedValueErro
             "Name the tags' own scheme, with " + " or ".join(f'scheme="{x}"' for x in others),
             about="entity_scheme",
         )
+    if isinstance(tag, str) and tag != tag.strip():
+        return RefusedValueError(
+            f"the {side} tag {quoted(tag)} has white space around it: strip it"
+        )
     *first, last = (f"{prefix}-PER" for prefix in SCHEMES[scheme].known)
     return RefusedValueError(
         f"the {side} tag {quoted(tag)} is neither O nor a prefix and a type, as in "
         f"{', '.join(first)} or {last}.",
-        "If tokens with that truth are padding, name it in ignore=. Tags with no prefix mark "
-        "where no entity ends: write them as I-PER if neighbours of one type are one entity",
+        "If it is the truth of padding, name it in ignore=. If it is a bare type, and neighbours "
+        "of one type make one entity, put I- before it and give no scheme",
         about="entity_tag",
     )
 
