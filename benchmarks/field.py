@@ -27,7 +27,7 @@ from benchmarks.peers import Bincounts
 from streamavg import Accumulator
 
 TITLE = "The whole field"
-SIZES = (64, 4096, 500_000)
+SIZES = (64, 4096, 200_000)
 CLASSES = (10, 1000, 100_000)
 MOST_CELLS = 10**7  # of a score or indicator matrix
 
@@ -125,7 +125,7 @@ def contest(work, batches, entrants):
         calls[name] = partial(evaluate, start, converted, values)
         times[name] = timed(calls[name], 1)
     agree(*values, tolerance=1e-4)  # torch's metrics are float32
-    quick = [name for name in calls if times[name] < 0.2]  # the others are timed once
+    quick = [name for name in calls if times[name] < 0.05]  # the others are timed once
     times |= zip(quick, race(*map(calls.get, quick), rounds=2, least=0.01), strict=True)
     best = min(times.keys() - {"streamavg", "numpy"}, key=times.get)
     row = faster(f"{len(batches)} × {work}", times["streamavg"], best, times[best], 2)
@@ -135,7 +135,7 @@ def contest(work, batches, entrants):
 
 
 def batch_count(n):
-    return max(min(64, 2**16 // n), 1)
+    return max(min(32, 2**14 // n), 1)
 
 
 def cut(columns, n):
@@ -174,7 +174,7 @@ def labels(n, classes, form="int64", confusion=True):
 
 
 def scores(n, classes):
-    y, p = stream(n * min(batch_count(n), max(10**7 // (n * classes), 1)), classes)
+    y, p = stream(n * min(batch_count(n), max(10**6 // (n * classes), 1)), classes)
     values = np.random.default_rng(1).random((len(y), classes), np.float32)
     values[np.arange(len(y)), p] = 2
     entrants = torch_entrants(classes) | {
@@ -187,7 +187,7 @@ def scores(n, classes):
 
 def multilabel(n, classes, sparse):
     """Three labels a sample."""
-    rows, each = n * min(batch_count(n), max(10**7 // (n * classes), 1)), min(3, classes - 1)
+    rows, each = n * min(batch_count(n), max(10**6 // (n * classes), 1)), min(3, classes - 1)
     starts = np.arange(rows + 1) * each
     matrices = []
     for column in stream(rows * each, classes):

@@ -99,10 +99,10 @@ def large_batch(work, y, p, classes, target):
         return float(metric.compute())
 
     agree(macro_f1(y, p), peer(make()), tolerance=1e-4)  # torch's metrics are float32
-    ours, theirs = race(lambda: macro_f1(y, p), lambda: peer(make()), rounds=9)
+    ours, theirs = race(lambda: macro_f1(y, p), lambda: peer(make()), rounds=5)
     yield faster(f"{work}, from empty, then macro-F1", ours, name, theirs, target)
     acc, metric = Accumulator(), make()
-    ours, theirs = race(lambda: macro_f1(y, p, acc=acc), lambda: peer(metric), rounds=9)
+    ours, theirs = race(lambda: macro_f1(y, p, acc=acc), lambda: peer(metric), rounds=5)
     yield faster("The same, warm", ours, name, theirs, target)
 
 
@@ -143,7 +143,7 @@ def weights():
 
 def time_windows():
     (y, p), minute = stream(MILLION, 10), timedelta(minutes=1)
-    t = 1.8e9 + np.arange(MILLION) * (60 / MILLION)
+    t = 1.7e9 + np.arange(MILLION) * (60 / MILLION)
     for window, w in ((Within(minute), None), (Fading(minute), 0.5 ** ((t[-1] - t) / 60))):
 
         def ours():

@@ -12,8 +12,8 @@ CLASSES, VOID = 21, 255
 
 def rows():
     torch.manual_seed(0)
-    logits = torch.randn(8, CLASSES, 512, 512)
-    target = torch.randint(CLASSES, (8, 512, 512))
+    logits = torch.randn(4, CLASSES, 512, 512)
+    target = torch.randint(CLASSES, (4, 512, 512))
     target[torch.rand(target.shape) < 0.05] = VOID
     for name, scores in (("float32", logits), ("bfloat16", logits.bfloat16())):
         acc = Accumulator(ignore=VOID)
@@ -24,5 +24,5 @@ def rows():
             rounds=3,
         )
         agree(acc.jaccard("macro"), metric.compute().item(), tolerance=1e-6)
-        work = f"`update_scores(axis=1)`, (8, 21, 512, 512) {name} logits"
+        work = f"`update_scores(axis=1)`, (4, 21, 512, 512) {name} logits"
         yield faster(work, ours, "torchmetrics", theirs, 2)

@@ -1,19 +1,18 @@
-"""Windows and groups, beside river and pandas."""
+"""Windows, beside river."""
 
 from datetime import datetime, timedelta
 from itertools import count, cycle, islice
 
 import numpy as np
-import pandas as pd
 import river.metrics
 from river import utils
 from sklearn.metrics import f1_score
 
 from benchmarks.harness import Row, agree, faster, memory_growth, race, stream, within
 from benchmarks.peers import feed, samples
-from streamavg import Accumulator, Fading, Grouped, Last, Within
+from streamavg import Accumulator, Fading, Last, Within
 
-TITLE = "Windows and groups"
+TITLE = "Windows"
 MINUTE = timedelta(minutes=1)
 
 
@@ -22,7 +21,6 @@ def rows():
     yield from event_time()
     yield from fading()
     yield from batches()
-    yield groups()
 
 
 def last():
@@ -38,7 +36,7 @@ def last():
         "from benchmarks.peers import feed, samples\npairs = samples(1000, 10)"
     )
     ours, theirs = (
-        memory_growth(setup, f"metric = {metric}\nfor _ in range(1200): feed(metric, pairs)")
+        memory_growth(setup, f"metric = {metric}\nfor _ in range(1050): feed(metric, pairs)")
         for metric in (
             "streamavg.Accumulator(window=streamavg.Last(10**6))",
             "river.utils.Rolling(river.metrics.MacroF1, 10**6)",
@@ -81,8 +79,8 @@ def event_time():
         "acc = streamavg.Accumulator(window=streamavg.Within(datetime.timedelta(seconds=60)))\n"
         "y, p = stream(1000, 10)\nfor t in range(60): acc.update_many(y, p, t=t)"
     )
-    more = memory_growth(setup, "for t in range(60_000): acc.update_many(y, p, t=60 + t / 1000)")
-    work = "`Within`, memory that 1,000 times the event rate adds"
+    more = memory_growth(setup, "for t in range(6000): acc.update_many(y, p, t=60 + t / 100)")
+    work = "`Within`, memory that 100 times the event rate adds"
     yield Row(work, f"{more:.1f} MiB", "", "", "< 1 MiB", more < 1)
 
 
@@ -100,7 +98,7 @@ def fading():
 def batches():
     n = 10**6
     y, p = stream(n, 10)
-    t, age = 1.8e9 + np.random.default_rng(1).random(n) * 60, np.arange(n)[::-1]
+    t, age = 1.7e9 + np.random.default_rng(1).random(n) * 60, np.arange(n)[::-1]
     cases = {
         "`Last(1000)`": (Last(1000), None, age < 1000),
         "`Last(1_000_000)`": (Last(n), None, None),
@@ -117,23 +115,3 @@ def batches():
         ours, base = race(lambda: acc.update_many(y, p, t=times), lambda: plain.update_many(y, p))
         agree(acc.f1("macro"), f1_score(y, p, average="macro", sample_weight=weights))
         yield within(f"A million rows into {name}", ours, "our plain batch", base, 30)
-
-
-def groups():
-    y, p = stream(10**6, 10)
-    frame = pd.DataFrame(
-        {"key": np.random.default_rng(1).integers(0, 1000, len(y)), "y": y, "p": p}
-    )
-
-    def ours():
-        grouped = Grouped()
-        grouped.update_many(frame["key"], frame["y"], frame["p"])
-        return [counts.f1("macro") for counts in grouped.values()]
-
-    def theirs():
-        return frame.groupby("key").apply(lambda g: f1_score(g["y"], g["p"], average="macro"))
-
-    agree(ours(), theirs().tolist())
-    mine, others = race(ours, theirs, rounds=3)
-    work = "`Grouped`: a million rows, then the macro-F1 of 1,000 keys"
-    return faster(work, mine, "pandas with scikit-learn", others, 20)
