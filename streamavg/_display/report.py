@@ -8,7 +8,7 @@ import numpy as np
 
 from streamavg._display.page import Page, Printed
 from streamavg._display.text import amount, counted, name
-from streamavg._inputs.arrays import Floats
+from streamavg._inputs.arrays import Array, Floats
 from streamavg._inputs.labels import Label, brief, distinct, refuse_twins
 
 _AVERAGE_KEYS = ("micro avg", "macro avg", "weighted avg", "samples avg")
@@ -46,7 +46,7 @@ def number_cells(*values: float, sizes: Sequence[float] = ()) -> list[str]:
     return [*(f"{value:.4f}" for value in values), *map(amount, sizes)]
 
 
-def _lowest_and_largest(scores: Any, sizes: Any) -> tuple[list[int], list[int]]:
+def _lowest_and_largest(scores: Array, sizes: Array) -> tuple[list[int], list[int]]:
     """The rows of lowest score, larger first among equals, and the largest of the others."""
     lowest_first = np.lexsort((-sizes, scores))
     rest = lowest_first[_LOWEST:]
@@ -61,7 +61,7 @@ def _cut_note(count: int, rows: str, score: str) -> str:
     )
 
 
-def lead_column(columns: Mapping[str, Any]) -> tuple[str, str]:
+def lead_column(columns: Mapping[str, object]) -> tuple[str, str]:
     """The column that ranks a report's classes, and its name in a sentence."""
     first = next(iter(columns))
     return ("f1-score", "F1") if "f1-score" in columns else (first, first)
@@ -107,10 +107,6 @@ class Report(Printed):
     weighted avg  0.9000       20
     """
 
-    # What the first release's pickles lack
-    _notes: Sequence[str] = ()
-    _advice: Advice | None = None
-
     def __init__(
         self,
         labels: list[Label],
@@ -126,11 +122,6 @@ class Report(Printed):
         self._labels, self._columns, self._averages = labels, columns, averages
         self._overall, self._chosen, self._abstained = dict(overall), chosen, abstained
         self._notes, self._advice = notes, advice
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        accuracy = state.pop("_accuracy", None)  # where the first release kept it
-        self._overall = {} if accuracy is None else {"accuracy": accuracy}
-        vars(self).update(state)
 
     def _keys(self, labels: Sequence[Label]) -> list[str]:
         return _unique_names(labels, ("accuracy", *self._overall, *_AVERAGE_KEYS))

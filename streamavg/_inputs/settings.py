@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, Set, Sized
+from collections.abc import Iterable, Iterator, Set, Sized
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from itertools import islice
@@ -277,7 +277,8 @@ def _read_labels(given: object, name: str) -> frozenset[Label]:
     several = isinstance(given, list | Set | range | Iterator) or (
         is_array(given) and not is_scalar(given)
     )
-    labels = frozenset(without_bools(plain(label)) for label in (given if several else [given]))
+    listed = cast(Iterable[object], given) if several else [given]
+    labels = frozenset(without_bools(plain(label)) for label in listed)
     if None in labels:
         raise ValueError(f"{name} holds a missing value: drop the samples that have no true label")
     return labels

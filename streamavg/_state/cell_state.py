@@ -306,8 +306,7 @@ class CellState:
         keys = style.labels(document, "keys") if self.has_keys else [0]
         axes: dict[str, Ints] = {}
         if self.has_keys:
-            table.keys.numbers_of(np.arange(len(keys)), keys, len(keys))
-            axes["group"] = np.arange(len(keys))
+            axes["group"] = np.array(list(map(table.keys.number, keys)), np.int64)
             if not table.has_one_axis:
                 axes["group"] = load_ints(document, "group", 0, len(keys) - 1)
                 require(len(np.unique(axes["group"])) == len(keys), "a group is empty")

@@ -1,7 +1,6 @@
 """Whether two faded states hold the same samples. Their floats differ with the order of merging."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from streamavg._state.stream import LiveState
 from streamavg._storage.document import comparing
@@ -20,19 +19,19 @@ def hold_the_same(a: LiveState, b: LiveState) -> bool:
     return _close((both + a)._write(style), (both + b)._write(style), 0.0)
 
 
-def _close(a: Any, b: Any, slack: float) -> bool:
-    if type(a) is dict and type(b) is dict and a.keys() == b.keys():
+def _close(a: object, b: object, slack: float) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict) and a.keys() == b.keys():
         if "landmark" in a:
             slack = _TOLERANCE * max(_floats({**a, "now": None}), default=0.0)
         return all(_close(a[name], b[name], slack) for name in a)
-    if type(a) is list and type(b) is list and len(a) == len(b):
+    if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
         return all(_close(x, y, slack) for x, y in zip(a, b, strict=True))
-    return bool(a == b or (type(a) is type(b) is float and abs(a - b) <= slack))
+    return a == b or (isinstance(a, float) and isinstance(b, float) and abs(a - b) <= slack)
 
 
-def _floats(value: Any) -> Iterator[float]:
-    if type(value) is float:
+def _floats(value: object) -> Iterator[float]:
+    if isinstance(value, float):
         yield value
-    elif type(value) in (dict, list):
-        for part in value.values() if type(value) is dict else value:
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
             yield from _floats(part)

@@ -20,7 +20,7 @@ def group_values(
     """The keys in order, and each metric's value for each of them."""
     reads = _reads(groups, columns, names, pos_label, zero_division)
     keys, found, snapshots = groups.values(reads, columns)
-    values = {
+    values: dict[str, list[float]] = {
         read.name.text: [] if column is None else column.tolist()
         for read, column in zip(reads, found, strict=True)
     }

@@ -182,13 +182,13 @@ class Family(Protocol):
     outputs: int = 1  # how many arguments of `update` hold the models' outputs
     takes_repeats: bool = False  # whether an engine may hand it distinct rows with `Batch.repeats`
 
-    def read_sample(self, *args: Any, **kwargs: Any) -> tuple[Any, Any, Any, Any]:
+    def read_sample(self, *args: Any, **kwargs: Any) -> tuple[object, object, object, object]:
         """The arguments of the family's `update`, as (y_true, y_pred, w, t)."""
 
     def read_batch(self, settings: Any, /, *args: Any, **kwargs: Any) -> Batch:
         """The arguments of the family's `update_many`, checked."""
 
-    def read_columns(self, settings: Any, columns: Mapping[str, Any]) -> Batch:
+    def read_columns(self, settings: Any, columns: Mapping[str, object]) -> Batch:
         """An engine's columns by role: y_true and y_pred, and w and t if they were named.
 
         Where the user listed several columns as y_pred, it is a dict of them by name.

@@ -111,7 +111,7 @@ class Table:
         Merges, copies, regrouping and the dropping of old buckets are all this one operation.
         """
         numbers = np.zeros(len(source.keys.listed), np.int64)
-        numbers[groups] = self.keys.numbers_of(np.arange(len(keys)), keys, 2**62)
+        numbers[groups] = np.array(list(map(self.keys.number, keys)), np.int64)
         mapping = np.full(source.size, -1)
         mapping[places.cell] = self.cells_of(numbers[places.group], places.fold, places.bucket)
         return self.cells.plan_merge(source.cells, mapping)

@@ -1,7 +1,7 @@
 """A checkpoint: a dict of states and plain JSON values, stored as one document."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from streamavg._state.mergeable import Stored, load_part, write_part
 from streamavg._storage.document import Document, Style, field, require
 
 
-def write_checkpoint(entries: dict[Any, Any], style: Style) -> Document:
+def write_checkpoint(entries: Mapping[str, object], style: Style) -> Document:
     for name in entries:
         if not isinstance(name, str):
             raise TypeError(f"a checkpoint's keys must be text, not {name!r}")
@@ -23,7 +23,7 @@ def write_checkpoint(entries: dict[Any, Any], style: Style) -> Document:
     }
 
 
-def load_checkpoint(document: Document, style: Style) -> dict[str, Any]:
+def load_checkpoint(document: Document, style: Style) -> dict[str, object]:
     result = {}
     for name, entry in field(document, "entries", dict).items():
         require(type(entry) is dict and list(entry) in (["state"], ["value"]), "a bad entry")
@@ -31,7 +31,7 @@ def load_checkpoint(document: Document, style: Style) -> dict[str, Any]:
     return result
 
 
-def _as_json(name: str, value: Any) -> Any:
+def _as_json(name: str, value: object) -> object:
     """The value as it will load. Refuses one that would come back changed."""
     try:
         loaded = json.loads(json.dumps(value, allow_nan=False, default=np.generic.item))

@@ -26,16 +26,16 @@ class Style:
 
     is_comparing = False
 
-    def write(self, label: Label) -> Any:
+    def write(self, label: Label) -> object:
         return label
 
-    def read(self, value: Any) -> Label:
+    def read(self, value: object) -> Label:
         return value
 
     def order(self, labels: Sequence[Label]) -> list[int]:
         return sort_order(labels)
 
-    def written(self, labels: Collection[Label]) -> list[Any]:
+    def written(self, labels: Collection[Label]) -> list[object]:
         listed = list(labels)
         return [self.write(listed[i]) for i in self.order(listed)]
 
@@ -44,7 +44,7 @@ class Style:
 
 
 class _JsonStyle(Style):
-    def write(self, label: Label) -> Any:
+    def write(self, label: Label) -> object:
         if type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label)):
             return label
         if type(label) is tuple:
@@ -58,7 +58,7 @@ class _JsonStyle(Style):
             "tuples of these. Use pickle for other labels and keys"
         )
 
-    def read(self, value: Any) -> Label:
+    def read(self, value: object) -> Label:
         if type(value) is list:
             return tuple(map(self.read, value))
         if type(value) is not dict:
@@ -103,7 +103,7 @@ def opened(load: Callable[[Document, Style], _T], document: Document, style: Sty
     return checked(load, document, style)
 
 
-def kind_of(document: Any) -> str:
+def kind_of(document: object) -> str:
     """Check a document's frame."""
     if type(document) is not dict or document.get("format") != FORMAT:
         raise ValueError('this is not a streamavg state: it lacks "format": "streamavg"')
@@ -135,7 +135,7 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def field(document: Any, name: str, kind: type[_T]) -> _T:
+def field(document: object, name: str, kind: type[_T]) -> _T:
     value = document.get(name) if type(document) is dict else None
     if type(value) is not kind:
         raise ValueError(f"{name!r} is missing or is not a {kind.__name__}")

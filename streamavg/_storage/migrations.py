@@ -7,6 +7,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import cast
 
+from streamavg._display.report import Report
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import MICROSECOND
 from streamavg._inputs.windows import allowed_ahead
@@ -54,12 +55,24 @@ _MOVED = {
 }
 
 
+class _FirstReport(Report):
+    """Takes the attributes that the first release gave a `Report`, and becomes one."""
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        accuracy = state.pop("_accuracy", None)
+        overall = {} if accuracy is None else {"accuracy": accuracy}
+        vars(self).update({"_notes": (), "_advice": None, "_overall": overall} | state)
+        self.__class__ = Report  # type: ignore[assignment]
+
+
 class _MovedModule(ModuleType):
     """Imports a class's present home only when a pickle asks for it."""
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(name)
+        if (self.__name__, name) == ("streamavg._report", "Report"):
+            return _FirstReport
         return getattr(import_module(_MOVED[self.__name__.removeprefix("streamavg.")]), name)
 
 

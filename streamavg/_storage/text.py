@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from streamavg._state.mergeable import Stored, load_part, write_framed
@@ -10,7 +11,7 @@ from streamavg._storage.document import JSON, frame, kind_of, opened
 from streamavg._storage.files import write_atomically
 
 
-def dumps(x: Stored | dict[str, Any]) -> str:
+def dumps(x: Stored | Mapping[str, object]) -> str:
     """Return a state as strict JSON. Equal streams give equal text, however they were split.
 
     Args:
@@ -25,7 +26,7 @@ def dumps(x: Stored | dict[str, Any]) -> str:
     >>> loads(dumps({"state": acc, "offset": 42}))["offset"]
     42
     """
-    if isinstance(x, dict):
+    if isinstance(x, Mapping) and not isinstance(x, Stored):
         document = frame("checkpoint", write_checkpoint(x, JSON))
     elif isinstance(x, Stored):
         document = write_framed(x, JSON)
@@ -48,7 +49,7 @@ def loads(text: str | bytes) -> Any:
     return opened(load_kind, document, JSON)
 
 
-def save(x: Stored | dict[str, Any], path: str | os.PathLike[str]) -> None:
+def save(x: Stored | Mapping[str, object], path: str | os.PathLike[str]) -> None:
     """Write `dumps(x)` to a file. A crash at any moment leaves the old file or the new, whole.
 
     Args:

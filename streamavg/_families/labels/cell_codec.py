@@ -27,7 +27,8 @@ def write_cells(table: CellTable, count: int, style: Style) -> Document:
     classes = [labels[slot] for slot in used.tolist()]
     position = np.full(len(labels), _NO_LABEL)
     position[used] = np.arange(len(used))
-    sides, plain = position[slots], {}
+    sides = position[slots]
+    plain: Document = {}
     if table.settings.classes is None and any(map(has_bools, classes)):
         classes, plain = _spelled(classes, cells[pairs], sides, codes & 1)
     sides[1, codes[1] == 1] = _UNKNOWN
