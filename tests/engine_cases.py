@@ -96,7 +96,7 @@ REFUSALS = [
     ({"template": Accumulator(window=Fading(5)), "by": "country"}, ValueError, "cannot merge"),
     ({"template": Accumulator(window=Within(HOUR))}, ValueError, "t="),
     ({"t": "t"}, ValueError, "no time window"),
-    ({"unit": "user"}, ValueError, "no column 'user'"),
+    ({"unit": "id"}, ValueError, "no column 'id'"),
     (
         {"template": Comparison(), "y_pred": ["y_pred", "other"], "unit": "name"},
         TypeError,

@@ -302,3 +302,12 @@ def test_an_assignment_that_could_have_no_effect_is_refused(kind, name, value):
     with pytest.raises(AttributeError, match="clone"):
         setattr(metric, name, value)
     assert getattr(metric.clone({name: value}), name) == value
+
+
+def test_a_binary_metric_of_text_labels_needs_a_pos_val():
+    metric = ours.F1()
+    metric.update_many(["spam", "ham"], ["spam", "ham"])
+    with pytest.raises(ValueError, match="pos_val="):
+        metric.get()
+    metric.pos_val = "spam"
+    assert metric.get() == 1

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -195,3 +196,16 @@ def test_the_pickles_of_release_0_2_open_and_go_on():
                 each.update(bool(y), {True: p, False: 1 - p})
             assert metric.get() == pytest.approx(fresh.get(), rel=1e-12)
             assert metric.accumulator.n == fresh.accumulator.n
+
+
+@pytest.mark.parametrize("name", ["ROCAUC", "LogLoss"])
+def test_update_and_get_run_no_python(name):
+    metric, calls = getattr(ours, name)(), []
+    for y, p in zip(*(side.tolist() for side in binary(20)), strict=True):
+        metric.update(bool(y), p)
+        metric.get()
+    sys.setprofile(lambda frame, event, _: calls.append(event))
+    metric.update(False, {False: 0.7, True: 0.3})
+    metric.get()
+    sys.setprofile(None)
+    assert "call" not in calls

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamavg._errors import restated, row_of
+from streamavg._errors import collect_warnings, restated, row_of
 from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.scores.settings import ScoreSettings
 from streamavg._inputs.arrays import Ints, as_array
@@ -96,7 +96,7 @@ class Job:
             parcel.state._count(batch, keys, unit)
 
         with self.quoting(columns):
-            parcel.run(count_batch)
+            collect_warnings(count_batch)  # of rows behind the clock, but a frame's have no order
 
     def _read_scores(
         self, parcel: Parcel, y_true: object, y_pred: Columns, w: object = None, t: object = None

@@ -100,7 +100,7 @@ def _refuse_rounded(labels: pd.Series) -> None:
 def _merge(*boxes: pd.Series) -> pd.Series:
     """A new state. Dask may cache or rerun a task, so its inputs must stay as they are."""
     first, *rest = (box.iloc[0] for box in boxes)
-    total = Parcel(first.state.copy(), first.warnings, first.classes)
+    total = Parcel(first.state.copy(), first.classes)
     for parcel in rest:
         total.add(parcel)
     return _boxed(total)

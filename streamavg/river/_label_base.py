@@ -1,6 +1,5 @@
 """What the river metrics of predicted labels share."""
 
-import copyreg
 from typing import ClassVar, cast
 
 from streamavg._errors import needs_extra
@@ -9,56 +8,27 @@ from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.labels.arithmetic import Read, factors_of
 from streamavg._families.labels.fast_path import FastMetric
 from streamavg._inputs.labels import Label
-from streamavg.river._rolling import each_label, respects_rolling, restore_window
-from streamavg.river._settings import (
-    SHARING_REFUSED,
-    NoMatrix,
-    Window,
-    check_assignment,
-    check_can_be_positive,
-    check_window,
-)
+from streamavg.river._base import SHARING_REFUSED, CompiledMetric, Window, check_can_be_positive
+from streamavg.river._rolling import each_label, respects_rolling
 
 with needs_extra("river"):
     from river.metrics import base
 
 
-class LabelMetric(FastMetric, base.ClassificationMetric):
-    """Counts in `accumulator`. `update` and `get` are compiled: see FastMetric."""
-
-    cm = NoMatrix()
+class LabelMetric(FastMetric, CompiledMetric):
     _read: ClassVar[Read]
     _ratio = formulas.RECALL  # of an average, and of balanced accuracy
 
     def __init__(self, cm: None = None, *, window: Window = None) -> None:
         if cm is not None:
             raise TypeError(SHARING_REFUSED)
-        check_window(window)
-        self.window, self.accumulator = window, Accumulator(window=window)
+        CompiledMetric.__init__(self, window)
+        self.accumulator = Accumulator(window=window)
 
-    def _get_params(self) -> dict[str, object]:
-        """river's `clone` reads each argument back from an attribute."""
-        params = super()._get_params()
-        return params | {"cm": None} if "cm" in params else params
-
-    def __setattr__(self, name: str, value: object) -> None:
-        """Attributes stay in `__dict__`, where river looks, and FastMetric follows them."""
-        check_assignment(self, name, value)
-        if name == "beta" and isinstance(self, WithBeta):
-            self._ratio = formulas.fbeta(cast(float, value))
-        super().__setattr__(name, value)
-        if name in ("accumulator", "pos_val", "_ratio") and hasattr(self, "accumulator"):
-            pos_val = getattr(self, "pos_val", None)
-            read = Read.BINARY_MCC if self._read is Read.MCC and pos_val is not None else self._read
-            self._bind(self.accumulator, read, factors_of(self._ratio), pos_val)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
-
-    def __setstate__(self, state: object) -> None:
-        super().__setstate__(state)
-        for name in vars(self).keys() & {"accumulator", "beta"}:
-            setattr(self, name, getattr(self, name))  # which binds it
+    def _follow(self) -> None:
+        pos_val = getattr(self, "pos_val", None)
+        read = Read.BINARY_MCC if self._read is Read.MCC and pos_val is not None else self._read
+        self._bind(self.accumulator, read, factors_of(self._ratio), pos_val)
 
     @respects_rolling
     def update_many(self, y_true: object, y_pred: object, w: object = None) -> None:
@@ -73,8 +43,6 @@ class LabelMetric(FastMetric, base.ClassificationMetric):
     def revert(self, y_true: Label, y_pred: Label, w: float = 1) -> None:
         """Undo the `update` that had these arguments, exactly."""
         self.accumulator.revert(y_true, y_pred, w)
-
-    _after_refusal = restore_window
 
     def _each_prediction(self, y_pred: object) -> list[Label]:
         return each_label(y_pred, "y_pred")
@@ -122,5 +90,14 @@ class Binary(LabelMetric, base.BinaryMetric):
 
 class WithBeta(LabelMetric):
     def __init__(self, beta: float, cm: None = None, *, window: Window = None) -> None:
-        super().__init__(cm, window=window)
         self.beta = beta
+        super().__init__(cm, window=window)
+
+    def _check_assignment(self, name: str, value: object) -> None:
+        super()._check_assignment(name, value)
+        if name == "beta":
+            formulas.fbeta(cast(float, value))
+
+    def _follow(self) -> None:
+        self._ratio = formulas.fbeta(self.beta)
+        super()._follow()

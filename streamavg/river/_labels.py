@@ -5,8 +5,8 @@ import numpy as np
 from streamavg._families.labels import formulas
 from streamavg._families.labels.arithmetic import Read
 from streamavg._inputs.labels import Label
+from streamavg.river._base import Window
 from streamavg.river._label_base import Binary, Macro, Micro, MultiClass, Weighted, WithBeta
-from streamavg.river._settings import Window
 
 
 class Accuracy(MultiClass):

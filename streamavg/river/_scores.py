@@ -1,6 +1,8 @@
 """The river metrics that take probabilities or scores."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from types import MethodType
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,8 +16,9 @@ from streamavg._inputs.labels import Label, brief, plain, quoted
 from streamavg._inputs.multilabel import frame_columns
 from streamavg._inputs.twins import meaning
 from streamavg._inputs.windows import Last
-from streamavg.river._rolling import respects_rolling, restore_window
-from streamavg.river._settings import Window, check_assignment, check_can_be_positive, check_window
+from streamavg.river._base import CompiledMetric, Window, check_can_be_positive, fixed
+from streamavg.river._fast_scores import FastScores
+from streamavg.river._rolling import respects_rolling
 
 with needs_extra("river"):
     from river.base import AnomalyDetector, AnomalyFilter, Estimator
@@ -24,31 +27,22 @@ with needs_extra("river"):
 _RIVER_EPS = 1e-15
 
 
-class _ScoreMetric(base.ClassificationMetric):
-    """Counts in `accumulator`, through which the metric merges, saves and gives its bounds."""
+class _ScoreMetric(FastScores, CompiledMetric):
+    """A subclass names its accumulator's quick read, and gives the value where that has none."""
 
     requires_labels = False
+    _quick_read: ClassVar[Callable[[ScoreAccumulator], float]]
 
     def __init__(self, *, window: Window = None) -> None:
-        check_window(window)
-        self.window, self.accumulator = window, ScoreAccumulator(window=window, eps=_RIVER_EPS)
+        CompiledMetric.__init__(self, window)
+        self.accumulator = ScoreAccumulator(window=window, eps=_RIVER_EPS)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        check_assignment(self, name, value)
-        if name == "pos_val" and vars(self).get(name, value) != value and self.accumulator.n:
-            raise AttributeError(
-                "this metric has counted the scores of its pos_val alone: make another, as with "
-                "metric.clone({'pos_val': ...})"
-            )
-        super().__setattr__(name, value)
+    def _follow(self) -> None:
+        read = MethodType(type(self)._quick_read, self.accumulator)
+        self._bind(self.accumulator.update, read, getattr(self, "pos_val", None))
 
-    def update(self, y_true: Label, y_pred: object, w: float = 1) -> None:
-        """Count one sample, whose prediction is a `{label: probability}` dict."""
-        try:
-            self.accumulator.update(y_true, y_pred, w)
-        except Exception:
-            restore_window(self)
-            raise
+    def _from_snapshot(self) -> float:
+        return 0.0
 
     @respects_rolling
     def update_many(self, y_true: object, y_pred: object, w: object = None) -> None:
@@ -74,19 +68,11 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
 
     pos_val: Label = True
 
-    def update(self, y_true: Label, y_pred: object, w: float = 1) -> None:
-        """Count one sample, whose prediction is a score or a `{label: probability}` dict."""
-        try:  # the usual types take no further call
-            is_flag = type(y_true) is bool or (type(y_true) is int and 0 <= y_true <= 1)
-            if type(y_pred) is dict and self.pos_val in y_pred:
-                y_pred = y_pred[self.pos_val]
-            elif type(y_pred) is not float:
-                y_pred = self._score(y_pred)
-            is_positive = y_true == self.pos_val if is_flag else self._is_positive(y_true)
-            self.accumulator.update(is_positive, y_pred, w)
-        except Exception:
-            restore_window(self)
-            raise
+    def _check_assignment(self, name: str, value: object) -> None:
+        """What has been counted are the scores of the `pos_val` so far."""
+        super()._check_assignment(name, value)
+        if name == "pos_val" and value != self.pos_val and self.accumulator.n:
+            raise fixed(name)
 
     @respects_rolling
     def update_many(self, y_true: object, y_pred: object, w: object = None) -> None:
@@ -148,23 +134,16 @@ class _Ranking(_Binary):
 
 
 class _BinaryROC(_Ranking):
-    def get(self) -> float:
-        value = self.accumulator._running_roc_auc()
-        return value if value == value else 0.0
+    _quick_read = ScoreAccumulator._running_roc_auc
 
 
 class _Loss(_ScoreMetric):
     _fmt = ""
     bigger_is_better = False
+    _quick_read = ScoreAccumulator._running_log_loss
 
-    def get(self) -> float:
-        value = self.accumulator._running_log_loss()
-        return value if value == value else _or_zero(self.accumulator.log_loss())
-
-
-def _or_zero(value: float) -> float:
-    """river's metrics read 0 until they have a value."""
-    return float(value) if value == value else 0.0
+    def _from_snapshot(self) -> float:
+        return self.accumulator.log_loss()
 
 
 class ROCAUC(_BinaryROC):
@@ -203,16 +182,18 @@ class RollingPRAUC(_Rolling):
     one at a lower threshold.
     """
 
-    def get(self) -> float:
-        value = self.accumulator._running_average_precision()
-        return value if value == value else _or_zero(self.accumulator.average_precision("binary"))
+    _quick_read = ScoreAccumulator._running_average_precision
+
+    def _from_snapshot(self) -> float:
+        return self.accumulator.average_precision("binary")
 
 
 class MacroROCAUC(_ScoreMetric, base.MultiClassMetric):
     """The mean of each class's ROC AUC against the rest."""
 
-    def get(self) -> float:
-        return _or_zero(self.accumulator.roc_auc("macro"))
+    @staticmethod
+    def _quick_read(accumulator: ScoreAccumulator) -> float:
+        return float(accumulator.roc_auc("macro"))
 
 
 class LogLoss(_Loss, _Binary):

@@ -175,7 +175,9 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
     ) -> torch.Tensor | dict[str, torch.Tensor]:
         values = tally.values(self._names, self._threshold, self._pos_label, may_be_absent)
         dtype = torch.promote_types(self.dtype, torch.float32)
-        tensors = {name: torch.tensor(x, dtype=dtype, device=self.device) for name, x in values}
+        tensors = {
+            name: torch.tensor(x, dtype=dtype, device=self.device) for name, x in values.items()
+        }
         return tensors[self._names[0].text] if self._is_scalar else tensors
 
     def plot(self, val: object = None, ax: "Axes | None" = None) -> "tuple[Figure, Axes]":

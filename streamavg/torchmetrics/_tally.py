@@ -1,8 +1,8 @@
 """What a `Metric` has counted: its values, and its form for checkpoints and for other ranks."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 import torch
 
@@ -52,16 +52,19 @@ class Tally(NamedTuple):
 
     def values(
         self, names: list[MetricName], threshold: Threshold, pos_label: Label, may_be_absent: bool
-    ) -> Iterator[tuple[str, float]]:
+    ) -> dict[str, float]:
         """With `may_be_absent`, `pos_label` need not occur, as in one batch of many."""
-        counts = self.state.counts()
-        if isinstance(counts, ScoreCounts) and threshold is not None and counts.n:
-            counts = with_threshold(counts, _by_class(threshold, self.state))
-        for name in names:
-            if name.k is not None and self.ranks is not None and self.ranks.n == counts.n:
-                yield name.text, _share_under(name.k, self.ranks)
-            else:
-                yield name.text, counts._value(name, pos_label, 0.0, may_be_absent)
+        state, values = self.state, dict.fromkeys((name.text for name in names), math.nan)
+        if self.ranks is not None and self.ranks.n == state.n:
+            values |= {name.text: _share_under(name.k, self.ranks) for name in names if name.k}
+            names = [name for name in names if not name.k]
+        is_cut = isinstance(state, ScoreAccumulator) and threshold is not None and state.n
+        if not (is_cut or any(name.average == "binary" for name in names)):  # so no copy is needed
+            return values | state.metrics([name.text for name in names])
+        counts = state.counts()
+        if is_cut:
+            counts = with_threshold(cast(ScoreCounts, counts), _by_class(threshold, state))
+        return values | {x.text: counts._value(x, pos_label, 0.0, may_be_absent) for x in names}
 
     def as_tensor(self) -> torch.Tensor:
         """The stored documents, a line for each, as bytes that `torch.load` accepts."""

@@ -86,7 +86,7 @@ def test_empty_partitions_and_an_empty_frame(call):
 def test_a_state_is_the_same_after_its_journey():
     odd, matrix = Accumulator(ignore="x"), Accumulator(multilabel=True)
     odd.update_many(["weightless", True, (1, "a"), 7], [3, "x", True, None], [0, 0.1, 2, 1])
-    matrix.update_many(pd.DataFrame({"a": [1, 0], "never": [0, 0]}), [{"a"}, {"b"}])
+    matrix.update_many(pd.DataFrame({"a": [1, 0], "never": [0, 0]}), [{"a"}, set()])
     for state in (odd, matrix, Accumulator(), *(one_process(ROWS, **c) for c in CALLS.values())):
         arrived = pickle.loads(pickle.dumps(Parcel(state))).state
         assert dumps(arrived + arrived) == dumps(state + state)
@@ -243,13 +243,6 @@ def test_columns_that_a_partition_with_no_labels_cannot_name_are_refused():
     frame, template = partitioned(shards(table, 2)), ScoreAccumulator(multilabel=True)
     with pytest.raises(ValueError, match="declare the template's classes"):
         accumulate(frame, y_pred=["p_a", "p_b"], template=template)
-
-
-def test_a_workers_warning_reaches_the_caller():
-    table = pa.table({"y_true": ["cat", "dog"] * 9, "y_pred": ["Cat", "dog"] * 9})
-    with pytest.warns(UserWarning, match="'Cat'") as caught:
-        accumulate(partitioned(shards(table, 3)))
-    assert {warning.filename for warning in caught} == {__file__}
 
 
 @pytest.mark.parametrize(("call", "error", "words"), REFUSALS)

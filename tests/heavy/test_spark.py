@@ -138,12 +138,6 @@ def test_mllibs_vectors_of_probabilities(spark):
     assert accumulate(frame, "label", "probability", template=ScoreAccumulator()) == alone
 
 
-def test_a_workers_warning_reaches_the_caller(cut):
-    table = pa.table({"y_true": ["cat", "dog"] * 9, "y_pred": ["Cat", "dog"] * 9})
-    with pytest.warns(UserWarning, match="'Cat'"):
-        accumulate(cut(table, 2), w="one")
-
-
 def test_maps_of_labels(spark):
     rows = [({"a": True, "b": False}, {"a": True, "b": True}), ({"b": True}, None)]
     frame = spark.createDataFrame(rows, "y_true map<string, boolean>, y_pred map<string, boolean>")
