@@ -104,6 +104,4 @@ def at_every_sample(name, n, **options):
 def rows():
     yield from in_torch()
     yield at_every_sample("LogLoss", 50_000)
-    yield at_every_sample("CrossEntropy", 50_000)
     yield at_every_sample("RollingPRAUC", 10_000, window_size=1000)
-    yield at_every_sample("RollingROCAUC", 10_000, window_size=1000)
