@@ -1,151 +1,102 @@
-"""`python -m benchmarks.alarms` simulates a monitor's alarms, beside detectors of the error rate.
+"""`python -m benchmarks.alarms [SEED]` simulates a monitor's false alarms and its delays.
 
-Every detector gets the same samples. river's run with their default settings, on each sample's
-error. The repeated test is a one-sided z test at 5% of each batch against all before it.
+Every detector gets the same samples. river's run with their default settings, on each error.
 """
 
-import argparse
-import math
+import sys
 
 import numpy as np
 from river import drift
 
-from benchmarks.populations import NAMES, population
+from benchmarks.populations import guessed, print_table
 from streamavg import Accumulator, Monitor
 
-PEERS = ("Repeated test", "ADWIN", "DDM")
+SHARES = 1 / np.arange(1, 21) / (1 / np.arange(1, 21)).sum()  # of 20 classes, by Zipf's law
+MONITORS = "independent=True", "default", "with units"
+BURSTS = {  # how often each of so many samples is repeated
+    "Independent": lambda rng, n: np.ones(n, int),
+    "Each sample three times": lambda rng, n: np.full(n, 3),
+    "Bursts of geometric length, 10 on average": lambda rng, n: rng.geometric(0.1, n),
+    "Bursts of lognormal length": lambda rng, n: np.ceil(rng.lognormal(1, 1.2, n)).astype(int),
+    "Bursts of Pareto length": lambda rng, n: (1 + rng.pareto(1.5, n)).astype(int),
+    "Bursts of 10, spread over 10,000 samples": lambda rng, n: np.full(n, 10),
+}
 
 
-def draw(rng, *phases):
-    """Truths and predictions from each (confusion matrix that sums to 1, samples) in turn."""
-    cells = np.concatenate([rng.choice(each.size, n, p=each.ravel()) for each, n in phases])
-    return np.divmod(cells, len(phases[0][0]))
+def steady(rng, kind, samples):
+    """The truths, predictions and unit ids of an unchanged stream."""
+    ids = np.arange(samples).repeat(BURSTS[kind](rng, samples))[:samples]
+    if "spread" in kind:
+        ids = ids[np.argsort(np.arange(samples) + 10_000 * rng.random(samples))]
+    truths = rng.choice(20, ids.max() + 1, p=SHARES)
+    return truths[ids], guessed(rng, truths, np.full(len(truths), 0.9), 20)[ids], ids
 
 
-def monitor_alarms(y_true, y_pred, step, false_alarm_every=1_000_000):
-    acc, monitor = Accumulator(confusion=False), Monitor(false_alarm_every)
-    for start in range(0, len(y_true), step):
-        acc.update_many(y_true[start : start + step], y_pred[start : start + step])
-        if alarm := monitor.check(acc):
-            yield alarm
+def relapse(rng):
+    """Errors are 30%, then 5%, then 15%, for 5,000 samples each. The change is at 10,000."""
+    truths, right = rng.choice(20, 15_000, p=SHARES), np.repeat([0.7, 0.95, 0.85], 5000)
+    return truths, guessed(rng, truths, right, 20), np.arange(15_000)
 
 
-def peer_alarms(peer, y_true, y_pred, step):
-    """The numbers of samples at which a peer raises an alarm. It starts afresh after each."""
-    errors = y_true != y_pred
-    if peer == "Repeated test":
-        n = wrong = 0
-        for i, new in enumerate(errors.reshape(-1, step).sum(axis=1).tolist(), 1):
-            rate = (wrong + new) / (n + step)
-            error = math.sqrt(rate * (1 - rate) * (1 / n + 1 / step)) if n else math.inf
-            if new / step - wrong / max(n, 1) > 1.645 * error:
-                n = wrong = 0
-                yield i * step
-            else:
-                n, wrong = n + step, wrong + new
+def rare_fall(rng):
+    """The recall of a class of 0.5% falls from 0.9 to 0.5. The change is at 30,000."""
+    truths, ids = rng.choice(21, 70_000, p=[*SHARES * 0.995, 0.005]), np.arange(70_000)
+    right = np.where((truths == 20) & (ids >= 30_000), 0.5, 0.9)
+    return truths, guessed(rng, truths, right, 20), ids
+
+
+def alarms(detector, stream, step, false_alarm_every=1_000_000):
+    """The number of samples at each alarm."""
+    y_true, y_pred, ids = stream
+    if detector not in MONITORS:
+        peer = drift.ADWIN() if detector == "ADWIN" else drift.binary.DDM()
+        for at, error in enumerate((y_true != y_pred).tolist(), 1):
+            peer.update(error)
+            if peer.drift_detected:
+                yield at
         return
-    detector = drift.ADWIN() if peer == "ADWIN" else drift.binary.DDM()
-    for i, error in enumerate(errors.tolist(), 1):
-        detector.update(error)
-        if detector.drift_detected:
-            yield i
+    units = detector == "with units"
+    acc = Accumulator(confusion=False, units=units)
+    monitor = Monitor(false_alarm_every, independent=detector == "independent=True")
+    for start in range(0, len(ids), step):
+        rows = slice(start, start + step)
+        acc.update_many(y_true[rows], y_pred[rows], unit=ids[rows] if units else None)
+        if alarm := monitor.check(acc):
+            yield alarm.at
 
 
-def false_alarms(name, samples, step, false_alarm_every, copies=1, peers=()):
-    """How many alarms the monitor, then each peer, raises on an unchanged stream."""
-    rng = np.random.default_rng([NAMES.index(name), step])
-    stream = np.repeat(draw(rng, (population(name).matrix(), samples // copies)), copies, axis=1)
-    alarms = [peer_alarms(peer, *stream, step) for peer in peers]
-    return [len(list(each)) for each in (monitor_alarms(*stream, step, false_alarm_every), *alarms)]
-
-
-def with_error_rate(cells, rate):
-    hits = np.diag(np.diag(cells))
-    return hits / hits.sum() * (1 - rate) + (cells - hits) / (cells - hits).sum() * rate
-
-
-def relapse(name):
-    """Errors fall from 30% to 5%, and then rise to 15%."""
-    return [(with_error_rate(population(name).matrix(), rate), 5000) for rate in (0.3, 0.05, 0.15)]
-
-
-def with_rare_class(cells, recall):
-    """The last class becomes 0.5% of the truths, and is wrongly predicted as much less often."""
-    cells = cells.copy()
-    cells[:-1, -1] *= 0.005 / cells[-1].sum()
-    cells[:-1] *= 0.995 / cells[:-1].sum()
-    cells[-1, :-1] *= 0.005 * (1 - recall) / cells[-1, :-1].sum()
-    cells[-1, -1] = 0.005 * recall
-    return cells
-
-
-def rare_fall(name):
-    """A 0.5% class's recall falls from 0.9 to 0.5."""
-    cells = population(name).matrix()
-    return [(with_rare_class(cells, 0.9), 30_000), (with_rare_class(cells, 0.5), 50_000)]
-
-
-def delays(phases, streams, step, peers=(), names_the_class=False):
-    """For the monitor, then each peer: each stream's samples from its last change to an alarm."""
-    rng, change = np.random.default_rng(len(phases[0][0])), sum(n for _, n in phases[:-1])
-    results = []
+def delays(make, change, step, detectors, streams, seed):
+    """For each detector and stream, the samples from the change to the next alarm."""
+    rng, found = np.random.default_rng([seed, step]), []
     for _ in range(streams):
-        stream = draw(rng, *phases)
-        ours = (
-            alarm.at
-            for alarm in monitor_alarms(*stream, step)
-            if not names_the_class or alarm.label == len(phases[0][0]) - 1
-        )
-        alarms = ours, *(peer_alarms(peer, *stream, step) for peer in peers)
-        results.append([next((n - change for n in each if n > change), np.inf) for each in alarms])
-    return np.array(results).T
+        stream = make(rng)
+        times = (alarms(detector, stream, step) for detector in detectors)
+        found.append([next((at - change for at in each if at > change), np.inf) for each in times])
+    return np.transpose(found)
 
 
-def found(delays):
-    finite = delays[np.isfinite(delays)]
-    return f"{len(finite) / len(delays):.0%}" + (
-        f", {np.median(finite):,.0f}" if len(finite) else ""
-    )
+def false_alarm_rows(seed, samples):
+    for kind in BURSTS:
+        stream = steady(np.random.default_rng(seed), kind, samples)
+        yield kind, *(f"{len(list(alarms(each, stream, 1000))):,}" for each in MONITORS)
 
 
-def table(title, columns, cells_of):
-    print(f"\n{title}\n\n| Population |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
-    for name in NAMES:
-        print(f"| {name} |", " | ".join(map(str, cells_of(name))), "|", flush=True)
+def delay_rows(seed, detectors):
+    for title, *case in (
+        ("A relapse", relapse, 10_000, 100),
+        ("A rare class", rare_fall, 30_000, 1000),
+    ):
+        found = [each[each < np.inf] for each in delays(*case, detectors, 40, seed)]
+        yield title, *(f"{len(x) / 40:.0%}, {x.mean():,.0f}" if len(x) else "0%" for x in found)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streams", type=int, default=100, help="for each setting")
-    streams = parser.parse_args().streams
-    table(
-        "False alarms in 10 million samples, checked every 1,000; the default's bound is 10",
-        ["Monitor", "Monitor, each sample given 3 times", *PEERS],
-        lambda name: [
-            (counts := false_alarms(name, 10**7, 1000, 10**6, peers=PEERS))[0],
-            *false_alarms(name, 10**7, 1000, 10**6, copies=3),
-            *counts[1:],
-        ],
-    )
-    table(
-        "False alarms in a million samples, checked every 100; the bound is 100",
-        ["Monitor(10_000)"],
-        lambda name: false_alarms(name, 10**6, 100, 10**4),
-    )
-    table(
-        f"{relapse.__doc__} Streams with an alarm, and its median delay",
-        ["Monitor", *PEERS],
-        lambda name: map(found, delays(relapse(name), streams, 100, PEERS)),
-    )
-    table(
-        f"{rare_fall.__doc__} Streams with an alarm, and its median delay",
-        ["Monitor, naming that class", "Monitor", *PEERS],
-        lambda name: [
-            *map(found, delays(rare_fall(name), streams, 1000, names_the_class=True)),
-            *map(found, delays(rare_fall(name), streams, 1000, PEERS)),
-        ],
-    )
+def main(seed):
+    title = "False alarms in 3 million samples, checked every 1,000. The bound is 3."
+    print_table(title, ("Stream", *MONITORS), false_alarm_rows(seed, 3_000_000))
+    detectors = *MONITORS, "ADWIN", "DDM"
+    title = "The share of 40 changes that is found, and the mean delay in samples"
+    print_table(title, ("Change", *detectors), delay_rows(seed, detectors))
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else 0)

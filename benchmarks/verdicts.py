@@ -1,147 +1,123 @@
-"""`python -m benchmarks.verdicts` simulates how often, and how soon, a comparison names a winner.
+"""`python -m benchmarks.verdicts [SEED]` simulates false winners, and the lists of `worst`."""
 
-All the looks at a stream are computed at once, by formulas written apart from the library's. The
-first streams of each setting also go through `Comparison`, which must give the same answers.
-"""
-
-import argparse
-from collections import Counter
-from typing import NamedTuple
+import sys
 
 import numpy as np
-from scipy.optimize import brentq
 
-from benchmarks.harness import agree
-from benchmarks.populations import NAMES, population, population_of
-from streamavg import Comparison
-from streamavg._families.paired.bounds import log_wealth
+from benchmarks.populations import population, print_table
+from streamavg import Comparison, Grouped, compare
 
-STEP = 100  # samples between looks
-METRICS = ("accuracy", "f1_macro", "recall_macro", "precision_macro")
-FACTORS = {"f1_macro": (1, 1), "recall_macro": (1, 0), "precision_macro": (0, 1)}  # of fn and fp
-Z = 1.959963984540054
+COMPARED = "accuracy", "f1_macro", "precision_macro", "recall_binary"
+GROUPS, BAD_GROUPS = 200, 3
 
 
-def estimates(triples, counts, metric):
-    """The difference, its variance and the pad, for each row of `counts`."""
-    true, *models = triples
-    if metric == "accuracy":
-        gain, n = 1.0 * (models[1] == true) - (models[0] == true), counts.sum(axis=1)
-        value = counts @ gain / n
-        return value, (counts @ gain**2 / n - value**2) / n, n**-2.0
-    is_true, *is_predicted = np.eye(triples.max() + 1)[triples]
-    classes = (counts @ (is_true + sum(is_predicted)) > 0).sum(axis=1)
-    (of_truth, of_prediction), value, effect = FACTORS[metric], 0, 0
-    for sign, predicted in zip((-1, 1), is_predicted, strict=True):
-        top = (of_truth + of_prediction) * is_true * predicted  # what each triple adds to a class
-        bottom = of_truth * is_true + of_prediction * predicted
-        whole = np.maximum(counts @ bottom, 1)
-        each = counts @ top / whole
-        value += sign * each.sum(axis=1)
-        effect += sign * ((1 / whole) @ top.T - (each / whole) @ bottom.T)
-    sizes = support = counts @ is_true
-    if not of_truth:
-        sizes = np.minimum(*(counts @ predicted for predicted in is_predicted))
-    pad = ((support > 0) / np.maximum(sizes, 1) ** 2).sum(axis=1)
-    return value / classes, (counts * effect**2).sum(axis=1) / classes**2, pad / classes**2
+def false_winners(source, size, runs, seed):
+    """The share of `compare`'s verdicts that name one of two equal models. Metrics take turns."""
+    rng, winners = np.random.default_rng([seed, size]), 0
+    for run in range(runs):
+        draw, name = source.draw(rng, size), source.names[run % len(source.names)]
+        winners += bool(compare(source.counted(draw), source.counted(draw, 1), name).winner)
+    return winners / runs
 
 
-def with_gain(name, metric, gain):
-    """A population whose candidate is better by exactly `gain`.
+def triples(rng, rows):
+    """Two equal models that disagree on about two rows in three, as is hardest for few rows."""
+    truths = rng.integers(2, size=rows)
+    baseline = rng.integers(2, size=rows)
+    return truths, baseline, np.where(rng.random(rows) < 0.65, 1 - baseline, baseline)
 
-    A share of one model's mistakes is put right, so the two still err in different ways.
+
+def on_few_rows(rows, runs, seed):
+    """For each metric, the share of single looks at a `Comparison` that have a winner."""
+    rng, winners = np.random.default_rng([seed, rows]), []
+    for _ in range(runs):
+        race = Comparison([0, 1])
+        race.update_many(*triples(rng, rows))
+        counts = race.counts()
+        winners.append([bool(counts.difference(name, anytime=False).winner) for name in COMPARED])
+    return np.mean(winners, axis=0)
+
+
+def ever_a_winner(runs, seed, looks=40, rows=20_000):
+    """For each metric, the share of streams with a winner at some look: anytime, and if not."""
+    rng, source = np.random.default_rng(seed), population("labels", "single")
+    ever = np.zeros((runs, 2, len(COMPARED)), bool)
+    for run in range(runs):
+        race = Comparison(range(4))
+        for size in np.diff(np.geomspace(10, rows, looks).astype(int), prepend=0):
+            draw = source.draw(rng, size)
+            race.update_many(*source.batch(draw)[:2], source.batch(draw, 1)[1])
+            counts = race.counts()
+            for i, anytime in enumerate((True, False)):
+                ever[run, i] |= [
+                    counts.difference(x, anytime=anytime).p_value < 0.05 for x in COMPARED
+                ]
+    return ever.mean(axis=0)
+
+
+def listed_groups(source, name, runs, seed, bad=0, units=True, groups=GROUPS):
+    """The share of runs that list a good group, and the share of the bad groups that are listed.
+
+    Good groups have from 3 to 300 units. A bad one has 150, and half its outputs are another row's.
     """
-    triples, chances = population(name)
-
-    def mended(share):
-        weights = Counter()
-        for (t, b, c), chance in zip(triples.T.tolist(), chances, strict=True):
-            weights[t, b, c] += chance * (1 - abs(share))
-            weights[(t, b, t) if share > 0 else (t, t, c)] += chance * abs(share)
-        return population_of(weights)
-
-    def excess(share):
-        rows, weights = mended(share)
-        return estimates(rows, 1e9 * weights[None], metric)[0][0] - gain
-
-    return mended(brentq(excess, -1, 1))
-
-
-class Verdicts(NamedTuple):
-    """At each look: 1 if the candidate wins, -1 if the baseline does, else 0."""
-
-    anytime: np.ndarray
-    one_look: np.ndarray
-    wald: np.ndarray  # the textbook's paired z test at 5%
+    rng, wrongly, found = np.random.default_rng([seed, bad]), 0, 0
+    for _ in range(runs):
+        sizes = np.geomspace(3, 300, groups).astype(int)
+        sizes[:bad] = 150
+        picked = source.pick(rng, sizes.sum())
+        draw = source.of_units(*picked)
+        keys = np.arange(groups).repeat(sizes).repeat(source.sizes[picked[0]])
+        truths, outputs, _ = source.batch(draw)
+        is_spoiled = (keys < bad) & (rng.random(len(keys)) < 0.5)
+        outputs[is_spoiled] = rng.permutation(outputs)[is_spoiled]
+        state = Grouped(source.template(units=units))
+        state.update_many(keys, truths, outputs, **{"unit": draw.ids} if units else {})
+        listed = np.array([entry["group"] for entry in state.worst(name)])
+        wrongly, found = wrongly + (listed >= bad).any(), found + (listed < bad).sum()
+    return wrongly / runs, found / runs / max(bad, 1)
 
 
-def verdicts(triples, counts, metric, verify):
-    value, variance, pad = estimates(triples, counts, metric)
-    true, baseline, candidate = triples
-    error = np.sqrt(variance + pad)
-    if metric == "accuracy":
-        gain = 1 * (candidate == true) - (baseline == true)
-        is_sure = log_wealth(counts @ (gain[:, None] == [1, -1, 0]), 0.0) >= np.log(20)
-    else:
-        r = np.maximum(counts @ (baseline != candidate), 1) / 20
-        is_sure = abs(value) > error * np.sqrt((1 + 1 / r) * np.log((1 + r) * 20**2))
-    tests = is_sure, abs(value) > Z * error, value**2 > Z**2 * variance
-    result = Verdicts(*(np.sign(value) * test for test in tests))
-    first = is_sure.argmax()
-    for look in {0, max(first - 1, 0), first, len(counts) - 1} if verify else ():
-        race = Comparison()
-        race.update_many(*triples.repeat(counts[look].astype(int), axis=1))
-        winner = {"candidate": 1, None: 0, "baseline": -1}[race.difference(metric).winner]
-        agree(winner, result.anytime[look])
-        agree(race.difference(metric, anytime=False).high, min(value[look] + Z * error[look], 1))
-    return result
+def compare_rows(seed):
+    for kind in ("labels", "weights", "multilabel", "scores", "pixels", "tokens", "entities"):
+        shapes = (
+            ["single"] if kind in ("pixels", "tokens", "entities") else ["equal", "heavy-tailed"]
+        )
+        shares = (
+            np.mean(
+                [
+                    false_winners(population(kind, x), size, runs // len(shapes), seed)
+                    for x in shapes
+                ]
+            )
+            for size, runs in ((50, 400), (500, 200), (5000, 100))
+        )
+        yield kind.capitalize(), *(f"{share:.1%}" for share in shares)
 
 
-def simulate(name, metric, gain, streams, samples=100_000):
-    """`Verdicts` with a row for each stream."""
-    triples, chances = with_gain(name, metric, gain)
-    rng = np.random.default_rng([NAMES.index(name), METRICS.index(metric), gain > 0])
-    results = []
-    for stream in range(streams):
-        counts = rng.multinomial(STEP, chances, samples // STEP).cumsum(axis=0, dtype=float)
-        results.append(verdicts(triples, counts, metric, verify=stream < 5))
-    return Verdicts(*np.stack(results, axis=1))
+def worst_rows(seed):
+    for kind, shape, name in (
+        ("labels", "single", "accuracy"),
+        ("labels", "equal", "f1_macro"),
+        ("labels", "heavy-tailed", "recall_binary"),
+        ("scores", "equal", "roc_auc_binary"),
+    ):
+        source, units = population(kind, shape), shape != "single"
+        wrongly, _ = listed_groups(source, name, 60, seed, units=units)
+        _, found = listed_groups(source, name, 15, seed, BAD_GROUPS, units)
+        yield f"`{name}`", shape if units else "none", f"{wrongly:.0%}", f"{found:.0%}"
 
 
-def ever(verdicts):
-    """The share of streams in which some look names a winner."""
-    return verdicts.any(axis=1).mean()
-
-
-def samples_needed(result, power):
-    """The samples at which this share of streams has stopped at the right winner, or would show it
-    to a single look."""
-    first = result.anytime[np.arange(len(result.anytime)), (result.anytime != 0).argmax(axis=1)]
-    stopped = np.maximum.accumulate(result.anytime != 0, axis=1) & (first[:, None] > 0)
-    shares = stopped.mean(axis=0), (result.one_look > 0).mean(axis=0)
-    assert min(share[-1] for share in shares) >= power, "the streams are too short"
-    return [STEP * (1 + (share < power).sum()) for share in shares]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streams", type=int, default=400, help="for each setting")
-    streams = parser.parse_args().streams
-    print("False winners between equal models, and in brackets those of a repeated test\n")
-    print("| Population |", " | ".join(METRICS), "|\n|---|" + "--:|" * len(METRICS))
-    for name in NAMES:
-        results = (simulate(name, metric, 0, streams) for metric in METRICS)
-        cells = (f"{ever(result.anytime):.1%} ({ever(result.wald):.0%})" for result in results)
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
-    print("\nSamples to find a gain of one point, and their ratio to a single look's\n")
-    print("| Population | Metric | In half of the streams | In 80% |\n|---|---|--:|--:|")
-    for name in NAMES:
-        for metric in METRICS[:2]:
-            result = simulate(name, metric, 0.01, streams)
-            needs = (samples_needed(result, power) for power in (0.5, 0.8))
-            cells = (f"{ours:,} ({ours / single:.1f}×)" for ours, single in needs)
-            print(f"| {name} | {metric} |", " | ".join(cells), "|", flush=True)
+def main(seed):
+    columns = "Data", "50 units", "500", "5,000"
+    print_table("False winners of `compare`", columns, compare_rows(seed))
+    few = np.array([on_few_rows(rows, 600, seed) for rows in (3, 6, 10, 15, 20, 30)])
+    titles = "One look at 3 to 30 rows, at worst", "40 looks", "40 looks with `anytime=False`"
+    shares = zip(titles, [few.max(axis=0), *ever_a_winner(100, seed)], strict=True)
+    rows = [(title, *(f"{share:.1%}" for share in row)) for title, row in shares]
+    print_table("False winners of `Comparison`", ("Looks", *COMPARED), rows)
+    columns = "Metric", "Units", "Runs that list any of 200 equal groups", "Bad groups found"
+    print_table("`worst`", columns, worst_rows(seed))
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else 0)

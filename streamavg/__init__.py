@@ -7,8 +7,8 @@ from streamavg._display.report import GroupReport, Report
 from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.explain import Explanation
-from streamavg._families.labels.intervals import Interval
 from streamavg._inputs.windows import Fading, Last, Within
+from streamavg._insight.intervals import Interval
 from streamavg._state.grouped import Grouped
 from streamavg._state.ledger import Ledger
 from streamavg._state.merge import merge
@@ -28,7 +28,8 @@ _LAZY = {
     "Monitor": "streamavg._insight.monitor",
     "Comparison": "streamavg._families.paired.comparison",
     "PairedCounts": "streamavg._families.paired.counts",
-    "Difference": "streamavg._families.paired.difference",
+    "Difference": "streamavg._insight.difference",
+    "compare": "streamavg._insight.compare",
 }
 
 if _typing.TYPE_CHECKING:
@@ -36,10 +37,11 @@ if _typing.TYPE_CHECKING:
     from streamavg._families.entities.counts import EntityCounts
     from streamavg._families.paired.comparison import Comparison
     from streamavg._families.paired.counts import PairedCounts
-    from streamavg._families.paired.difference import Difference
     from streamavg._families.scores.accumulator import ScoreAccumulator
     from streamavg._families.scores.bounded import Bounded
     from streamavg._families.scores.counts import ScoreCounts
+    from streamavg._insight.compare import compare
+    from streamavg._insight.difference import Difference
     from streamavg._insight.monitor import Alarm, Monitor
     from streamavg._joiner.joiner import LabelJoiner
 else:
@@ -80,6 +82,7 @@ __all__ = [
     "ScoreCounts",
     "Within",
     "__version__",
+    "compare",
     "dumps",
     "load",
     "loads",

@@ -15,7 +15,7 @@ before = set(sys.modules)
 import streamavg
 imported = set(sys.modules) - before
 acc = streamavg.Accumulator()
-acc.update_many(numpy.arange(5000) % 3, ["a"] * 5000)
+acc.update_many(numpy.arange(5000) % 3, [1] * 5000)
 str(streamavg.loads(streamavg.dumps(acc + acc)).report())
 print(*imported)
 print(*set(sys.modules) - before)
@@ -67,7 +67,7 @@ def test_the_public_names():
     names |= {"dumps", "loads", "save", "load", "__version__"}
     names |= {"Report", "GroupReport", "Explanation", "Interval"}
     names |= {"LabelJoiner", "Monitor", "Alarm", "Comparison", "PairedCounts", "Difference"}
-    names |= {"ScoreAccumulator", "ScoreCounts", "Bounded"}
+    names |= {"ScoreAccumulator", "ScoreCounts", "Bounded", "compare"}
     names |= {"EntityAccumulator", "EntityCounts"}
     assert set(streamavg.__all__) == names
     assert all(hasattr(streamavg, name) for name in names)

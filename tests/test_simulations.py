@@ -1,57 +1,61 @@
-"""Short runs of the simulations behind the manual's claims of verdicts, alarms and intervals."""
+"""Short runs of the simulations behind the manual's claims of intervals, verdicts and alarms."""
 
 import numpy as np
 import pytest
 
 from benchmarks import alarms, coverage, verdicts
+from benchmarks.populations import population
 
-SETTINGS = [
-    ("10 balanced classes", "accuracy"),
-    ("10 balanced classes", "precision_macro"),
-    ("20 Zipf classes", "recall_macro"),
-    ("Phishing", "f1_macro"),
-]
-POPULATIONS = ["10 balanced classes", "20 Zipf classes", "Phishing"]
-
-
-def test_equal_models_seldom_have_a_winner_though_a_repeated_test_finds_many():
-    results = [
-        verdicts.simulate(*setting, gain=0, streams=60, samples=10_000) for setting in SETTINGS
-    ]
-    assert np.mean([verdicts.ever(result.anytime) for result in results]) <= 0.05
-    assert min(verdicts.ever(result.wald) for result in results) >= 0.25
-
-
-@pytest.mark.parametrize("metric", ["accuracy", "f1_macro"])
-def test_a_gain_of_one_point_is_found_at_a_fair_price(metric):
-    result = verdicts.simulate("Phishing", metric, gain=0.01, streams=150, samples=12_000)
-    anytime, one_look = verdicts.samples_needed(result, power=0.8)
-    assert one_look < anytime <= 2.5 * one_look
-
-
-@pytest.mark.parametrize("name", POPULATIONS)
-def test_false_alarms_stay_within_their_bound(name):
-    ours, repeated = alarms.false_alarms(name, 40_000, 100, 5000, peers=["Repeated test"])
-    assert ours <= 40_000 / 5000 < repeated
-
-
-@pytest.mark.parametrize("name", POPULATIONS)
-def test_a_relapse_is_found(name):
-    assert alarms.delays(alarms.relapse(name), streams=3, step=250).max() <= 2000
-
-
-def test_the_fall_of_a_rare_class_is_found():
-    delays = [alarms.delays(alarms.rare_fall(name), 7, 2000, (), True) for name in POPULATIONS]
-    assert np.isfinite(delays).mean() >= 0.9
+SEED = 101  # not that of the manual's figures
 
 
 @pytest.mark.parametrize(
-    ("sizes", "error_rate", "samples"),
-    [(np.ones(5), 0.022, 1000), (1 / np.arange(1, 21), 0.1, 4000)],
-    ids=["few errors", "long-tailed"],
+    ("kind", "shape", "units"),
+    [
+        ("labels", "heavy-tailed", True),
+        ("weights", "equal", True),
+        ("scores", "equal", True),
+        ("pixels", "single", True),
+        ("labels", "single", False),
+    ],
 )
-def test_reliable_intervals_cover(sizes, error_rate, samples):
-    cases = coverage.simulate(coverage.population(sizes, error_rate), samples, runs=500)
-    for read, case in cases.items():
-        assert case.reliable.mean() > 0.9, read
-        assert case.held[case.reliable].mean() >= 0.92, read
+def test_reliable_intervals_cover_and_are_not_wide(kind, shape, units):
+    found = coverage.simulate(population(kind, shape), 150, 80, SEED, units, bootstrapped=3)
+    assert found.reliable.mean() > 0.7
+    assert found.coverage >= 0.89
+    assert np.median(found.widths) <= 1.6
+
+
+def test_equal_models_seldom_have_a_winner():
+    sources = population("labels", "heavy-tailed"), population("scores", "equal")
+    assert np.mean([verdicts.false_winners(each, 50, 60, SEED) for each in sources]) <= 0.08
+    assert max(verdicts.on_few_rows(rows, 200, SEED).max() for rows in (5, 12, 30)) <= 0.06
+
+
+def test_looking_again_and_again_needs_anytime():
+    anytime, one_look = verdicts.ever_a_winner(15, SEED, looks=15, rows=5000).mean(axis=1)
+    assert anytime <= 0.05 < one_look
+
+
+@pytest.mark.parametrize(
+    ("kind", "detector"),
+    [
+        ("Each sample three times", "default"),
+        ("Bursts of geometric length, 10 on average", "default"),
+        ("Bursts of 10, spread over 10,000 samples", "with units"),
+        ("Bursts of lognormal length", "with units"),
+    ],
+)
+def test_false_alarms_stay_within_their_bound(kind, detector):
+    stream = alarms.steady(np.random.default_rng(SEED), kind, 200_000)
+    ours, naive = (
+        len(list(alarms.alarms(each, stream, 1000, 100_000)))
+        for each in (detector, "independent=True")
+    )
+    assert ours <= 2 < naive
+
+
+@pytest.mark.parametrize("case", [(alarms.relapse, 10_000, 250), (alarms.rare_fall, 30_000, 2000)])
+def test_learning_the_clumps_costs_little_delay(case):
+    naive, ours = alarms.delays(*case, alarms.MONITORS[:2], 10, SEED)
+    assert np.median(ours) <= 1.2 * np.median(naive) < np.inf

@@ -1,12 +1,14 @@
-"""The search for a rise in errors among a stream's snapshots. docs/monitoring.md has the method."""
+"""The search for a rise in errors among a stream's snapshots. docs/alarms.md has the method."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from streamavg._inputs.arrays import Array, Floats, Ints
+from streamavg._insight.clumps import fold_divisors, hits_and_errors
 
 _RECENT_SPAN = 2  # a recent span before a split has at least this many times the samples after it
+_MIX_CHANCE = 0.001  # of calling an unchanged mix of classes changed
 
 
 class Rise(NamedTuple):
@@ -17,6 +19,8 @@ class Rise(NamedTuple):
     split: int  # the snapshot's position
     before: float  # the metric, which is 1 less the error rate
     after: float
+    log_margin: float  # of its p, under the limit: the lower, the clearer
+    mix_changed: bool
 
 
 def kept_checks(checks: int) -> list[int]:
@@ -34,42 +38,62 @@ def kept_checks(checks: int) -> list[int]:
 
 
 def samples_in(snapshots: Ints) -> Ints:
-    """The number of samples in each snapshot, which is the rows tp, fp and fn."""
-    total: Ints = snapshots[:, 0].sum(axis=1) + snapshots[:, 2].sum(axis=1)
+    """The number of samples in each snapshot, which has the rows tp, fp and fn for each fold."""
+    total: Ints = snapshots[:, :, ::2].sum(axis=(1, 2, 3))
     return total
 
 
-def find_rise(snapshots: Ints, chance: float) -> Rise | None:
+def find_rise(snapshots: Ints, divisors: Floats, chance: float, min_drop: float) -> Rise | None:
     """The clearest rise between an older snapshot and the last, if chance cannot explain it.
 
     `chance` bounds the probability of finding one in an unchanged stream. Accuracy, recall and
-    precision get a third of it each, which is shared among their spans and classes.
+    precision get a third of it each, which is shared among their spans and classes. Each rate's
+    counts are divided by its divisor or, where there are folds, by theirs if that is larger.
     """
     if len(snapshots) < 3:
         return None
-    tp, fp, fn = snapshots.transpose(1, 0, 2)
-    classes = tp.shape[1]
-    hits = np.hstack([tp.sum(axis=1, keepdims=True), tp, tp])
-    errors = np.hstack([fn.sum(axis=1, keepdims=True), fn, fp])
-    counts = np.array([hits, errors], np.float64)  # by snapshot, then by test
+    totals, classes = snapshots.sum(axis=1), snapshots.shape[-1]
     starts, splits = _spans(samples_in(snapshots))
+    counts = hits_and_errors(totals)
     at_split = counts.take(splits, axis=1)
     tables = np.array([at_split - counts.take(starts, axis=1), counts[:, -1:] - at_split])
-    tables = tables.reshape(2, 2, -1)
-    suspects = np.flatnonzero(_could_reach(tables, chance / (3 * len(splits))))
-    if not len(suspects):
+    limit = chance / (3 * len(splits))
+    spans, tests = np.nonzero(_could_reach(tables / divisors, limit))
+    if not len(spans):
         return None
-    tables, (spans, tests) = tables.take(suspects, axis=2), np.divmod(suspects, 1 + 2 * classes)
-    limits = chance / (3 * len(splits) * np.where(tests == 0, 1, classes))
-    margins = log_p_bound(tables) - np.log(limits)
+    tables, divisors = tables[:, :, spans, tests], divisors[tests]
+    if snapshots.shape[1] > 1:
+        by_fold = hits_and_errors(snapshots)
+        start, split, end = (by_fold[:, at, :, tests] for at in (starts[spans], splits[spans], -1))
+        parts = np.array([split - start, end - split]).swapaxes(1, 2)
+        divisors = np.maximum(divisors, fold_divisors(parts))
+    before, after = tables[:, 0] / tables.sum(axis=1)
+    margins = log_p_bound(tables / divisors) - np.log(limit / np.where(tests == 0, 1, classes))
+    margins[before - after < min_drop - 1e-12] = np.inf
     best = int(margins.argmin())
     if margins[best] > 0:
         return None
-    rates = (tables[:, 0, best] / tables[:, :, best].sum(axis=1)).tolist()
-    split, test = int(splits[spans[best]]), int(tests[best])
-    if test == 0:
-        return Rise("accuracy", None, split, *rates)
-    return Rise("recall" if test <= classes else "precision", (test - 1) % classes, split, *rates)
+    span, test = int(spans[best]), int(tests[best])
+    supports = np.diff(totals[[starts[span], splits[span], -1], ::2].sum(axis=1), axis=0)
+    return Rise(
+        "accuracy" if test == 0 else "recall" if test <= classes else "precision",
+        None if test == 0 else (test - 1) % classes,
+        int(splits[span]),
+        float(before[best]),
+        float(after[best]),
+        float(margins[best]),
+        _mix_changed(supports / divisors[best]),
+    )
+
+
+def _mix_changed(supports: Floats) -> bool:
+    """Whether two spans' classes came in other shares, by a χ² test."""
+    from scipy.special import chdtrc
+
+    supports = supports[:, supports.any(axis=0)]
+    expected = np.outer(supports.sum(axis=1), supports.sum(axis=0)) / supports.sum()
+    chi_square = ((supports - expected) ** 2 / expected).sum()
+    return supports.shape[1] > 1 and bool(chdtrc(supports.shape[1] - 1, chi_square) < _MIX_CHANCE)
 
 
 def _spans(samples: Ints) -> tuple[Ints, Ints]:
@@ -102,26 +126,18 @@ def log_p_bound(tables: Floats) -> Floats:
     """The log of an upper bound on Fisher's one-sided p, for tables whose error rate rose.
 
     `tables[i, j]` holds the hits (j = 0) or errors (j = 1) before (i = 0) or after (i = 1). The
-    bound is the table's own probability, and a geometric series for the more extreme ones.
+    bound is the table's own probability, and a geometric series for the more extreme ones. Unlike
+    the exact test it takes fractions, and is quick at any size.
     """
+    from scipy.special import betaln
+
+    def log_choices(a: Floats, b: Floats) -> Floats:
+        ways: Floats = -np.log1p(a + b) - betaln(a + 1, b + 1)
+        return ways
+
     (hits_before, errors_before), (hits_after, errors_after) = tables
-    rows, columns = tables.sum(axis=1), tables.sum(axis=0)
-    total = rows.sum(axis=0)
-    # The terms n·ln(n) - n of the factorials nearly cancel, so they are summed as deviances.
-    expected = rows[:, None] * columns / total
-    excess = tables - expected
-    deviances = tables * np.log1p(np.where(tables > 0, excess / expected, 0)) - excess
-    log_table = (
-        _stirling_rest(np.vstack([rows, columns])).sum(axis=0)
-        - _stirling_rest(total)
-        - (_stirling_rest(tables) + deviances).sum(axis=(0, 1))
-    )
+    log_table = log_choices(*tables[0]) + log_choices(*tables[1]) - log_choices(*tables.sum(axis=0))
     ratio = hits_after * errors_before / ((errors_after + 1) * (hits_before + 1))
-    bound: Floats = log_table - np.log1p(-ratio) + 1e-3  # and room for the series' error
+    rounding = 1e-9 + 1e-14 * tables.sum(axis=(0, 1))
+    bound: Floats = log_table - np.log1p(-ratio) + rounding
     return bound
-
-
-def _stirling_rest(counts: Floats) -> Floats:
-    """ln(n!) - n·ln(n) + n, by Ramanujan's series, within 3e-4."""
-    series = np.log(((8 * counts + 4) * counts + 1) * counts + 1 / 30) / 6 + np.log(np.pi) / 2
-    return np.where(counts > 0, series, 0.0)

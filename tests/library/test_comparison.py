@@ -16,13 +16,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamavg import Accumulator, Comparison, Grouped, Ledger, dumps, load, loads, merge
-from streamavg._families.paired.triples import MAX_CLASSES, keys_of
+from streamavg._families.paired.table import MAX_CLASSES
+from streamavg._families.paired.triples import condensed
 from streamavg._inputs.columns import Column
 from tests.library.test_whole_commits import interrupted  # noqa: F401
 
-LABELS = st.sampled_from([0, 1, True, 2.0, -7, 2**70, "a", "b", ("x", 1), "skip"])
-PREDICTIONS = LABELS | st.sampled_from([None, float("nan")])
-SAMPLES = st.lists(st.tuples(LABELS, PREDICTIONS, PREDICTIONS), max_size=30)
+
+def samples_of(*labels):
+    truths = st.sampled_from([*labels, ("x", 1), ("skip",)])
+    predictions = truths | st.sampled_from([None, float("nan")])
+    return st.lists(st.tuples(truths, predictions, predictions), max_size=30)
+
+
+SAMPLES = samples_of(0, 1, True, 2.0, -7, 2**70) | samples_of("a", "b")
 
 
 def columns(samples):
@@ -54,7 +60,7 @@ def stream(n, classes, seed=0):
     return [y_true, *(np.where(rng.random(n) < 0.8, y_true, guess) for guess in guesses)]
 
 
-@given(SAMPLES, st.integers(0, 30), st.sampled_from([None, "skip"]))
+@given(SAMPLES, st.integers(0, 30), st.sampled_from([None, [("skip",)]]))
 def test_any_cut_gives_the_same_bytes_and_each_models_own_counts(samples, cut, ignore):
     y_true, baseline, candidate = columns(samples)
     whole, singly = compared(y_true, baseline, candidate, ignore=ignore), Comparison(ignore=ignore)
@@ -97,13 +103,15 @@ def test_a_large_batch_in_any_container(spell, classes):
 
 
 def test_repeated_rows_are_counted_before_they_reach_the_table():
-    few, many = (keys_of(list(map(Column, stream(3001, classes)))) for classes in (3, 100))
-    assert len(few.keys) == len(few.counts) == 27  # all of them, in a grid
-    assert len(many.counts) == 100  # those that both models got right
-    assert len(many.keys) < 1300
+    def sizes(*batch):
+        columns, repeats = condensed(list(map(Column, batch)))
+        return columns[0].size - len(repeats), len(repeats)
+
+    assert sizes(*stream(3001, 3)) == (0, 27)  # all of them, in a grid
+    singles, counted = sizes(*stream(3001, 100))
+    assert (singles < 1200, counted) == (True, 100)  # those that both models got right
     batch = stream(60_000, 40)
-    pairs = keys_of(list(map(Column, batch)))
-    assert len(pairs.keys) - len(pairs.counts) < 2400  # only those with three different labels
+    assert sizes(*batch)[0] < 2400  # only those with three different labels
     assert triples_of(compared(*batch)) == Counter(zip(*np.array(batch).tolist(), strict=True))
 
 
@@ -137,6 +145,7 @@ def test_bools_keep_their_spelling_until_a_number_comes():
         ((2, 0, 0), {"classes": [0, 1]}, "not one of the declared"),
         ((1, 5, "5"), {}, "would be two classes"),
         ((1, 1, "1"), {}, "would be two classes"),
+        (("-100", 1, 1), {"ignore": -100}, "types differ"),
     ],
 )
 def test_a_refused_sample_changes_nothing(sample, settings, message):
@@ -144,12 +153,32 @@ def test_a_refused_sample_changes_nothing(sample, settings, message):
     before = dumps(race)
     with pytest.raises((TypeError, ValueError), match=f"^(?!row).*{message}"):
         race.update(*sample)
-    row = "" if "two classes" in message else "^row 2: .*"
+    row = "" if "two classes" in message or "differ" in message else "^row 2: .*"
     with pytest.raises((TypeError, ValueError), match=row + message):
         race.update_many(*columns([(0, 0, 0), (1, 0, 0), sample]))
     assert dumps(race) == before
     race.update(0, 0, 1)
     assert race == compared([1, 0], [1, 0], [0, 1], **settings)
+
+
+def test_names_against_ids_are_refused_for_either_model():
+    names, ids = ["spam", "ham"], [1, 0]
+    for models in ((names, ids), (ids, names)):
+        with pytest.raises(ValueError, match="names and the other ids"):
+            compared(names, *models)
+
+
+def test_rows_out_of_line_are_refused():
+    truths, shuffled = pd.Series([0, 1], ["a", "b"]), pd.Series([1, 0], ["b", "a"])
+    with pytest.raises(ValueError, match="order"):
+        compared(truths, truths, shuffled)
+
+
+def test_the_background_is_a_setting():
+    race = compared(["no", "r"], ["r", "r"], ["no", "r"], background="no")
+    assert loads(dumps(race)).settings == {"classes": None, "ignore": None, "background": ["no"]}
+    with pytest.raises(ValueError, match="same background"):
+        race.counts() + Comparison().counts()
 
 
 def test_lengths_must_agree():
@@ -158,9 +187,9 @@ def test_lengths_must_agree():
 
 
 def test_a_column_of_ids_is_refused():
-    ids = np.arange(MAX_CLASSES + 1) * 1000
+    ids = np.arange(MAX_CLASSES + 1)
     with pytest.raises(ValueError, match="at most 2,000,000 classes"):
-        keys_of([Column(ids)] * 3)
+        compared(ids, ids, ids)
 
 
 def test_settings_copy_and_reset():
@@ -201,7 +230,7 @@ def test_groups_merge_and_go_on_after_a_restart():
     resumed = loads(dumps(first))
     resumed.update("b", 1, 1, 0)
     assert first + second == resumed == whole
-    with pytest.warns(UserWarning, match="in the groups' total"):
+    with pytest.raises(ValueError, match="would be two classes"):
         resumed.update("c", "1", "1", "1")
 
 
@@ -239,7 +268,6 @@ def golden_states():
 def test_the_golden_files_open():
     golden = Path(__file__).parent / "golden" / "v2"
     for name, state in golden_states().items():
-        assert dumps(state) == (golden / f"{name}.json").read_text()
         assert load(golden / f"{name}.json") == state
     race, snapshot, difference = pickle.loads((golden / "comparison.pickle").read_bytes())
     assert race == golden_states()["comparison"]

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy.stats import norm, sem
+from scipy.stats import binomtest, norm, sem
 from sklearn import metrics
 
 from streamavg import Comparison
 from tests.library.test_comparison import compared, stream
 
-AVERAGES = [f"{m}_{a}" for m in ("precision", "recall", "f1") for a in ("macro", "binary")]
+AVERAGES = [f"{m}_{a}" for m in ("precision", "recall", "f1") for a in ("macro", "micro", "binary")]
 
 
 def of(counts):
@@ -48,7 +48,8 @@ def test_the_worked_macro_f1():
 def sklearn_difference(name, y_true, baseline, candidate, weights=None):
     metric, average = name.split("_")
     labels = [1] if average == "binary" else sorted({*y_true, *baseline, *candidate} - {-1})
-    options = {"labels": labels, "average": "macro", "zero_division": 0, "sample_weight": weights}
+    options = {"labels": labels, "zero_division": 0, "sample_weight": weights}
+    options["average"] = "micro" if average == "micro" else "macro"
     score = getattr(metrics, f"{metric}_score")
     return score(y_true, candidate, **options) - score(y_true, baseline, **options)
 
@@ -123,7 +124,7 @@ def test_a_binary_metric_names_its_class():
     ("arguments", "message"),
     [
         ({"metric": "macro_f1"}, "did you mean 'f1_macro'"),
-        ({"metric": "mcc"}, "cannot be compared in mcc: use accuracy, precision_macro"),
+        ({"metric": "mcc"}, "cannot be compared in mcc: use accuracy, precision_macro.*compare"),
         ({"level": 95}, "between 0 and 1"),
         ({"level": float("nan")}, "between 0 and 1"),
         ({"anytime": "no"}, "True or False"),
@@ -132,3 +133,47 @@ def test_a_binary_metric_names_its_class():
 def test_a_bad_argument_is_refused(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         Comparison().difference(**arguments)
+
+
+@pytest.mark.parametrize("name", ["accuracy", *AVERAGES])
+@pytest.mark.parametrize("anytime", [True, False])
+def test_four_samples_are_too_few_for_a_verdict(name, anytime):
+    for counts in ({"110": 4, "111": 6}, {"110": 4, "022": 1, "023": 200, "000": 300}):
+        result = of(counts).difference(name, anytime=anytime)
+        assert (result.winner, result.low < 0 <= result.high) == (None, True)
+        assert result.p_value > 0.05
+
+
+@pytest.mark.parametrize(("gains", "losses"), [(0, 4), (6, 0), (7, 1), (3, 3), (70, 30), (40, 0)])
+def test_one_look_at_accuracy_is_mcnemars_exact_test(gains, losses):
+    result = of({"101": gains, "110": losses, "111": 6}).difference(anytime=False)
+    assert result.p_value == pytest.approx(binomtest(gains, gains + losses).pvalue)
+    assert (result.winner is not None) == (result.p_value < 0.05)
+
+
+@pytest.mark.parametrize("name", ["accuracy", "f1_macro", "precision_binary"])
+@pytest.mark.parametrize("anytime", [True, False])
+def test_the_p_value_is_the_least_alpha_with_a_winner(name, anytime):
+    race = of(WORKED)
+    p_value = race.difference(name, anytime=anytime).p_value
+    winners = [
+        race.difference(name, anytime=anytime, level=1 - p_value * factor).winner
+        for factor in (0.99, 1.01)
+    ]
+    assert winners == [None, "candidate"]
+
+
+@pytest.mark.parametrize("average", ["macro", "micro"])
+def test_the_background_stays_out_of_the_averages(average):
+    y_true, *models = stream(400, 4)
+    race = compared(y_true, *models, background=0)
+    old, new = (metrics.f1_score(y_true, x, labels=[1, 2, 3], average=average) for x in models)
+    result = race.difference(f"f1_{average}")
+    assert (result.value, race.baseline.f1(average)) == pytest.approx((new - old, old))
+    assert set(result.shares) == {1, 2, 3}
+    assert race.difference() == compared(y_true, *models).difference()
+
+
+def test_a_difference_takes_a_format():
+    result = of(WORKED).difference("f1_macro")
+    assert (f"{result:+.2f}", f"{result}") == ("+0.09 [+0.02, +0.17]", repr(result))

@@ -4,18 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
+from sklearn import metrics
 
-from streamavg import Accumulator, Counts, Fading, Last
+from streamavg import Accumulator, Counts, Fading, Last, ScoreAccumulator
 
 READS = [(m, a) for m in ("precision", "recall", "f1") for a in ("macro", "micro")]
 # Rows are true, and the last column counts abstentions.
 CELLS = np.array([[9000, 700, 300, 500], [900, 4000, 100, 0], [600, 50, 1000, 350]])
 
 
-def counted(y_true, y_pred, w=None, **settings):
+def counted(y_true, y_pred, w=None, flatten=False, **settings):
     acc = Accumulator(**settings)
-    acc.update_many(y_true, y_pred, w)
+    acc.update_many(y_true, y_pred, w, flatten=flatten)
     return acc
 
 
@@ -227,10 +228,11 @@ def test_a_window_counts_only_what_it_holds():
 @pytest.mark.parametrize(
     ("state", "reason"),
     [
-        (counted([0, 1], [0, 1], [1, 2]), "unweighted"),
+        (counted([0, 1], [0, 1], [1, 2]), "unweighted.*units=True"),
+        (counted([[0, 1]], [[0, 1]], flatten=True), "flattened.*units=True"),
         (Counts.from_matrix([[0.5, 1], [1, 1]]), "unweighted"),
         (counted([0, 1], [0, 1], window=Fading(10)), "faded"),
-        (counted([{0}], [{0}], multilabel=True), "multilabel"),
+        (counted([{0}], [{0}], multilabel=True), "multilabel.*units=True"),
         (Counts(["a"], [1], [1], [1], [1]), "from_matrix"),
     ],
 )
@@ -242,11 +244,10 @@ def test_counts_that_the_method_does_not_fit_are_refused(state, reason):
 @pytest.mark.parametrize(
     ("metric", "average", "level", "reason"),
     [
-        ("mcc", "macro", 0.95, "'precision', 'recall', 'f1'"),
-        ("f1", "weighted", 0.95, "'macro' or 'micro'"),
-        ("f1", None, 0.95, "'macro' or 'micro'"),
-        ("accuracy", "macro", 0.95, "none for 'accuracy' with the average 'macro'"),
-        ("roc_auc_macro", None, 0.95, "none for 'roc_auc_macro'"),
+        ("f1", None, 0.95, "needs an average"),
+        ("accuracy", "macro", 0.95, "accuracy has no average"),
+        ("roc_auc_macro", None, 0.95, "needs scores"),
+        ("n", None, 0.95, "is a count"),
         ("macro_f1", None, 0.95, "did you mean 'f1_macro'"),
         *(("f1", "macro", level, "such as 0.95") for level in (95, 0, 1, math.nan, "0.95")),
     ],
@@ -254,3 +255,122 @@ def test_counts_that_the_method_does_not_fit_are_refused(state, reason):
 def test_bad_arguments_are_refused(metric, average, level, reason):
     with pytest.raises(ValueError, match=reason):
         Accumulator().interval(metric, average, level=level)
+
+
+def test_an_interval_takes_a_format():
+    result = Counts.from_matrix([[45, 5], [5, 45]]).interval("accuracy")
+    assert (f"{result:.2f}", f"{result}") == ("0.90 [0.83, 0.94]", repr(result))
+
+
+def plain_jackknife(value, others, lowest=0):
+    """The manual's formulas, from the value without each part."""
+    g, moves = len(others), np.subtract(others, np.mean(others))
+    error, bias = math.sqrt((g - 1) / g * (moves**2).sum()), (g - 1) * (np.mean(others) - value)
+    freedom = min(g - 1, 2 / ((moves**4).sum() / (moves**2).sum() ** 2 - 1 / g))
+    half = stats.t.ppf(0.975, freedom) * error / (1 - lowest)
+    centres = (np.array([value, value - bias]) - lowest) / (1 - lowest)
+    ends = special.expit(special.logit(centres) + [[-half], [half]] / (centres * (1 - centres)))
+    return pytest.approx((value, *lowest + (1 - lowest) * np.array([ends.min(), ends.max()])))
+
+
+def ends_of(result):
+    return result.value, result.low, result.high
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "reference"),
+    [
+        ("mcc", {}, metrics.matthews_corrcoef),
+        ("kappa_quadratic", {}, lambda y, p: metrics.cohen_kappa_score(y, p, weights="quadratic")),
+        ("jaccard_weighted", {}, lambda y, p: metrics.jaccard_score(y, p, average="weighted")),
+        ("specificity_binary", {"confusion": False}, lambda y, p: np.mean(p[y != 1] != 1)),
+        (
+            "f1_micro",
+            {"background": 0},
+            lambda y, p: metrics.f1_score(y, p, labels=[1, 2], average="micro"),
+        ),
+        (
+            "f1_macro",
+            {"background": 0},
+            lambda y, p: metrics.f1_score(y, p, labels=[1, 2], average="macro"),
+        ),
+    ],
+)
+def test_any_other_metric_leaves_out_each_row(name, settings, reference):
+    rng = np.random.default_rng(0)
+    y_true, guesses = rng.integers(3, size=(2, 60))
+    y_pred = np.where(rng.random(60) < 0.6, y_true, guesses)
+    others = [reference(np.delete(y_true, i), np.delete(y_pred, i)) for i in range(60)]
+    lowest = -1 if name in ("mcc", "kappa_quadratic") else 0
+    result = counted(y_true, y_pred, **settings).interval(name)
+    assert ends_of(result) == plain_jackknife(reference(y_true, y_pred), others, lowest)
+    assert result.reliable
+
+
+def test_a_large_matrix_is_dealt_into_parts_whatever_its_order():
+    rng = np.random.default_rng(0)
+    y_true, guesses = rng.integers(40, size=(2, 20_000))
+    y_pred = np.where(rng.random(20_000) < 0.6, y_true, guesses)
+    acc = counted(y_true, y_pred)
+    assert np.count_nonzero(acc.confusion_matrix()) > 1024
+    result = acc.interval("hamming_loss")
+    assert width(result) == pytest.approx(width(acc.interval("accuracy")), rel=0.15)
+    assert result == counted(y_true[::-1].tolist(), y_pred[::-1].tolist()).interval("hamming_loss")
+
+
+def test_other_metrics_need_the_pairs():
+    with pytest.raises(ValueError, match="confusion=True"):
+        counted([0, 1], [0, 1], confusion=False).interval("mcc")
+
+
+def scored(y_true, scores, w=None, **settings):
+    acc = ScoreAccumulator(**settings)
+    acc.update_many(y_true, scores, w)
+    return acc
+
+
+def test_the_worked_roc_auc():
+    rows = [30, 15, 5, 10, 30, 60]
+    acc = scored(np.repeat([1, 1, 1, 0, 0, 0], rows), np.repeat([0.9, 0.5, 0.1] * 2, rows))
+    assert ends_of(acc.interval("roc_auc_binary")) == pytest.approx(
+        (0.825, 0.744381, 0.884150), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_a_ranking_leaves_out_each_row(metric):
+    rng, reference = np.random.default_rng(0), getattr(metrics, f"{metric}_score")
+    y_true = rng.integers(2, size=80)
+    scores = (y_true + rng.normal(size=80)).round(1)
+    others = [reference(np.delete(y_true, i), np.delete(scores, i)) for i in range(80)]
+    result = scored(y_true, scores).interval(metric, "binary")
+    assert ends_of(result) == plain_jackknife(reference(y_true, scores), others)
+
+
+def test_a_perfect_ranking_of_few_positives_is_no_certainty():
+    result = scored([1] * 5 + [0] * 500, [0.9] * 5 + [0.1] * 500).interval("roc_auc_binary")
+    assert (result.low <= 0.7, result.high, result.reliable) == (True, 1, False)
+    for y_true in ([1, 0, 0], [0, 0, 0]):
+        result = scored(y_true, [0.9, 0.1, 0.2]).interval("roc_auc_binary")
+        assert (result.low, result.high, result.reliable) == (0, 1, False)
+
+
+def test_scores_give_the_intervals_of_their_decisions():
+    acc = scored([0] * 60 + [1] * 40, [0.9] * 50 + [0.1] * 45 + [0.8] * 5, pos_label=0)
+    assert acc.interval("recall_binary").value == 50 / 60
+    for name in ("recall_binary", "mcc"):
+        assert acc.interval(name) == acc.at(0.5).interval(name, pos_label=0)
+
+
+@pytest.mark.parametrize(
+    ("state", "name"),
+    [
+        (scored([0, 1], [0.2, 0.6]), "log_loss"),
+        (scored([0, 1], [0.2, 0.6], [1, 2]), "roc_auc_binary"),
+        (scored([0, 1], [0.2, 0.6], [1, 2]), "accuracy"),
+        (scored([0, 1], np.eye(2)), "roc_auc_macro"),
+    ],
+)
+def test_what_scores_cannot_tell_without_units_is_refused(state, name):
+    with pytest.raises(ValueError, match="units=True"):
+        state.interval(name)

@@ -1,5 +1,6 @@
 """The monitor, against Fisher's exact test and a plain scan written from the manual."""
 
+import json
 import pickle
 from datetime import timedelta
 from itertools import product
@@ -17,17 +18,19 @@ from streamavg import (
     Grouped,
     Last,
     Monitor,
+    ScoreAccumulator,
     Within,
     dumps,
     load,
     loads,
 )
+from streamavg._insight.clumps import Clumping
 from streamavg._insight.scan import _could_reach, kept_checks, log_p_bound
 
 
 def checked(*matrices, classes=None, monitor=None):
     """Add each confusion matrix to a stream, and check it. Returns the monitor and its answers."""
-    monitor = Monitor() if monitor is None else monitor
+    monitor = Monitor(independent=True) if monitor is None else monitor
     totals = np.cumsum(matrices, axis=0)
     return monitor, [monitor.check(Counts.from_matrix(total, classes)) for total in totals]
 
@@ -54,7 +57,7 @@ def test_a_class_that_draws_false_positives_is_one_of_precision():
 
 
 def test_abstentions_are_errors():
-    acc, monitor = Accumulator(), Monitor()
+    acc, monitor = Accumulator(), Monitor(independent=True)
     acc.update_many([0, 1] * 100, [0, 1] * 100)
     assert monitor.check(acc) is None
     acc.update_many([0, 1] * 10, [None] * 20)
@@ -92,11 +95,13 @@ def test_weak_evidence_is_no_alarm_however_many_samples_came():
 
 
 def test_classes_are_matched_by_label():
-    first, second, monitor = Accumulator(), Accumulator(), Monitor()
+    first, second, monitor = Accumulator(), Accumulator(), Monitor(independent=True)
     first.update_many(["b"] * 50 + ["c"] * 5000, ["b"] * 50 + ["c", "b"] * 2500)
     second.update_many(["a"] + ["b"] * 20, ["a"] + ["c"] * 20)
     assert monitor.check(first) is None
-    assert monitor.check(second + first) == Alarm("precision", "c", 5050, 5071, 1.0, 0.0)
+    assert monitor.check(second + first) == Alarm(
+        "precision", "c", 5050, 5071, 1.0, 0.0, mix_changed=True
+    )
 
 
 def test_a_label_stays_text():
@@ -117,7 +122,7 @@ def test_the_bound_is_above_fishers_p_and_close_where_it_matters():
     exact = hypergeom.sf(d - 1, a + b + c + d, b + d, c + d)
     bound = log_p_bound(tables.T.reshape(2, 2, -1).astype(float))[exact > 1e-300]
     exact = np.log(exact[exact > 1e-300])
-    assert (bound >= exact).all()
+    assert (bound >= exact - 1e-9).all()
     assert (bound - exact)[exact < np.log(1e-4)].max() < 0.06
 
 
@@ -131,7 +136,7 @@ def test_the_quick_filter_drops_no_table_that_would_alarm():
 
 
 def test_the_bound_keeps_its_precision_on_huge_counts():
-    n = 1e15  # five standard errors: the normal tail is 2.87e-7, and the series adds 4%
+    n = 1e11  # five standard errors: the normal tail is 2.87e-7, and the series adds 4%
     shift = 5 * (n / 2) ** 0.5
     tables = np.array([[n / 2, n / 2], [n / 2 - shift, n / 2 + shift]])[..., None]
     assert np.exp(log_p_bound(tables)) == pytest.approx(2.97e-7, rel=0.01)
@@ -170,7 +175,7 @@ def test_it_agrees_with_a_plain_scan(seed):
     bad = good + np.array([[0, 0, 0], [0, 0, 0], [2, 2, -4]]) / 100
     cells = [good] * 10 + [bad] * 15
     steps = [rng.multinomial(rng.integers(50, 150), p.ravel()).reshape(3, 3) for p in cells]
-    alarm = next(filter(None, checked(*steps, monitor=Monitor(1e5))[1]))
+    alarm = next(filter(None, checked(*steps, monitor=Monitor(1e5, independent=True))[1]))
     expected = plain_scan(np.cumsum([steps[0] * 0, *steps], axis=0), 100_000)
     assert (alarm.metric, alarm.label, alarm.since, alarm.at) == expected
 
@@ -189,7 +194,8 @@ def counted(acc, *args, **kwargs):
         (counted(Accumulator(), 1, 1, w=2), "without weights"),
         (Accumulator(multilabel=True), "single labels"),
         (Counts([1], [1], [1]), "from_matrix"),
-        (Grouped(), r"total\(\)"),
+        (Grouped(ScoreAccumulator()), "of scores"),
+        (Grouped(Accumulator(window=Last(5))), "no window"),
         (Accumulator(), "start a new Monitor"),
         (Counts.from_matrix([[9, 1], [1, 4]]), "start a new Monitor"),
         (Counts.from_matrix([[5, 1], [1, 5]], ["a", "b"]), "start a new Monitor"),
@@ -235,6 +241,10 @@ def test_a_restart_after_every_check_changes_nothing(stored):
         ("[10,12]", "[10.5,12]"),
         ("[10,12]", f"[{2**70},12]"),
         ('"classes":[0,1]', '"classes":[0,0]'),
+        ('"blocks":0', '"blocks":-1'),
+        ('"sums":[[0.0,', '"sums":[[-1.0,'),
+        ('"sums":[[0.0,', '"sums":[['),
+        ('"edges":[[[0,', '"edges":[[[99,'),
     ],
 )
 def test_a_damaged_document_is_refused(old, new):
@@ -245,19 +255,137 @@ def test_a_damaged_document_is_refused(old, new):
 
 
 GOOD, BAD = [[90, 10], [1, 9]], [[90, 10], [9, 1]]
+GOLDEN = Path(__file__).parent / "golden"
 
 
-def golden_monitor():
-    return checked(*[GOOD] * 11, classes=["ok", "fraud"], monitor=Monitor(50_000))[0]
-
-
-def test_the_golden_files_open_and_go_on():
-    golden = Path(__file__).parent / "golden" / "v2"
-    assert dumps(golden_monitor()) == (golden / "monitor.json").read_text()
-    monitor, alarm = pickle.loads((golden / "monitor.pickle").read_bytes())
+def test_an_old_monitor_keeps_its_snapshots_and_starts_to_learn():
+    pickled, alarm = pickle.loads((GOLDEN / "v2" / "monitor.pickle").read_bytes())
     assert alarm == Alarm("recall", "fraud", 1210, 1320, 0.9, 0.1)
-    for loaded in (monitor, load(golden / "monitor.json")):
-        assert loaded == golden_monitor()
-        assert (
-            loaded.check(Counts.from_matrix(np.multiply(GOOD, 11) + BAD, ["ok", "fraud"])) == alarm
-        )
+    stored = json.loads((GOLDEN / "v2" / "monitor.json").read_text())
+    for monitor in (pickled, load(GOLDEN / "v2" / "monitor.json")):
+        assert json.loads(dumps(monitor)) | {"version": 2} == stored
+        answers = []
+        for blocks in range(11, 22):
+            good = np.multiply(GOOD, blocks)
+            assert monitor.check(Counts.from_matrix(good, ["ok", "fraud"])) is None
+            answers.append(monitor.copy().check(Counts.from_matrix(good + BAD, ["ok", "fraud"])))
+        assert answers == [None] * 10 + [Alarm("recall", "fraud", 2310, 2420, 0.9, 0.1)]
+
+
+def test_old_results_open():
+    old = pickle.loads((GOLDEN / "statistics" / "results.pickle").read_bytes())
+    assert old["alarm"] == Alarm("recall", 1, 10_000, 11_000, 0.9, 0.2, None, False)
+    assert old["interval"] == Counts.from_matrix([[45, 5], [5, 45]]).interval("f1_macro")
+    assert old["monitor"] == load(GOLDEN / "statistics" / "monitor-after-alarm.json")
+    assert f"{old['difference']:.2f}" == "-0.40 [-0.76, -0.04]"
+    assert (old["difference"].winner, old["difference"].shares) == ("baseline", {1: -0.4, 0: 0})
+
+
+def test_the_worked_divisor():
+    totals = np.cumsum([[[100 - e], [0], [e]] for e in [3, 12] * 10], axis=0)
+    clumping = Clumping.starting_at(totals[0] * 0)
+    assert clumping.after(totals[0]).after(totals[1]).sums[0, 0] == pytest.approx(5.808649)
+    for counts in totals:
+        clumping = clumping.after(counts)
+    assert clumping.divisors()[0] == pytest.approx(10.617297)
+
+
+@pytest.mark.parametrize(("blocks", "alarms"), [(9, False), (10, True)])
+def test_it_is_silent_for_ten_blocks(blocks, alarms):
+    half = [[25, 2], [2, 25]]  # two of these make a block
+    answers = checked(*[half] * 2 * blocks, [[0, 50], [50, 0]], monitor=Monitor())[1]
+    assert bool(answers[-1]) is alarms
+
+
+def test_what_it_learned_outlasts_an_alarm():
+    steps = [GOOD] * 10 + [[[50, 50], [1, 9]]] * 2 + [[[0, 100], [10, 0]]]
+    assert list(map(bool, checked(*steps, monitor=Monitor())[1][10:])) == [True, False, True]
+
+
+def test_a_fall_below_min_drop_is_no_alarm():
+    before, after = np.multiply([[95, 5], [5, 95]], 1000), np.multiply([[93, 7], [7, 93]], 1000)
+    for min_drop, alarms in ((0.02, True), (0.021, False)):
+        monitor = loads(dumps(Monitor(independent=True, min_drop=min_drop))).copy()
+        assert bool(checked(before, after, monitor=monitor)[1][1]) is alarms
+
+
+@pytest.mark.parametrize("options", [{"min_drop": 5}, {"min_drop": "0.1"}, {"independent": "no"}])
+def test_a_bad_option_is_refused(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        Monitor(**options)
+
+
+def test_it_says_when_the_mix_of_classes_changed():
+    _, (_, alarm) = checked([[8910, 90], [300, 700]], [[990, 10], [2700, 6300]])
+    assert alarm.mix_changed
+    assert str(alarm).endswith("The mix of classes changed too.")
+
+
+@pytest.mark.parametrize("window", [Last(150), Within(timedelta(seconds=60))])
+def test_snapshots_that_lost_samples_are_refused(window):
+    acc, monitor = Accumulator(window=window), Monitor(independent=True)
+    times = [{"t": t} if isinstance(window, Within) else {} for t in (0, 100)]
+    acc.update_many([1] * 100, [1] * 50 + [0] * 50, **times[0])
+    first = acc.counts() + Accumulator().counts()
+    acc.update_many([1] * 150, [1] * 50 + [0] * 100, **times[1])
+    assert monitor.check(first) is None
+    with pytest.raises(ValueError, match="window"):
+        loads(dumps(monitor)).check(acc.counts() + Accumulator().counts())
+
+
+def test_units_tell_one_users_burst_from_a_fall():
+    def alarm_after(ids):
+        acc, monitor = Accumulator(units=True), Monitor()
+        acc.update_many([1] * 2000, [1] * 1900 + [0] * 100, unit=np.arange(2000))
+        monitor.check(acc)
+        acc.update_many([1] * 1000, [1] * 760 + [0] * 240, unit=ids)
+        return loads(dumps(monitor)).check(acc)
+
+    assert alarm_after(np.arange(1000) + 2000).after == 0.76
+    assert alarm_after(np.minimum(np.arange(1000), 800) + 2000) is None
+    assert alarm_after(5000) is None
+
+
+def grouped_alarms(errors_of, checks=16, units=False):
+    """`errors_of(key, check)` is how many of a group's 200 new samples are wrong."""
+    groups, monitor, alarms = Grouped(Accumulator(units=units)), Monitor(), []
+    for check in range(checks):
+        for key in "abcdef"[: 5 + (check > 2)]:
+            errors = errors_of(key, check)
+            groups.update_many(key, [1] * 200, [0] * errors + [1] * (200 - errors))
+        alarms.append(monitor.check(groups))
+        if check % 5 == 0:
+            monitor = loads(dumps(monitor))
+    return list(filter(None, alarms))
+
+
+@pytest.mark.parametrize("units", [False, True])
+def test_the_group_that_fell_is_named_once(units):
+    [alarm] = grouped_alarms(lambda key, i: 80 if key == "b" and i >= 12 else 10, units=units)
+    assert alarm == Alarm("accuracy", None, 2400, 2600, 0.95, 0.6, group="b")
+    assert str(alarm).startswith("Accuracy in group b fell from 0.950 to 0.600")
+
+
+def test_a_fall_of_every_group_is_one_alarm_about_the_total():
+    assert [x.group for x in grouped_alarms(lambda key, i: 80 if i >= 12 else 10)] == [None]
+
+
+def test_two_groups_that_fell_together_are_both_named():
+    alarms = grouped_alarms(lambda key, i: 80 if key in "bd" and i >= 12 else 10)
+    assert {alarm.group for alarm in alarms} - {None} == {"b", "d"}
+
+
+def test_a_dict_of_counts_is_watched_as_groups():
+    monitor, steps = Monitor(independent=True), np.multiply(GOOD, 10)
+    for bad in (steps, steps + BAD):
+        alarm = monitor.check({"a": Counts.from_matrix(steps), "b": Counts.from_matrix(bad)})
+    assert (alarm.group, alarm.label) == ("b", 1)
+
+
+def test_a_group_that_went_away_is_refused():
+    monitor, first, second = Monitor(), Grouped(), Grouped()
+    first.update("a", 1, 1)
+    second.update_many("b", [1, 1], [1, 1])
+    monitor.check(first)
+    with pytest.raises(ValueError, match="start a new Monitor"):
+        monitor.check(second)

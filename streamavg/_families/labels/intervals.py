@@ -1,131 +1,185 @@
-"""Confidence intervals in closed form. docs/intervals.md gives the method and its coverage."""
+"""Intervals for independent rows of labels. docs/intervals.md gives the methods."""
 
 import math
-from dataclasses import dataclass
-from numbers import Real
+from collections.abc import Mapping
 
 import numpy as np
 
+from streamavg._core.commit import commit
+from streamavg._errors import RefusedValueError
+from streamavg._families.labels.bulk import plan_batch
 from streamavg._families.labels.formulas import (
     F1,
     JACCARD,
+    PRECISION,
     RATIOS,
     RECALL,
     BinaryCounts,
     Ratio,
     total,
 )
+from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.view import CountsView
-from streamavg._inputs.arrays import Floats
+from streamavg._inputs.arrays import Floats, Ints
+from streamavg._inputs.batch import Batch
+from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label
-from streamavg._state.names import METRICS, read_name
-
-_FEWEST_SAMPLES = 10  # in each class of a macro average
-_FEWEST_TRIALS = 30  # of a plain proportion
+from streamavg._insight.intervals import (
+    FEWEST_OF_A_CLASS,
+    FEWEST_ROWS,
+    Interval,
+    Intervals,
+    averages_classes,
+    needs_units,
+    value_of,
+    values_of,
+)
+from streamavg._insight.jackknife import Estimate, errors_for, jackknife, without_each
+from streamavg._state.names import MetricName
+from streamavg._state.snapshot import Snapshot
 
 # A macro interval is widened unless its variance rests on enough errors and its bias is small.
 _FEWEST_ERRORS = 30  # with 10, the intervals that only just pass cover under 93%
 _HARMLESS_BIAS = 0.1  # in standard errors: it costs a 95% interval 0.1 point of coverage
 _LARGEST_BIAS = 1.5
 
-
-@dataclass(frozen=True)
-class Interval:
-    """The result of `interval()`: a metric, and how far its long-run value may lie from it.
-
-    Attributes:
-        value: The metric on the samples counted.
-        low: The lower end, from 0 up.
-        high: The upper end, up to 1.
-        reliable: Whether there are enough samples for the stated level to hold: 10 in every class
-            of a macro average, and 30 for anything else.
-
-    >>> from streamavg import Counts
-    >>> result = Counts.from_matrix([[45, 5], [5, 45]]).interval("accuracy")
-    >>> result
-    0.9000 [0.8256, 0.9448]
-    >>> result.low > 0.8 and result.reliable
-    True
-    """
-
-    value: float
-    low: float
-    high: float
-    reliable: bool
-
-    def __repr__(self) -> str:
-        half = (self.high - self.low) / 2
-        digits = max(4, 1 - math.floor(math.log10(half))) if half > 0 else 4
-        text = f"{self.value:.{digits}f} [{self.low:.{digits}f}, {self.high:.{digits}f}]"
-        return text if self.reliable else f"{text} (not reliable: too few samples)"
+_MOST_CELLS = 1024  # of a confusion matrix, for a row of each to be left out in turn
+_RANDOM_PARTS = 256  # into which the rows of a larger one are dealt instead
 
 
-def interval(
-    view: CountsView, metric: str, average: str | None, level: float, pos_label: Label
-) -> Interval:
-    ratio, how = _read_metric(metric, average)
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
-    _refuse_other_counts(view, pools_labels=how in ("macro", "micro"))
-    from statistics import NormalDist  # here, since it is slow to import
+class LabelIntervals(Intervals):
+    """The intervals of confusion counts."""
 
-    z = -NormalDist().inv_cdf((1 - float(level)) / 2)
-    if how is None:
-        value = view.totals.accuracy()
-    else:
-        value = view.average(ratio, how, None, 0.0, pos_label)
-    if view.empty:
-        return Interval(value, 0.0, 1.0, False)
-    # `reliable` never counts errors. If it did, it would pick out the unlucky streams.
-    if how == "macro":
-        low, high, _ = macro_ends(view, ratio, value, z)
-        reliable = bool(view.all.support().min() >= _FEWEST_SAMPLES)
-    else:
-        if how == "binary":
-            low, high, samples = _one_class(view.positive(pos_label), ratio, z)
-        elif how == "micro":
-            low, high, samples = _micro(view, ratio, value, z)
+    def _view(self, cells: bool = False) -> CountsView:
+        raise NotImplementedError
+
+    @classmethod
+    def _of(cls, view: CountsView) -> Snapshot:
+        raise NotImplementedError
+
+    def _supports(self) -> Mapping[Label, float]:
+        return _by_class(self._view().all)
+
+    def _bases(self, name: MetricName, positive: Label) -> Mapping[Label, float]:
+        view, method = self._view(), name.metric.method
+        if method == "balanced_accuracy":
+            return {label: weight for label, weight in self._supports().items() if weight}
+        if averages_classes(name):
+            return _by_class(view.averaged)
+        if name.average == "binary":
+            task, ratio = view.select([positive]), RATIOS[method]
+            ratio = RECALL if ratio in (F1, JACCARD) else ratio
+            return {positive: ratio.parts(*ratio.counts(task))[1].item()}
+        if name.average in ("micro", "weighted"):
+            return {None: total(view.averaged.support())}
+        return super()._bases(name, positive)
+
+    def _closed_interval(self, name: MetricName, positive: Label, alpha: float) -> Interval | None:
+        view, average = self._view(), name.average
+        ratio = RECALL if name.text == "accuracy" else RATIOS.get(name.metric.method)
+        if ratio not in (PRECISION, RECALL, F1) or average in ("weighted", "samples"):
+            return None
+        _check_rows(view, pools_labels=average in ("macro", "micro"))
+        if average in ("macro", "micro") and view.background:
+            return None
+        value, z = float(np.nan_to_num(value_of(self, name, positive))), errors_for(alpha)
+        if view.empty:
+            return Interval(value, 0.0, 1.0, False)
+        if average == "macro":
+            low, high = _macro(view, ratio, value, z)
+            reliable = bool(view.all.support().min() >= FEWEST_OF_A_CLASS)
         else:
-            samples = view.totals.weight
-            low, high = _wilson(value, samples, z)
-        reliable = samples >= _FEWEST_TRIALS
-    return Interval(value, max(0.0, min(low, value)), min(1.0, max(high, value)), reliable)
+            if average == "binary":
+                low, high, samples = _one_class(view.select([positive]), ratio, z)
+            elif average == "micro":
+                low, high, samples = _micro(view, ratio, value, z)
+            else:
+                samples = view.totals.weight
+                low, high = _wilson(value, samples, z)
+            reliable = samples >= FEWEST_ROWS
+        return Interval(value, max(0.0, min(low, value)), min(1.0, max(high, value)), reliable)
+
+    def _row_jackknife(self, name: MetricName, positive: Label) -> Estimate:
+        view = self._view()
+        _check_rows(view, pools_labels=name.average != "binary" and name.text != "accuracy")
+        value = value_of(self, name, positive)
+        if (proportion := _as_proportion(view, name, positive)) is not None:
+            return jackknife(value, *proportion)
+        pairs, rows = _cells(view, name)
+        settings, labels = view.require_samples("interval").settings.unwindowed, view.all.labels
+
+        def counted(cells: Ints, repeats: Ints) -> Snapshot:
+            true, predicted = (Column(side, labels) for side in pairs[:, cells[repeats > 0]])
+            store = LabelledStore(settings)
+            commit(plan_batch(store, Batch(true, predicted, repeats=repeats[repeats > 0])))
+            return self._of(CountsView(store.snapshot()))
+
+        cells = np.arange(len(rows))
+        if len(cells) <= _MOST_CELLS:  # the rows of one cell all give the same value
+            parts = [counted(cell, np.ones(1, np.int64)) for cell in cells[:, None]]
+            others = without_each(parts, [counted(cells, rows - 1)])
+            return jackknife(value, values_of(others, [name], positive)[0], rows.astype(float))
+        rng, parts = np.random.default_rng(0), []
+        for left in range(_RANDOM_PARTS, 0, -1):
+            dealt = rng.binomial(rows, 1 / left)
+            parts.append(counted(cells, dealt))
+            rows = rows - dealt
+        return jackknife(value, values_of(without_each(parts), [name], positive)[0])
 
 
-def _read_metric(metric: str, average: str | None) -> tuple[Ratio, str | None]:
-    """The formula and its average. Accuracy alone has no average."""
-    asked = repr(metric) if average is None else f"{metric!r} with the average {average!r}"
-    if average is None and metric not in METRICS:
-        name = read_name(metric)
-        metric, average = name.metric.method, name.average
-    if metric == "accuracy" and average is None:
-        return RECALL, None
-    if metric not in ("precision", "recall", "f1") or average not in ("macro", "micro", "binary"):
-        raise ValueError(
-            "an interval is for 'accuracy', or for one of 'precision', 'recall', 'f1' with the "
-            f"average 'macro' or 'micro', or 'binary' for one class. There is none for {asked}"
-        )
-    return RATIOS[metric], average
+def _by_class(tasks: BinaryCounts) -> dict[Label, float]:
+    return dict(zip(tasks.labels, tasks.support().tolist(), strict=True))
 
 
-def _refuse_other_counts(view: CountsView, pools_labels: bool) -> None:
+def _check_rows(view: CountsView, pools_labels: bool) -> None:
+    """Refuse counts that are not plain numbers of rows."""
     store = view.require_samples("interval")
-    if store.multilabel and pools_labels:
-        raise ValueError(
-            "an average's interval needs single labels: a multilabel sample's labels go together "
-            "in ways that the counts do not keep. Bootstrap the samples, or take one label with "
-            "the average 'binary'"
-        )
     if store.is_faded:
         raise ValueError(
-            "interval needs numbers of samples, and faded counts are not: "
+            "an interval needs numbers of samples, and faded counts are not: "
             "count with window=Last(n) or Within(period) instead"
         )
     if store.weighted:
-        raise ValueError(
-            "interval needs unweighted samples: sums of weights do not say how much they vary. "
-            "If the weights are repeats, pass the confusion matrix to Counts.from_matrix"
+        raise needs_units(
+            "only unweighted counts show how much a metric varies: sums of weights do not."
         )
+    if store.multilabel and pools_labels:
+        raise needs_units(
+            "a multilabel sample's labels go together in ways that its counts do not keep."
+        )
+
+
+def _as_proportion(
+    view: CountsView, name: MetricName, positive: Label
+) -> tuple[Floats, Floats] | None:
+    """For accuracy and for one class, the value without each kind of row, and those rows' number.
+
+    These need no pairs of classes, and so hold in multilabel too.
+    """
+    if name.text == "accuracy":
+        ratio, rows = RECALL, np.array([view.totals.correct, 0, view.totals.wrong, 0])
+    elif name.average == "binary":
+        ratio, rows = RATIOS[name.metric.method], np.array(view.select([positive])[1:])[:, 0]
+    else:
+        return None
+    good, both = ratio.parts(*(rows - np.eye(4)[rows > 0]).T)
+    return np.divide(good, both, np.full(len(both), np.nan), where=both > 0), rows[rows > 0]
+
+
+def _cells(view: CountsView, name: MetricName) -> tuple[Ints, Ints]:
+    """The (true, predicted) pairs that occur, in display order, and the rows of each."""
+    if not view.has_pairs():
+        raise RefusedValueError(
+            f"an interval for {name.text} needs the pairs of classes, which were not kept.",
+            "Count with confusion=True, or with units=True",
+            about="needs_units",
+        )
+    true, predicted, wrong = view.pairs("interval")
+    right = np.flatnonzero(view.all.tp)
+    pairs = np.hstack([[true, predicted], [right, right]])
+    rank = np.append(np.argsort(view.order), -1)
+    order = np.lexsort(rank[pairs])
+    return pairs[:, order], np.append(wrong, view.all.tp[right])[order].astype(np.int64)
 
 
 def _wilson(value: float, trials: float, z: float) -> tuple[float, float]:
@@ -162,8 +216,7 @@ def _micro(view: CountsView, ratio: Ratio, value: float, z: float) -> tuple[floa
     return *_wilson(value, trials, z), totals.weight if ratio.fn else both
 
 
-def macro_ends(view: CountsView, ratio: Ratio, value: float, z: float) -> tuple[float, float, bool]:
-    """The two ends, and whether they were widened for want of data."""
+def _macro(view: CountsView, ratio: Ratio, value: float, z: float) -> tuple[float, float]:
     tasks = view.all
     good, both = ratio.parts(*ratio.counts(tasks))
     both = np.maximum(both, 1)  # a class with no value is a constant 0
@@ -177,15 +230,15 @@ def macro_ends(view: CountsView, ratio: Ratio, value: float, z: float) -> tuple[
     centre = value + max(0.0, bias - _HARMLESS_BIAS * error)
     low, high = centre - z * error, centre + z * error
     if (
-        min(trials.min(), tasks.support().min()) >= _FEWEST_SAMPLES
+        min(trials.min(), tasks.support().min()) >= FEWEST_OF_A_CLASS
         and _effective_errors(noise, trials) >= _FEWEST_ERRORS
         and bias <= _LARGEST_BIAS * error
     ):
-        return low, high, False
+        return low, high
     # A small class with no error yet adds nothing to the variance. Wilson's interval, for as many
     # trials as the classes' sizes are worth, has room for it.
     least, most = _wilson(centre, count**2 / total(1 / trials), z)
-    return min(low, least), max(high, most), True
+    return min(low, least), max(high, most)
 
 
 def _f1_variance(view: CountsView, f1: Floats, both: Floats) -> float:

@@ -8,12 +8,12 @@ from streamavg._families.labels import formulas, matrix
 from streamavg._families.labels.breakdown import Breakdown
 from streamavg._families.labels.explain import Explanation, explain
 from streamavg._families.labels.formulas import Ratio, read_zero_division
-from streamavg._families.labels.intervals import Interval, interval
+from streamavg._families.labels.intervals import LabelIntervals
 from streamavg._families.labels.report import report
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
-from streamavg._state.names import METRICS, MetricName, NamedMetrics
+from streamavg._state.names import METRICS, MetricName
 
 Average: TypeAlias = Literal["macro", "micro", "weighted", "binary", "samples"]
 Value: TypeAlias = float | dict[Label, float]
@@ -64,7 +64,7 @@ def per_class(method: Callable[..., Value]) -> PerClassMetric:
     return cast(PerClassMetric, _with_arguments(method))
 
 
-class Reads(NamedMetrics):
+class Reads(LabelIntervals):
     """The metrics of confusion counts. A subclass gives `_view`."""
 
     def _view(self, cells: bool = False) -> CountsView:
@@ -516,30 +516,3 @@ class Reads(NamedMetrics):
         """
         fill = read_zero_division(zero_division)
         return explain(Breakdown(self._view(cells=True), metric, labels, fill))
-
-    def interval(
-        self,
-        metric: str,
-        average: str | None = None,
-        *,
-        level: float = 0.95,
-        pos_label: Label = None,
-    ) -> Interval:
-        """Return a confidence `Interval` for the value that an endless stream would give.
-
-        The samples must be independent, unweighted and unfaded. Macro and micro need single labels.
-
-        Args:
-            metric: "precision", "recall" or "f1" or, with no average, a whole name such as
-                "accuracy" or "f1_macro".
-            average: "macro", "micro", or "binary" for one class.
-            level: The share of streams whose interval holds the true value.
-            pos_label: The class of "binary". By default 1.
-
-        >>> from streamavg import Counts
-        >>> counts = Counts.from_matrix([[940, 10], [10, 40]], ["ok", "fraud"])
-        >>> counts.interval("recall_binary", pos_label="fraud")
-        0.8000 [0.6696, 0.8876]
-        """
-        view = self._view(cells=(metric, average) in (("f1", "macro"), ("f1_macro", None)))
-        return interval(view, metric, average, level, pos_label)

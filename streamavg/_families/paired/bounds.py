@@ -1,10 +1,6 @@
-"""Intervals for a difference, some of which hold however often one looks.
-
-docs/comparing-models.md gives the methods.
-"""
+"""Intervals that hold however often one looks. docs/comparing-models.md gives the methods."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +12,7 @@ _OUTCOMES = np.array([[1], [-1], [0]])  # only the candidate is right; only the 
 _TUNING = 20  # the normal mixture is narrowest after some hundreds of disagreements
 
 
-def log_wealth(outcomes: Floats, difference: float) -> Any:
+def log_wealth(outcomes: Floats, difference: float) -> float:
     """The log of what bets against this difference in accuracy have made of a stake of 1.
 
     `outcomes` counts the samples where only the candidate is right, only the baseline, and the
@@ -24,8 +20,7 @@ def log_wealth(outcomes: Floats, difference: float) -> Any:
     """
     gains = np.log1p(_BETS / (1 + abs(difference)) * (_OUTCOMES - difference))
     logs = outcomes @ gains + _LOG_PRIOR
-    top = logs.max(axis=-1)
-    return top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
+    return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))
 
 
 def betting_interval(outcomes: Floats, alpha: float) -> tuple[float, float]:
@@ -44,14 +39,13 @@ def betting_interval(outcomes: Floats, alpha: float) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
-def anytime_errors(disagreements: Any, alpha: float) -> Any:
+def anytime_errors(disagreements: int, alpha: float) -> float:
     """Half an interval's width in standard errors, by Robbins's normal mixture."""
-    r = np.maximum(disagreements, 1) / _TUNING
-    return np.sqrt((1 + 1 / r) * np.log((1 + r) / alpha**2))
+    r = max(disagreements, 1) / _TUNING
+    return math.sqrt((1 + 1 / r) * math.log((1 + r) / alpha**2))
 
 
-def one_look_errors(alpha: float) -> float:
-    """Half an interval's width in standard errors, for a single look."""
-    from statistics import NormalDist  # here, since it is slow to import
-
-    return -NormalDist().inv_cdf(alpha / 2)
+def anytime_p_value(disagreements: int, errors: float) -> float:
+    """The `alpha` at which `anytime_errors` gives so many."""
+    r = max(disagreements, 1) / _TUNING
+    return min(1.0, math.sqrt(1 + r) * math.exp(-(errors**2) / (2 + 2 / r)))

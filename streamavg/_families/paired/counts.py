@@ -1,7 +1,7 @@
 """PairedCounts: a comparison's immutable snapshot, and the reads that the two share."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 from streamavg._cached import cached_property
 from streamavg._core.commit import commit
@@ -9,13 +9,15 @@ from streamavg._display.text import counted
 from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.states import ConfusionStore
 from streamavg._families.labels.view import CountsView
-from streamavg._families.paired.difference import Difference, difference, read_metric
+from streamavg._families.paired.difference import difference, read_metric
 from streamavg._families.paired.settings import load_settings, write_settings
 from streamavg._families.paired.store import PairedStore
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, plain
 from streamavg._inputs.settings import Settings
+from streamavg._inputs.twins import recounting
+from streamavg._insight.difference import Difference
 from streamavg._state.snapshot import DocumentSnapshot
 from streamavg._storage.document import Document, Style, comparing
 
@@ -23,20 +25,18 @@ from streamavg._storage.document import Document, Style, comparing
 class PairedReads:
     """What a `Comparison` and its snapshot both offer."""
 
-    def counts(self) -> Any:
+    def counts(self) -> "PairedCounts":
         raise NotImplementedError
 
     @property
     def baseline(self) -> Counts:
         """The baseline model's `Counts`, with all the metrics of an `Accumulator`."""
-        counts: Counts = self.counts()._baseline
-        return counts
+        return self.counts()._baseline
 
     @property
     def candidate(self) -> Counts:
         """The candidate model's `Counts`."""
-        counts: Counts = self.counts()._candidate
-        return counts
+        return self.counts()._candidate
 
     def difference(
         self,
@@ -51,8 +51,8 @@ class PairedReads:
         The samples must be independent. Both models are averaged over the classes of either.
 
         Args:
-            metric: "accuracy", or the macro or binary name of precision, recall or F1, such as
-                "f1_macro" or "recall_binary".
+            metric: "accuracy", or the macro, micro or binary name of precision, recall or F1,
+                such as "f1_macro" or "recall_binary".
             pos_label: The class of a binary metric. By default 1.
             level: The chance that the interval holds the true difference.
             anytime: The level holds however often you look and whenever you stop. False gives a
@@ -68,8 +68,10 @@ class PairedReads:
         name, snapshot = read_metric(metric), self.counts()
         positive = 1 if pos_label is None else plain(pos_label)
         if name.average == "binary" and positive not in snapshot._triples.classes:
-            (snapshot.baseline + snapshot.candidate)._view().positive(positive)  # may refuse it
-        return difference(snapshot._triples, name, positive, level, anytime)
+            both = snapshot.baseline + snapshot.candidate
+            both.recall("binary", pos_label=positive)  # which refuses a wrong one
+        background = snapshot._settings.background
+        return difference(snapshot._triples, name, positive, background, level, anytime)
 
 
 class PairedCounts(DocumentSnapshot, PairedReads):
@@ -95,9 +97,10 @@ class PairedCounts(DocumentSnapshot, PairedReads):
 
     def _model(self, row: int) -> Counts:
         classes, rows, counts = self._triples
-        store = ConfusionStore(Settings(self._settings.classes, self._settings.ignore))
+        given = self._settings
+        store = ConfusionStore(Settings(given.classes, given.ignore, background=given.background))
         batch = Batch(Column(rows[0], classes), Column(rows[row], classes), repeats=counts)
-        commit(store.plan(batch))
+        commit(recounting().run(store.plan, batch))
         return Counts._of(CountsView(store.snapshot()))
 
     @classmethod
@@ -130,7 +133,7 @@ class PairedCounts(DocumentSnapshot, PairedReads):
 def _common(parts: list[Settings]) -> Settings:
     """Settings that take every part's classes: declared, if every part declares its own."""
     for settings in parts:
-        parts[0].check_same(settings, ("ignore",))
+        parts[0].check_same(settings, ("ignore", "background"))
     if any(settings.classes is None for settings in parts):
         return replace(parts[0], classes=None)
     declared = dict.fromkeys(label for settings in parts for label in settings.classes or ())

@@ -1,75 +1,28 @@
-"""The difference between two models in one metric, with its interval and its verdict."""
+"""A comparison's `Difference`, from its counts. docs/comparing-models.md gives the method."""
 
 import math
-from dataclasses import dataclass
-from numbers import Real
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from streamavg._display.text import counted, listed, name
+from streamavg._errors import RefusedValueError
 from streamavg._families.labels.formulas import F1, PRECISION, RECALL, BinaryCounts, Ratio, total
-from streamavg._families.paired.bounds import anytime_errors, betting_interval, one_look_errors
+from streamavg._families.paired.bounds import (
+    anytime_errors,
+    anytime_p_value,
+    betting_interval,
+    log_wealth,
+)
 from streamavg._families.paired.triples import Triples
-from streamavg._inputs.arrays import Array, Floats
+from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.labels import Label
+from streamavg._insight.difference import Difference, agreeing_ends, sign_test, title_of
+from streamavg._insight.jackknife import chance_above, errors_for, read_level
 from streamavg._state.names import MetricName, read_name
 
 _RATIOS = {ratio.name: ratio for ratio in (PRECISION, RECALL, F1)}
-_NAMES = ["accuracy", *(f"{each}_{average}" for average in ("macro", "binary") for each in _RATIOS)]
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The result of `difference()`. It prints as a few sentences.
-
-    Attributes:
-        value: The candidate's metric less the baseline's, on the samples counted.
-        low: The lower end of the interval for the true difference, from -1 up.
-        high: Its upper end, up to 1.
-        shares: Each class's part of `value`, the largest in size first.
-    """
-
-    value: float
-    low: float
-    high: float
-    shares: dict[Label, float]
-    _metric: str  # with its class, if it is binary
-    _models: tuple[float, float]  # the baseline's value and the candidate's
-    _n: int
-    _level: float
-    _anytime: bool
-    _small: tuple[Label, int, str] | None  # a class that keeps it wide: its size, and of what
-
-    @property
-    def winner(self) -> Literal["baseline", "candidate"] | None:
-        """The better model, or None while the interval holds 0."""
-        return "candidate" if self.low > 0 else "baseline" if self.high < 0 else None
-
-    def __repr__(self) -> str:
-        digits = max(4, 1 - math.floor(math.log10((self.high - self.low) / 2 or 1)))
-        baseline, candidate = (f"{value:.{digits}f}" for value in self._models)
-        value, low, high = (f"{x:+.{digits}f}" for x in (self.value, self.low, self.high))
-        verdict = f"The {self.winner} is better" if self.winner else "Neither model is shown better"
-        looks = "however often you look" if self._anytime else "for one look"
-        lines = [
-            f"{verdict} in {self._metric} on {counted(self._n, 'sample')}: "
-            f"baseline {baseline}, candidate {candidate}.",
-            f"The difference is {value} [{low}, {high}], at {100 * self._level:.10g}% {looks}.",
-        ]
-        parts = [f"{name(k)} ({x:+.{digits}f})" for k, x in list(self.shares.items())[:3] if x]
-        if parts and len(self.shares) > 1:
-            subject = (
-                "classes that move it most are" if parts[1:] else "only class that moves it is"
-            )
-            lines.append(f"The {subject} {listed(parts)}.")
-        if self._small is not None and self.winner is None:
-            label, size, unit = self._small
-            lines.append(
-                f"Small classes keep the interval wide: {name(label)} has {counted(size, unit)}. "
-                "Count more, or compare accuracy."
-            )
-        return "\n".join(lines)
+_AVERAGES = ("macro", "micro", "binary")
+_NAMES = ["accuracy", *(f"{each}_{average}" for average in _AVERAGES for each in _RATIOS)]
 
 
 class _Estimate(NamedTuple):
@@ -78,55 +31,69 @@ class _Estimate(NamedTuple):
     parts: Floats  # a row for each model, and a column for each class that is averaged
     variance: float
     pad: float  # room for the errors that small classes have not shown yet
+    sides: tuple[float, float]  # how many samples speak for the candidate, and for the baseline
     small: tuple[Label, int, str] | None = None
 
 
 def read_metric(metric: str) -> MetricName:
     found = read_name(metric)
     if metric not in _NAMES:
-        raise ValueError(f"two models cannot be compared in {metric}: use {', '.join(_NAMES)}")
+        raise RefusedValueError(
+            f"these counts of two models cannot be compared in {metric}: use {', '.join(_NAMES)}.",
+            "For any other, count each model with units=True, and call compare()",
+            about="needs_units",
+        )
     return found
 
 
 def difference(
-    triples: Triples, metric: MetricName, positive: Label, level: float, anytime: bool
+    triples: Triples,
+    metric: MetricName,
+    positive: Label,
+    background: frozenset[Label],
+    level: float,
+    anytime: bool,
 ) -> Difference:
     """`positive` is the class of a binary metric, which need not have come yet."""
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
+    alpha = read_level(level)
     if anytime not in (True, False):
         raise TypeError(f"anytime must be True or False, not {anytime!r}")
-    classes, title, level = triples.classes, metric.text, float(level)
     if metric.average == "binary":
-        if positive not in classes:
-            triples = triples._replace(classes=[*classes, positive])
-        chosen = np.array([triples.classes.index(positive)])
-        classes = [triples.classes[chosen[0]]]
-        title = f"{metric.metric.method} of class {name(classes[0])}"
+        if positive not in triples.classes:
+            triples = triples._replace(classes=[*triples.classes, positive])
+        chosen = [triples.classes.index(positive)]
+        positive = triples.classes[chosen[0]]
     else:
-        chosen = np.arange(len(classes))
+        left_out = background if metric.average else ()
+        chosen = [i for i, label in enumerate(triples.classes) if label not in left_out]
     n, (_, baseline, candidate) = int(triples.counts.sum()), triples.rows
-    if n == 0:
-        return Difference(0.0, -1.0, 1.0, {}, title, (0.0, 0.0), 0, level, bool(anytime), None)
+    title, looks = title_of(metric, positive), (float(level), bool(anytime))
+    if not (n and chosen):
+        return Difference(0.0, -1.0, 1.0, {}, title, (0.0, 0.0), n, *looks, p_value=1.0)
     if metric.average is None:
         estimate = _of_accuracy(triples)
     else:
-        estimate = _of_average(triples, _RATIOS[metric.metric.method], chosen)
+        estimate = _of_average(triples, metric, np.array(chosen))
     models = total(estimate.parts[0]), total(estimate.parts[1])
     shares = estimate.parts[1] - estimate.parts[0]
-    value = models[1] - models[0]
+    value, error = models[1] - models[0], math.sqrt(estimate.variance + estimate.pad)
     if anytime and metric.average is None:
-        low, high = betting_interval(_outcomes(triples), 1 - level)
+        outcomes = _outcomes(triples)
+        low, high = betting_interval(outcomes, alpha)
+        p_value = math.exp(-max(log_wealth(outcomes, 0.0), 0.0))
     else:
-        disagreements = triples.counts[baseline != candidate].sum()
-        errors = anytime_errors(disagreements, 1 - level) if anytime else one_look_errors(1 - level)
-        half = float(errors) * math.sqrt(estimate.variance + estimate.pad)
-        low, high = max(value - half, -1.0), min(value + half, 1.0)
+        if anytime:
+            disagreements = int(triples.counts[baseline != candidate].sum())
+            errors = anytime_errors(disagreements, alpha)
+            normal = anytime_p_value(disagreements, value / error)
+        else:
+            errors, normal = errors_for(alpha), 2 * chance_above(abs(value) / error)
+        exact = sign_test(*estimate.sides)
+        p_value = exact if metric.average is None else max(exact, normal)
+        low, high = agreeing_ends(value, errors * error, p_value, alpha, 1.0)
     order = np.argsort(-abs(shares), kind="stable").tolist()
-    by_class = {classes[i]: share for i, share in zip(order, shares[order].tolist(), strict=True)}
-    return Difference(
-        value, low, high, by_class, title, models, n, level, bool(anytime), estimate.small
-    )
+    by_class = {triples.classes[chosen[i]]: float(shares[i]) for i in order}
+    return Difference(value, low, high, by_class, title, models, n, *looks, estimate.small, p_value)
 
 
 def _outcomes(triples: Triples) -> Floats:
@@ -152,31 +119,58 @@ def _of_accuracy(triples: Triples) -> _Estimate:
     gains, losses, ties = _outcomes(triples).tolist()
     n = gains + losses + ties
     variance = (4 * gains * losses + ties * (gains + losses)) / n**3
-    return _Estimate(np.array([_tasks(triples, model).tp / n for model in (1, 2)]), variance, n**-2)
+    parts = np.array([_tasks(triples, model).tp / n for model in (1, 2)])
+    return _Estimate(parts, variance, n**-2, (gains, losses))
 
 
-def _of_average(triples: Triples, ratio: Ratio, chosen: Array) -> _Estimate:
-    """The mean over the chosen classes, with its variance by the delta method."""
-    true, weights = triples.rows[0], np.zeros(len(triples.classes))
-    weights[chosen] = 1 / len(chosen)
+def _of_average(triples: Triples, metric: MetricName, chosen: Ints) -> _Estimate:
+    """The average of the chosen classes, with its variance by the delta method."""
+    ratio, (true, *models) = _RATIOS[metric.metric.method], triples.rows
+    is_pooled = metric.average == "micro"
+    weights = np.zeros(len(triples.classes))
+    weights[chosen] = 1 if is_pooled else 1 / len(chosen)
+
+    def summed(counts: Floats) -> Floats:
+        return np.full(len(counts), total(counts[chosen])) if is_pooled else counts
+
     tasks = [_tasks(triples, model) for model in (1, 2)]
-    parts, influences = [], []
-    for pred, task in zip(triples.rows[1:], tasks, strict=True):
-        good, both = ratio.parts(*ratio.counts(task))
-        both = np.maximum(both, 1)
-        each = good / both
-        per_hit, per_miss = weights * (1 - each) / both, np.append(weights * each / both, 0.0)
-        missed = ratio.fn * per_miss[true] + ratio.fp * per_miss[pred]
-        influences.append(np.where(pred == true, ratio.tp * per_hit[true], -missed))
-        parts.append(each[chosen] / len(chosen))
-    variance = total(triples.counts * (influences[1] - influences[0]) ** 2)
-    sizes = support = tasks[0].support()
+    hits = [ratio.tp * task.tp for task in tasks]
+    trials = [np.maximum(summed(ratio.parts(*ratio.counts(task))[1]), 1) for task in tasks]
+    parts = np.array(
+        [(weights * top / bottom)[chosen] for top, bottom in zip(hits, trials, strict=True)]
+    )
+    old, new = (
+        _influence(ratio, weights, summed(top), bottom, true, pred)
+        for top, bottom, pred in zip(hits, trials, models, strict=True)
+    )
+    variance = total(triples.counts * (new - old) ** 2)
+
+    # If the models are alike, a coin decides which of them gave which answer. So the samples'
+    # effects, on a model halfway between the two, are restated as so many throws of one size.
+    halfway = summed(hits[0] + hits[1]) / 2, (trials[0] + trials[1]) / 2
+    old, new = (_influence(ratio, weights, *halfway, true, pred) for pred in models)
+    moved, squares = (total(triples.counts * abs(new - old) ** power) for power in (1, 2))
+    lead, per_throw = total(parts[1]) - total(parts[0]), 2 * squares / moved if moved else 1.0
+    sides = (moved + lead) / per_throw, (moved - lead) / per_throw
+
+    sizes = support = summed(tasks[0].support())
     if ratio is PRECISION:
-        sizes = np.minimum(*(task.tp + task.fp for task in tasks))
-    padded = chosen if len(chosen) == 1 else np.flatnonzero(support)
+        sizes = np.minimum(*(summed(task.tp + task.fp) for task in tasks))
+    padded = chosen[support[chosen] > 0] if metric.average == "macro" else chosen[:1]
+    padded = padded if len(padded) else chosen
     pad = total((weights / np.maximum(sizes, 1))[padded] ** 2)
     smallest = padded[sizes[padded].argmin()]
     unit = "prediction" if ratio is PRECISION else "sample"
     small = (triples.classes[smallest], int(sizes[smallest]), unit)
-    is_held_back = pad > variance / 2 and small[1] < 30
-    return _Estimate(np.array(parts), variance, pad, small if is_held_back else None)
+    is_held_back = pad > variance / 2 and small[1] < 30 and not is_pooled
+    return _Estimate(parts, variance, pad, sides, small if is_held_back else None)
+
+
+def _influence(
+    ratio: Ratio, weights: Floats, hits: Floats, trials: Floats, true: Ints, pred: Ints
+) -> Floats:
+    """How much one more sample of each triple would move a model's average of hits / trials."""
+    each = hits / trials
+    per_hit, per_miss = weights * (1 - each) / trials, np.append(weights * each / trials, 0.0)
+    missed = ratio.fn * per_miss[true] + ratio.fp * per_miss[pred]
+    return np.where(pred == true, ratio.tp * per_hit[true], -missed)

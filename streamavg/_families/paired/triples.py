@@ -1,20 +1,20 @@
-"""The forms that (truth, baseline, candidate) take: a batch's keys, and a snapshot's rows."""
+"""The forms that (truth, baseline, candidate) take: a batch's columns, and a snapshot's rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from streamavg._families.paired.native import KEY_BITS, condense
-from streamavg._inputs.arrays import Array, Ints
+from streamavg._families.paired.condense import condense
+from streamavg._families.paired.table import KEY_BITS
+from streamavg._inputs.arrays import Ints
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label
 from streamavg._storage.document import Document, Style, field, require
 
-MAX_CLASSES = 2_000_000  # each of a key's three numbers has 21 bits
-
 _SHIFTS = np.array([[2], [1], [0]]) * KEY_BITS
 _FIELDS = ("true", "baseline", "candidate", "count")
+_FEWEST_TO_CONDENSE = 3000  # rows
 
 
 class Predictions(NamedTuple):
@@ -31,59 +31,33 @@ class Predictions(NamedTuple):
         return Predictions(self.baseline.take(rows), self.candidate.take(rows))
 
 
-class Keys(NamedTuple):
-    """Triples with their three numbers packed into one, as the compiled table takes them."""
-
-    keys: Ints
-    counts: Ints  # of the last keys; those before them came once
-    low: int  # a column's value is its number in the key plus this
-    span: int  # the numbers are below this
-    labels: Sequence[list[Label] | None]  # each column's, as in a `Column`
-
-    def labels_of(self, column: int, numbers: Ints) -> list[Label]:
-        return _labels_of(numbers + self.low, self.labels[column])
-
-    def without_truths(self, numbers: Ints) -> Self:
-        kept = ~np.isin(self.keys >> 2 * KEY_BITS, numbers)
-        counts = self.counts[kept[len(kept) - len(self.counts) :]]
-        return self._replace(keys=self.keys[kept], counts=counts)
-
-
-def _labels_of(values: Array, labels: list[Label] | None) -> list[Label]:
-    listed: list[int] = values.tolist()
-    return listed if labels is None else [None if i < 0 else labels[i] for i in listed]
-
-
 def unpacked(keys: Ints) -> Ints:
     """The keys' numbers, as three rows."""
     numbers: Ints = keys >> _SHIFTS & (1 << KEY_BITS) - 1
     return numbers
 
 
-def keys_of(columns: Sequence[Column]) -> Keys:
-    """The keys of a batch's three columns. The rows that repeat most often are counted up."""
+def condensed(columns: Sequence[Column]) -> tuple[list[Column], Ints] | None:
+    """A large batch in fewer rows, and how often each of the last ones came.
+
+    None if it is small, or its values are far apart, as hashes are.
+    """
     values, n = [column.values for column in columns], columns[0].size
+    if n < _FEWEST_TO_CONDENSE:
+        return None
     for step in (n // 512 | 1, 1):  # a sample of the rows nearly always shows their range
         seen = np.concatenate([each[::step] for each in values], dtype=np.int64)
         low, high = int(seen.min()), int(seen.max())
         if 0 <= low <= high - low:
             low = 0
         bits = (high - low).bit_length()
-        if bits > KEY_BITS or 1 << bits > 4 * n + 4096:
+        if bits > KEY_BITS or 1 << bits > n:
             break
         if found := condense(values, low, bits):
-            return Keys(*found, low, 1 << bits, [column.labels for column in columns])
-    return keys_of([_renumbered(column) for column in columns])
-
-
-def _renumbered(column: Column) -> Column:
-    """A column whose values are far apart, such as hashes, with values from 0 up."""
-    values, positions = np.unique(column.values, return_inverse=True)
-    if len(values) > MAX_CLASSES:
-        raise ValueError(
-            f"a comparison takes at most {MAX_CLASSES:,} classes: is this a column of ids?"
-        )
-    return Column(positions, _labels_of(values, column.labels))
+            rows = unpacked(found[0])
+            rows += low
+            return list(map(Column, rows, [column.labels for column in columns])), found[1]
+    return None
 
 
 class Triples(NamedTuple):
@@ -93,35 +67,40 @@ class Triples(NamedTuple):
     rows: Ints  # truth, baseline and candidate, as positions in `classes`; -1 is an abstention
     counts: Ints
 
-    def keys(self) -> Keys:
-        keys = (self.rows + 1 << _SHIFTS).sum(axis=0)
-        return Keys(keys, self.counts, -1, len(self.classes) + 1, [self.classes] * 3)
+    def ordered(self, order: list[int], cells: Ints | None = None) -> tuple["Triples", Ints]:
+        """The same with the classes in this order and the triples sorted, and their old places.
 
-    def ordered(self, order: list[int]) -> "Triples":
-        """The same with the classes in this order, and the triples sorted."""
+        Given each triple's cell, it sorts by that first.
+        """
         rank = np.full(len(order) + 1, -1)
         rank[order] = np.arange(len(order))
-        result = Triples([self.classes[i] for i in order], rank[self.rows], self.counts)
-        columns = np.argsort(result.keys().keys)
-        return Triples(result.classes, result.rows.take(columns, axis=1), self.counts[columns])
+        rows = rank[self.rows]
+        keys = (rows + 1 << _SHIFTS).sum(axis=0)
+        places = np.argsort(keys) if cells is None else np.lexsort((keys, cells))
+        classes = [self.classes[i] for i in order]
+        return Triples(classes, rows.take(places, axis=1), self.counts[places]), places
 
-    def write(self, style: Style) -> Document:
-        classes, rows, counts = self.ordered(style.order(self.classes))
-        lists = dict(zip(_FIELDS, [*rows.tolist(), counts.tolist()], strict=True))
-        return {"classes": list(map(style.write, classes)), **lists}
+    def write(self, style: Style, cells: Ints | None = None) -> Document:
+        (classes, rows, counts), places = self.ordered(style.order(self.classes), cells)
+        return {
+            "classes": list(map(style.write, classes)),
+            **({} if cells is None else {"cell": cells[places].tolist()}),
+            **dict(zip(_FIELDS, [*rows.tolist(), counts.tolist()], strict=True)),
+        }
+
+
+def whole_numbers(document: Document, name: str) -> Ints:
+    numbers = field(document, name, list)
+    require(set(map(type, numbers)) <= {int}, "a triple is not of whole numbers")
+    return np.array(numbers, np.int64)
 
 
 def load_triples(document: Document, style: Style) -> Triples:
     classes = style.labels(document, "classes")
-    lists = [field(document, name, list) for name in _FIELDS]
-    require(len(set(map(len, lists))) == 1, "the triples' lengths differ")
-    require({type(i) for each in lists for i in each} <= {int}, "a triple is not of whole numbers")
-    table = np.array(lists, np.int64)
-    rows, counts = table[:3], table[3]
-    require(len(classes) <= MAX_CLASSES, "there are too many classes")
+    *columns, counts = (whole_numbers(document, name) for name in _FIELDS)
+    require({len(column) for column in columns} == {len(counts)}, "the triples' lengths differ")
+    rows = np.array(columns)
     require(((rows >= -1) & (rows < len(classes))).all(), "a triple is out of range")
     require((counts > 0).all(), "a count is not above zero")
     require(len(np.unique(rows[rows >= 0])) == len(classes), "a class has no samples")
-    triples = Triples(classes, rows, counts)
-    require(len(np.unique(triples.keys().keys)) == len(counts), "a triple is repeated")
-    return triples
+    return Triples(classes, rows, counts)

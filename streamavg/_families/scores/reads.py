@@ -8,10 +8,10 @@ from streamavg._display.text import counted
 from streamavg._families.labels.counts import Counts
 from streamavg._families.scores import decisions, probabilities, ranked, report, thresholds
 from streamavg._families.scores.bounded import Bounded
+from streamavg._families.scores.intervals import ScoreIntervals
 from streamavg._families.scores.view import ScoreView
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label
-from streamavg._state.names import NamedMetrics
 
 Labels: TypeAlias = Iterable[Label] | None
 Curve: TypeAlias = tuple[Floats, Floats, Floats]
@@ -21,7 +21,7 @@ _T = TypeVar("_T")
 _P = ParamSpec("_P")
 
 
-class ScoreReads(NamedMetrics):
+class ScoreReads(ScoreIntervals):
     def _read(
         self, read: Callable[Concatenate[ScoreView, _P], _T], /, *args: _P.args, **kwargs: _P.kwargs
     ) -> _T:

@@ -1,40 +1,19 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, autotestdict=False
-"""Counts of (truth, baseline, candidate), for comparing two models.
+"""Counts up the rows of a large batch of triples that repeat, so that few reach the table."""
 
-A triple's key is its three numbers side by side, with the truth in the highest bits.
-"""
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
 
-from streamavg._core.commit cimport Plan
-
-cimport cython
-from cpython.mem cimport PyMem_Free
-from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, int8_t, uint32_t, uint64_t, uint8_t
-
-from streamavg._core.count cimport Count, bump, exact, is_zero
-from streamavg._core.memory cimport View, copied, memory, prefetch, view, zeroed
+from streamavg._core.memory cimport View, memory, prefetch, view
+from streamavg._families.paired.keys cimport BITS, packed, part
 
 import numpy as np
 
-include "../../_core/sparse_counts.pxi"
-
 cdef enum:
-    BITS = 21
-    MASK = (1 << BITS) - 1
     GRID_BITS = 5  # a counter for each triple of 32 values fits the second-level cache
     PAIR_BITS = 7  # and so do three for each pair of 128
     LANES = 4  # copies of each counter in a grid, so that a run of one triple does not wait on itself
     BLOCK = 256
     LINE = 8  # rows between prefetches
-
-KEY_BITS = BITS
-
-
-cdef inline uint64_t packed(uint64_t true, uint64_t baseline, uint64_t candidate) noexcept nogil:
-    return true << 2 * BITS | baseline << BITS | candidate
-
-
-cdef inline uint64_t part(uint64_t key, int column) noexcept nogil:
-    return key >> (2 - column) * BITS & MASK
 
 
 cdef struct Source:  # a column of integers
@@ -170,122 +149,3 @@ cdef tuple with_pairs_counted(keys, counts, int bits):
             counter[counted] = counter[i]
             counted += 1
     return np.append(keys[:left + counted], keys[singles:]), np.append(counters[:counted], counts)
-
-
-def occurring(keys, Py_ssize_t span):
-    """For each of the three columns, whether each number below `span` is in some key."""
-    cdef View held = view(keys, 8)
-    cdef Py_ssize_t i
-    cdef int column
-    cdef uint64_t number
-    result = np.zeros((3, span), np.bool_)
-    cdef uint8_t* found = <uint8_t*>memory(result)
-    for i in range(held.size):
-        for column in range(3):
-            number = part((<uint64_t*>held.data)[i], column)
-            if number >= <uint64_t>span:
-                raise ValueError("a key is out of range")
-            found[column * span + number] = True
-    return result
-
-
-@cython.final
-cdef class TripleTable:
-    """A count for each key. No key may be 0."""
-
-    cdef SparseCounts cells
-    cdef uint64_t revision  # goes up with each change that puts earlier plans out of date
-    cdef readonly int64_t n
-
-    def __cinit__(self):
-        self.cells = SparseCounts.__new__(SparseCounts)
-
-    def plan(self, keys, counts, codes):
-        """Plan to count keys and counts like those of `condense`.
-
-        `codes` is an int64 array with a row for each column, which maps the numbers in `keys` to
-        this table's. `keys` is overwritten.
-        """
-        cdef TriplesPlan plan = TriplesPlan.__new__(TriplesPlan)
-        cdef Py_ssize_t i, span = codes.shape[1]
-        cdef View held = view(codes, 8, 3 * span)
-        cdef uint64_t* code = <uint64_t*>held.data
-        cdef uint64_t t, b, c, most = 0
-        plan.held = view(keys, 8), view(counts, 8)
-        plan.keys, plan.size = <uint64_t*>(<View>plan.held[0]).data, (<View>plan.held[0]).size
-        plan.counts = <uint64_t*>(<View>plan.held[1]).data
-        plan.singles = max(plan.size - (<View>plan.held[1]).size, 0)
-        for i in range(plan.size):
-            t, b, c = part(plan.keys[i], 0), part(plan.keys[i], 1), part(plan.keys[i], 2)
-            if max(t, b, c) >= <uint64_t>span or code[t] == 0:
-                raise ValueError("a key is out of range")
-            t, b, c = code[t], code[span + b], code[2 * span + c]
-            plan.keys[i], most = packed(t, b, c), most | t | b | c
-        return self.prepared(plan, most, plan.singles + sum(counts.tolist()))
-
-    def plan_one(self, uint64_t true, uint64_t baseline, uint64_t candidate):
-        """Plan to count one triple of this table's numbers."""
-        cdef TriplesPlan plan = TriplesPlan.__new__(TriplesPlan)
-        plan.one_key = packed(true, baseline, candidate)
-        plan.keys, plan.size, plan.singles = &plan.one_key, 1, 1
-        return self.prepared(plan, true | baseline | candidate, 1)
-
-    cdef TriplesPlan prepared(self, TriplesPlan plan, uint64_t most, samples):
-        """Reserve room for a plan whose numbers are at most `most`."""
-        if most > MASK:
-            raise ValueError("a code is out of range")
-        if samples > INT64_MAX - self.n:
-            raise ValueError("the number of samples would reach 2**63")
-        cdef Py_ssize_t new = min(<uint64_t>plan.size, (most + 1) * (most + 1) * (most + 1))
-        self.cells.reserve(self.cells.size + new, False)
-        self.revision += 1
-        plan.table, plan.revision, plan.samples = self, self.revision, samples
-        return plan
-
-    def listed(self):
-        """The keys and their counts, in no order."""
-        cdef View held = self.cells.listed()
-        cdef Py_ssize_t i
-        cdef Cell* cells = <Cell*>held.data
-        result = np.empty((2, held.size), np.int64)
-        cdef uint64_t* out = <uint64_t*>memory(result)
-        for i in range(held.size):
-            out[i], out[held.size + i] = cells[i].key, cells[i].count.whole
-        return result[0], result[1]
-
-    def copy(self):
-        cdef TripleTable result = TripleTable()
-        result.cells, result.n = self.cells.copy(), self.n
-        return result
-
-
-@cython.final
-@cython.internal
-cdef class TriplesPlan(Plan):
-    cdef TripleTable table
-    cdef uint64_t revision
-    cdef int64_t samples
-    cdef tuple held  # the arrays behind `keys` and `counts`
-    cdef uint64_t* keys
-    cdef uint64_t* counts  # of the keys after the `singles`
-    cdef Py_ssize_t size, singles
-    cdef uint64_t one_key
-
-    cdef int check(self) except -1:
-        if self.table.revision != self.revision:
-            raise RuntimeError("this plan is out of date: its store has changed since")
-        self.table.revision += 1
-        return 0
-
-    cdef void apply(self) noexcept:
-        cdef Py_ssize_t i
-        cdef uint64_t times
-        for i in range(self.size):
-            if i + AHEAD < self.size:
-                self.table.cells.prefetch_entry(self.keys[i + AHEAD])
-            times = 1 if i < self.singles else self.counts[i - self.singles]
-            self.table.cells.add(self.keys[i], exact(times, 0), False)
-        self.table.n += self.samples
-
-    cdef int clean_up(self) except -1:
-        return self.table.cells.trim()
