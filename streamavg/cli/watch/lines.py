@@ -15,15 +15,17 @@ class Piece(NamedTuple):
     skipped: int = 0  # bytes before them that hold no sample
     is_long: bool = False  # whether the first was too long, and is left empty
 
-    def place(self, at: int) -> str:
-        return f"{self.path}, line {self.line + at}" if self.path else f"line {self.line + at}"
+    def place(self, number: int) -> str:
+        """Of one of these lines, which count from 1."""
+        line = f"line {self.line + number - 1}"
+        return f"{self.path}, {line}" if self.path else line
 
 
 class Lines(NamedTuple):
     """Lines that may come from several files."""
 
     data: bytes
-    place: Callable[[int], str]  # of a line, by its position from 0
+    place: Callable[[int], str]  # of a line, by its number among these
     is_long: bool = False
     is_backlog: bool = False  # whether more are likely to be waiting
 

@@ -36,7 +36,7 @@ class Merge:
             micros[lines] = np.asarray(self._decoder.times(chunk)).view(np.int64)
 
         parser = self._parsers.setdefault(file, JsonLines(self._columns))
-        if (chunk := parser.parse(piece.data, piece.path, 0, _pass)) is not None:
+        if (chunk := parser.parse(piece.data, piece.path, 1, _pass)) is not None:
             sift(chunk, note, _pass)
         if self._ahead is not None:
             micros[micros > (time.time() + self._ahead.total_seconds()) * 1e6] = NEVER
@@ -61,15 +61,16 @@ class Merge:
             times.append(micros[:count])
         order = np.concatenate(times).argsort(kind="stable").tolist()
 
-        def place(at: int) -> str:
-            start, piece = next(pair for pair in reversed(starts) if pair[0] <= order[at])
-            return piece.place(order[at] - start)
+        def place(number: int) -> str:
+            at = order[number - 1]
+            start, piece = next(pair for pair in reversed(starts) if pair[0] <= at)
+            return piece.place(at - start + 1)
 
         return Lines(b"\n".join([*map(lines.__getitem__, order), b""]), place)
 
 
 def _lines_of(chunk: Chunk) -> list[int]:
-    return list(map(chunk.line, range(chunk.size)))
+    return [chunk.line(row) - 1 for row in range(chunk.size)]
 
 
 def _pass(line: int, reason: str) -> None:
