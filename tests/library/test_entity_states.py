@@ -15,6 +15,7 @@ from streamavg import (
     Last,
     Ledger,
     Within,
+    compare,
     dumps,
     loads,
     merge,
@@ -181,3 +182,24 @@ def test_the_stored_form():
     )
     acc = counted([[1, 1, 1]], [[1, 0, 1]], scheme="IOB2", tags=TAGS[:2], ignore=-100)
     assert (dumps(acc), loads(text)) == (text, acc)
+
+
+def test_an_interval_needs_units():
+    true, pred = random_sentences(1, None, 2000)
+    acc = counted(true, pred, units=True)
+    bar = acc.interval("f1_micro")
+    assert bar.reliable
+    assert bar.low < counted(true, pred).f1("micro") == acc.f1("micro") < bar.high < bar.low + 0.06
+    with pytest.raises(ValueError, match="units=True"):
+        counted(true, pred).interval("f1_micro")
+
+
+def test_two_taggers_are_compared_on_the_same_sentences():
+    true, pred = random_sentences(1, None, 2000)
+    better = [truth if i % 4 == 0 else pred[i] for i, truth in enumerate(true)]
+    baseline, candidate = (counted(true, tags, units=True) for tags in (pred, better))
+    for name in ("f1_micro", "f1_macro", "recall_weighted"):
+        assert compare(baseline, candidate, name).winner == "candidate"
+    assert baseline.interval("f1_binary", pos_label="A").low < baseline.f1(None)["A"]
+    with pytest.raises(ValueError, match="same rows"):
+        compare(baseline, counted(pred, true, units=True), "f1_micro")

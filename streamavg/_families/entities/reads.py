@@ -8,6 +8,7 @@ from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label
+from streamavg._insight.intervals import Intervals
 from streamavg._state.names import MetricName
 
 
@@ -50,6 +51,10 @@ class EntityView(CountsView):
 
 class EntityReads(Reads):
     """What `EntityAccumulator` and `EntityCounts` share. A subclass gives an `EntityView`."""
+
+    # Entities of one sentence are not independent, so an interval needs units.
+    _closed_interval = Intervals._closed_interval
+    _row_jackknife = Intervals._row_jackknife
 
     def _has_meaning(self, name: MetricName) -> bool:
         return name.metric.needs == "samples" or super()._has_meaning(name)
