@@ -8,7 +8,7 @@ derives them.
 from libc.math cimport NAN, log1p
 from libc.stdint cimport int64_t
 
-from streamavg._core.count cimport Count, FADED_OUT, bump, faded, to_double
+from streamavg._core.count cimport FADED_OUT, Count, bump, faded, to_double
 from streamavg._core.memory cimport View, memory, view
 from streamavg._families.scores.keys cimport BITS_OF_INFINITY, bits_of, from_bits, is_shared
 

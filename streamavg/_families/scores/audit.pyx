@@ -5,7 +5,7 @@ from libc.math cimport log
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from streamavg._core.count cimport Count, FADED_OUT, MOST_WEIGHT, bump, exact, is_zero, less, minus
+from streamavg._core.count cimport FADED_OUT, MOST_WEIGHT, Count, bump, exact, is_zero, less, minus
 from streamavg._core.count cimport to_double
 from streamavg._core.memory cimport View, view
 from streamavg._families.scores.bins cimport ADD, Bins, Room, change, is_wide, reserve

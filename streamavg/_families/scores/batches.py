@@ -63,6 +63,11 @@ def read_batch(
     axis: object,
     t: object,
 ) -> Batch:
+    if type(scores) is np.ndarray is type(y_true) and classes is None and axis is None:
+        is_usual = y_true.dtype == np.int64 and scores.dtype in (np.float64, np.float32)
+        if is_usual and y_true.ndim == scores.ndim == 1 and not settings.multilabel:
+            pred = Matrix(contiguous(scores, scores.dtype))
+            return line_up(settings, Column(y_true), pred, "scores", w, t)
     given = {"y_true": y_true, "scores": scores}
     if library(scores) == "pyarrow" and is_arrow_map(scores) and (maps := as_dicts(scores)):
         scores = list(map(_in_float32, maps)) if is_float32(scores) else maps
@@ -133,8 +138,8 @@ def _check_two_names(settings: ScoreSettings, names: list[Label] | None) -> None
     """`classes=(negative, positive)` must not say otherwise than the state does."""
     if names and settings.positive not in (names[1:] if settings.pos_label is None else names):
         raise RefusedValueError(
-            f"one column of scores belongs to {quoted(settings.positive)}, which is not the "
-            f"positive one of the classes {brief(names)}.",
+            f"one column of scores belongs to {quoted(settings.positive)}, which naming the "
+            f"classes {brief(names)} does not change.",
             "Name the positive class with ScoreAccumulator(pos_label=...)",
             about="needs_positive",
         )

@@ -182,6 +182,7 @@ cdef void free_bins(Bins* bins) noexcept
 cdef int copy_bins(Bins* bins, const Bins* source) except -1
 cdef void scale_bins(Bins* bins, double factor) noexcept
 cdef int move_slots(Bins* bins, Py_ssize_t needed, bint wide, const Room* room) except -1
+cdef void add_bins(Bins* bins, const Bins* source, bint to_faded, const Room* room) noexcept
 cdef void coarsen(Bins* bins, int level, const Room* room) noexcept
 cdef void vacate(Bins* bins, Py_ssize_t gap) noexcept
 cdef bint take_out(Bins* bins, int64_t key, int side, Count weight, Mode mode) noexcept

@@ -3,19 +3,21 @@
 
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from streamavg._core.count cimport Count, bump, is_zero, less, negated, scaled, to_double
+from streamavg._core.count cimport Count, as_faded, bump, is_zero, less, negated, scaled, to_double
 from streamavg._core.memory cimport copied, memory, prefetch, zeroed
-from streamavg._families.scores.keys cimport TOP_LEVEL, bin_of, score_from
+from streamavg._families.scores.keys cimport KEY_OF_HALF, KEY_OF_ONE, TOP_LEVEL, bin_of, bits_of
+from streamavg._families.scores.keys cimport either, from_bits, score_from
 from streamavg._families.scores.ranking cimport Ranking, new_ranking, rank
-from streamavg._families.scores.steps cimport Steps, add_score, copy_steps, free_steps
+from streamavg._families.scores.steps cimport Steps, add_score, add_to_step, copy_steps, free_steps
 from streamavg._families.scores.steps cimport reserve_steps, step_weight
 
 import numpy as np
 
 cdef enum:
     AHEAD = 16  # keys whose slots are on their way while one is read
+    CHUNK = 256  # slots of another table that are looked at before any is added
 
 
 cdef inline void add_slot(Bins* bins, const int64_t* source, bint wide, bint is_faded) noexcept:
@@ -135,15 +137,71 @@ cdef void start_steps(Bins* bins, Py_ssize_t count, const Room* room) noexcept:
     """Count the spare slots in the steps, while each still has its exact score."""
     cdef Py_ssize_t i
     cdef int64_t* slot
-    cdef double score
-    cdef int side
+    cdef bint wide = is_wide(bins)
     for i in range(count):
         slot = <int64_t*>(room.spare + i * bins.stride)
-        score = score_from(slot[0])
-        for side in range(2):
-            add_score(
-                &bins.steps, room.cuts, score, side, weight_in(slot, is_wide(bins), side), room.is_faded
-            )
+        add_to_steps(bins, slot[0], weight_in(slot, wide, 0), weight_in(slot, wide, 1), room)
+
+
+cdef inline void add_to_steps(
+    Bins* bins, int64_t key, Count negatives, Count positives, const Room* room
+) noexcept:
+    """For the key of one score."""
+    cdef double score = from_bits(
+        either(key > KEY_OF_HALF, bits_of(1 - from_bits(2 * KEY_OF_HALF - key)), key)
+    )
+    if not 0 < key < KEY_OF_ONE:
+        score = score_from(key)
+    add_score(&bins.steps, room.cuts, score, 0, negatives, room.is_faded)
+    add_score(&bins.steps, room.cuts, score, 1, positives, room.is_faded)
+
+
+cdef void add_bins(Bins* bins, const Bins* source, bint to_faded, const Room* room) noexcept:
+    """Add another class's bins and steps. With `to_faded`, its counts are exact and these are not."""
+    cdef Py_ssize_t i, done = 0
+    cdef Count count
+    drop_ranking(bins)
+    bins.unread += source.count
+    if source.level > bins.level:
+        coarsen(bins, source.level, room)
+    if source.level and not source.steps.counts:
+        free_steps(&bins.steps)
+    for i in range(bins.steps.size if source.level else 0):
+        count = step_weight(&source.steps, i)
+        add_to_step(&bins.steps, i, as_faded(count) if to_faded else count, room.is_faded)
+    for i in range(2):
+        count = source.stored[i]
+        bump(&bins.stored[i], as_faded(count) if to_faded else count, room.is_faded)
+    while done < source.capacity:
+        add_slots(bins, source, done, min(done + CHUNK, source.capacity), to_faded, room)
+        done += CHUNK
+    fit(bins, room)
+
+
+cdef inline void add_slots(
+    Bins* bins, const Bins* source, Py_ssize_t start, Py_ssize_t stop, bint to_faded, const Room* room
+) noexcept:
+    cdef const int64_t* used[CHUNK]
+    cdef Py_ssize_t i, count = 0
+    cdef Count negatives, positives
+    cdef int64_t* slot
+    for i in range(start, stop):
+        used[count] = slot_at(source, i)
+        count += slot_at(source, i)[0] != 0
+    for i in range(count):
+        prefetch(slot_at(bins, home(bins, bin_of(used[i][0], bins.level))))
+    for i in range(count):
+        negatives = weight_in(used[i], is_wide(source), 0)
+        positives = weight_in(used[i], is_wide(source), 1)
+        if to_faded:
+            negatives, positives = as_faded(negatives), as_faded(positives)
+        if bins.level and not source.level and bins.steps.counts:
+            add_to_steps(bins, used[i][0], negatives, positives, room)
+        slot = claim(bins, bin_of(used[i][0], bins.level))
+        add_to_slot(bins, slot, 0, negatives, room.is_faded)
+        add_to_slot(bins, slot, 1, positives, room.is_faded)
+        if bins.count > crowded(bins, room):
+            fit(bins, room)
 
 
 cdef void vacate(Bins* bins, Py_ssize_t gap) noexcept:
@@ -229,6 +287,7 @@ cdef tuple listed_weights(const Bins* bins, const Count* zero, bint is_faded):
     weights = np.empty((n, 2))
     cdef int64_t* key = <int64_t*>memory(keys)
     cdef double* out = <double*>memory(weights)
+    cdef Count count
     cdef const int64_t* slot
     cdef int side
     for i in range(n):
@@ -237,7 +296,8 @@ cdef tuple listed_weights(const Bins* bins, const Count* zero, bint is_faded):
             if slot and not is_wide(bins):
                 out[2 * i + side] = (<Narrow*>slot).weight[side]
             else:
-                out[2 * i + side] = to_double((<Wide*>slot).weight[side] if slot else zero[side], is_faded)
+                count = (<Wide*>slot).weight[side] if slot else zero[side]
+                out[2 * i + side] = to_double(count, is_faded)
     return keys, weights
 
 

@@ -56,7 +56,9 @@ cdef class Block:
         return result
 
 
-cdef inline void copy_rows(Block source, Py_ssize_t start, Py_ssize_t n, Block copy, Py_ssize_t to) noexcept:
+cdef inline void copy_rows(
+    Block source, Py_ssize_t start, Py_ssize_t n, Block copy, Py_ssize_t to
+) noexcept:
     cdef Py_ssize_t at, width = source.layout.width
     cdef double* scores = <double*>copy.scores + to * width
     memcpy(copy.truths + to, source.truths + start, n * sizeof(int32_t))

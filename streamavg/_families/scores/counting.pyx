@@ -11,8 +11,7 @@ from streamavg._families.scores.bins cimport count_score, fit, home, is_wide, sl
 from streamavg._families.scores.block cimport COLUMN, IGNORED, UNKNOWN, WEIGHTLESS, Block, score_at
 from streamavg._families.scores.block cimport weight_at
 from streamavg._families.scores.keys cimport bin_of, key_of, key_of_probability
-from streamavg._families.scores.strips cimport PIECE, count_piece, count_strip
-from streamavg._families.scores.strips cimport multilabel_terms
+from streamavg._families.scores.strips cimport PIECE, count_piece, count_strip, multilabel_terms
 from streamavg._families.scores.table cimport ABSTAINED, BOOLS, BRIER, COUNTED, FLOAT32, IMPROBABLE
 from streamavg._families.scores.table cimport LOG_LOSS, SAMPLES, TOTALS, UNLIMITED, WEIGHT, WEIGHTED
 from streamavg._families.scores.table cimport Row, Table, mention, pair_key, put, put_loss

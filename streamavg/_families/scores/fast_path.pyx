@@ -3,7 +3,7 @@
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t, uint8_t
 
 from streamavg._core.commit cimport Lock, acquire, release
 from streamavg._core.count cimport Count, is_one, is_zero, read_weight, to_double
@@ -197,7 +197,7 @@ cdef inline bint needs_no_plan(Table table, Block block) noexcept:
     cdef Row* row = table.rows + block.layout.rows[0]
     if not (row.mentions and table.rows[block.truths[0] >> 1].mentions):
         return False
-    if max(table.totals[WEIGHT].whole, <uint64_t>table.samples[COUNTED]) >= 2**31 - 1:
+    if (max(table.totals[WEIGHT].whole, <uint64_t>table.samples[COUNTED]) + 1) >> 31:
         return False
     return row.bins.count < min(table.limit, row.bins.capacity // 2)
 

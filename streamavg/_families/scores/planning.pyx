@@ -9,12 +9,11 @@ from streamavg._core.commit cimport Plan
 from streamavg._core.count cimport Count, as_faded, exact, faded, grow_total, is_zero
 from streamavg._core.memory cimport resized, zeroed
 from streamavg._families.scores.audit cimport adds_up
-from streamavg._families.scores.bins cimport ADD, CHECK, REMOVE, Bins, Mode, Room, change, coarsen
-from streamavg._families.scores.bins cimport count_score, fit, is_wide, reserve, slot_at, weight_in
+from streamavg._families.scores.bins cimport ADD, CHECK, REMOVE, Bins, Mode, Room, add_bins, change
+from streamavg._families.scores.bins cimport fit, is_wide, reserve, slot_at, weight_in
 from streamavg._families.scores.block cimport COLUMN, IGNORED, Block
 from streamavg._families.scores.counting cimport count_block
-from streamavg._families.scores.keys cimport score_from
-from streamavg._families.scores.steps cimport add_to_step, free_steps, reserve_steps, step_weight
+from streamavg._families.scores.steps cimport reserve_steps
 from streamavg._families.scores.table cimport COUNTED, FLOAT32, LOG_LOSS, MOST_SAMPLES, TOTALS
 from streamavg._families.scores.table cimport UNLIMITED, WEIGHT, Row, Table, is_narrow, mention
 from streamavg._families.scores.table cimport pair_key, put, put_totals, room_in
@@ -203,7 +202,7 @@ cdef class Merging(Change):
                 mention(table, self.rows[i], source.rows[i].mentions * (1 if self.mode == ADD else -1))
                 self.merge_row(table.rows + self.rows[i], source.rows + i, table.limit)
         self.merge_row(&table.top, &source.top, table.top_limit)
-        self.merge_bins(&table.pairs, &source.pairs, UNLIMITED, True)
+        self.change_each(&table.pairs, &source.pairs, True)
 
     cdef void merge_row(self, Row* row, const Row* source, Py_ssize_t limit) noexcept:
         put(&row.support, self.converted(source.support), self.mode, self.table.is_faded)
@@ -211,37 +210,29 @@ cdef class Merging(Change):
         if self.table.is_faded:
             row.recency = max(row.recency, source.recency if self.source.is_faded else 1.0)
             row.named = max(row.named, source.named if self.source.is_faded else 1.0)
-        self.merge_bins(&row.bins, &source.bins, limit, False)
-
-    cdef void merge_bins(self, Bins* bins, const Bins* source, Py_ssize_t limit, bint pairs) noexcept:
         cdef Room room = room_in(self.table, limit, self.spare)
+        if self.mode == ADD:
+            add_bins(&row.bins, &source.bins, room.is_faded and not self.source.is_faded, &room)
+        else:
+            self.change_each(&row.bins, &source.bins, False)
+
+    cdef void change_each(self, Bins* bins, const Bins* source, bint are_pairs) noexcept:
+        """For bins at level 0, with no limit."""
+        cdef Room room = room_in(self.table, UNLIMITED, NULL)
         cdef Py_ssize_t i
         cdef int64_t key
         cdef Count weight
         cdef int side
-        if source.level > bins.level:
-            coarsen(bins, source.level, &room)
-        if source.level and not source.steps.counts:
-            free_steps(&bins.steps)
-        for i in range(bins.steps.size if source.level else 0):
-            add_to_step(&bins.steps, i, self.converted(step_weight(&source.steps, i)), room.is_faded)
         for i in range(source.capacity):
             key = slot_at(source, i)[0]
             if not key:
                 continue
-            if pairs:
+            if are_pairs:
                 key = pair_key(self.moved((key >> 32) - 1), self.moved((key & 0x7FFFFFFF) - 1))
             for side in range(2):
                 weight = weight_in(slot_at(source, i), is_wide(source), side)
-                if is_zero(weight):
-                    continue
-                weight = self.converted(weight)
-                if bins.level and not source.level:
-                    count_score(bins, score_from(key), key, side, weight, self.mode, &room)
-                else:
-                    change(bins, key, side, weight, self.mode, &room)
-        if self.mode == ADD:
-            fit(bins, &room)
+                if not is_zero(weight):
+                    change(bins, key, side, self.converted(weight), self.mode, &room)
 
     cdef inline int64_t moved(self, int64_t row) noexcept:
         return row if row < 0 else self.rows[row]

@@ -36,7 +36,8 @@ cdef inline Layout layout_for(Table table, Form form, names, Py_ssize_t width):
 
 cdef Layout new_layout(Table table, Form form, names, Py_ssize_t width):
     cdef Py_ssize_t j
-    table.settings.check_size(width)
+    if form != COLUMN:
+        table.settings.check_size(width)
     if form == COLUMN:
         labels = [table.settings.column_class()]
     elif names is None:
@@ -250,7 +251,8 @@ cdef Block matrix_block(Table table, truths, labels, scores, names, weights, fac
     cdef Py_ssize_t i, n = len(scores), size = scores.itemsize
     cdef Py_ssize_t width = 1 if scores.ndim == 1 else scores.shape[1]
     cdef View values = view(scores, size, n * width), given = None, factor = None
-    cdef View true = view(truths, 1, n * width) if table.multilabel else view(truths, truths.itemsize, n)
+    cdef View true = view(truths, truths.itemsize, n * width if table.multilabel else n)
+    assert truths.itemsize == 1 or (truths.itemsize == 8 and not table.multilabel)
     block.n, block.scores, block.is_float32 = n, values.data, size == 4
     block.was_float32 = block.is_float32
     if block.is_float32:

@@ -70,9 +70,9 @@ class ScoreSettings(Settings):
         check_not_misspelled(label, self.background, "background")
         self.admit(label)
 
-    def spelled(self, label: Label) -> Label:
-        """A label that was admitted, as results spell it."""
-        return label if self.classes is None else self.admit(label)
+    @cached_property
+    def takes_any_integer(self) -> bool:
+        return self.classes is None and not (self.ignore or self.background)
 
     def check_size(self, classes: int) -> None:
         if classes > _MOST_CLASSES and not is_recounting():

@@ -50,7 +50,8 @@ cdef inline void add_to_step(Steps* steps, Py_ssize_t at, Count by, bint is_fade
 
 
 cdef inline Py_ssize_t step_at_cut(Cuts cuts, Py_ssize_t i, double score) noexcept:
-    return OF_CUTS + 3 * i + (2 if score >= cuts.values[i] else score == <float>cuts.values[i])
+    cdef Py_ssize_t is_just_under = score == <float>cuts.values[i]
+    return OF_CUTS + 3 * i + (2 if score >= cuts.values[i] else is_just_under)
 
 
 cdef inline void add_score(

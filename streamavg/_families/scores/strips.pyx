@@ -2,14 +2,14 @@
 """Counting many scores at a time, in loops that are vectorized. counting.pyx is the plain way."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint64_t, uint8_t
 from libc.string cimport memset
 
 from streamavg._core.count cimport Count, bump, exact, faded, is_one, negated, to_double
 from streamavg._core.memory cimport prefetch
-from streamavg._families.scores.bins cimport ADD, Bins, Mode, Narrow, Room, crowded, find_from, fit
-from streamavg._families.scores.bins cimport home
-from streamavg._families.scores.bins cimport REMOVE, Wide, add_to_slot, free_slot, is_wide, slot_at
+from streamavg._families.scores.bins cimport ADD, REMOVE, Bins, Mode, Narrow, Room, Wide
+from streamavg._families.scores.bins cimport add_to_slot, crowded, find_from, fit, free_slot, home
+from streamavg._families.scores.bins cimport is_wide, slot_at
 from streamavg._families.scores.block cimport IGNORED, UNKNOWN, WEIGHTLESS, Block, weight_at
 from streamavg._families.scores.keys cimport BITS_OF_ONE, bin_of, bits_of, either, key_of
 from streamavg._families.scores.keys cimport key_of_probability

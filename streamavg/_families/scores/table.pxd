@@ -87,7 +87,7 @@ cdef class Table:
 
 
 cdef inline bint is_narrow(Count total) noexcept:
-    return total.frac == 0 and total.whole < 2**31
+    return total.frac == 0 and not total.whole >> 31
 
 
 cdef inline Room room_in(Table table, Py_ssize_t limit, char* spare) noexcept:
@@ -130,7 +130,7 @@ cdef inline void put_loss(Count* total, double loss, Mode mode, bint is_faded) n
     elif loss < TWO_64 / 2:
         put_sum(total, truncated(loss), 0, mode, False)
     else:
-        high = floor(loss / TWO_64)
+        high = floor(loss * 2.0**-64)
         put_sum(total, exact(<uint64_t>(loss - high * TWO_64), 0), <uint64_t>high, mode, False)
 
 

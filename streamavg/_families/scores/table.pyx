@@ -8,7 +8,7 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from streamavg._core.count cimport Count, TWO_64, bump, faded, is_zero, minus, scaled, to_double
+from streamavg._core.count cimport TWO_64, Count, bump, faded, is_zero, minus, scaled, to_double
 from streamavg._core.memory cimport memory, resized
 from streamavg._families.scores.bins cimport Bins, copy_bins, free_bins, listed, listed_weights
 from streamavg._families.scores.bins cimport scale_bins, slot_at, vacate
@@ -78,7 +78,8 @@ cdef class Table:
         return row
 
     cdef int check_new(self, label) except -1:
-        self.settings.admit_class(label, len(self.index))
+        if not (type(label) is int and len(self.index) < 2 and self.settings.takes_any_integer):
+            self.settings.admit_class(label, len(self.index))
         if self.index and (self.label_type is object or self.label_type is not type_of(label)):
             if self.spellings is None:
                 self.spellings = Spellings(self.index)
@@ -88,8 +89,9 @@ cdef class Table:
 
     cdef Py_ssize_t add_row(self, label) except -1:
         cdef Py_ssize_t row
-        label = without_bools(self.settings.spelled(label))
-        self.label_type = object if self.index and self.label_type is not type_of(label) else type_of(label)
+        label = without_bools(label if self.settings.classes is None else self.settings.admit(label))
+        is_mixed = self.index and self.label_type is not type_of(label)
+        self.label_type = object if is_mixed else type_of(label)
         if self.spellings is not None:
             self.spellings.add(label)
         self.has_unused_labels = True
