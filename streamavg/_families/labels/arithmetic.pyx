@@ -39,7 +39,11 @@ cdef inline double rounding_error(double a, double b, double total) noexcept nog
 
 
 cdef Task summed(const Task* tasks, Py_ssize_t n) except *:
-    """The four sums, as math.fsum gives them. It is asked only where a last bit is in doubt."""
+    return first_sums(tasks, n, 4)
+
+
+cdef inline Task first_sums(const Task* tasks, Py_ssize_t n, int fields) except *:
+    """The sums of the first fields, as by math.fsum, which is asked only if a last bit is in doubt."""
     cdef double[4] high = [0, 0, 0, 0]
     cdef double[4] low = [0, 0, 0, 0]
     cdef double[4] slack = [0, 0, 0, 0]
@@ -48,14 +52,14 @@ cdef Task summed(const Task* tasks, Py_ssize_t n) except *:
     cdef Py_ssize_t i
     cdef int k
     for i in range(n):
-        for k in range(4):
+        for k in range(fields):
             total = high[k] + terms[4 * i + k]
             error = rounding_error(high[k], terms[4 * i + k], total)
             high[k] = total
             total = low[k] + error
             slack[k] += fabs(rounding_error(low[k], error, total))
             low[k] = total
-    for k in range(4):
+    for k in range(fields):
         margin = 2 * slack[k] + fabs(low[k]) * 1e-15
         if slack[k] and high[k] + (low[k] - margin) != high[k] + (low[k] + margin):
             column = []
@@ -72,14 +76,14 @@ cdef double mean(Task* items, Py_ssize_t n, bint is_weighted, double zero_divisi
     cdef Task sums
     for i in range(n):
         if not isnan(items[i].tp):
-            items[kept] = Task(items[i].tp, items[i].fp, items[i].tp * items[i].fp, 0)
+            items[kept] = Task(items[i].tp * items[i].fp, items[i].fp, items[i].tp, 0)
             kept += 1
     if is_weighted:
-        sums = summed(items, kept)
+        sums = first_sums(items, kept, 2)
         if sums.fp:
-            return sums.fn / sums.fp
+            return sums.tp / sums.fp
     for i in range(kept):
-        bump(&total, rounded(items[i].tp), False)
+        bump(&total, rounded(items[i].fn), False)
     return to_double(total, False) / kept if kept else zero_division
 
 
@@ -108,9 +112,11 @@ cdef double agreement(Read read, Task* tasks, Py_ssize_t n, double weight, doubl
             tasks[i] = Task(tp * tn - fp * fn, (tp + fn) * (fn + tn), 0, 0)
         else:  # the covariance, the spread of the truths and of the predictions, and the answers
             tasks[i] = Task(tp * tn - fp * fn, (tp + fn) * (fp + tn), (tp + fp) * (fn + tn), tp + fp)
-    cdef Task sums = summed(tasks, n)
+    cdef Task sums
     if read == KAPPA:
+        sums = first_sums(tasks, n, 2)
         return sums.tp / sums.fp if sums.fp else 0
+    sums = summed(tasks, n) if unanswered else first_sums(tasks, n, 3)
     cdef double spread = sqrt(sums.fp * (sums.fn + unanswered / weight * sums.tn))
     return max(-1.0, min(sums.tp / spread, 1.0)) if spread else 0
 

@@ -114,13 +114,17 @@ cdef class Side:
 
 
 cdef Py_ssize_t run(Job job, Side true, Side pred, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
-    """Count up to CHUNK rows. Sides of one common type are read in place."""
+    """Count up to CHUNK rows. Sides of one type are read in place."""
     cdef int64_t[2][CHUNK] room
     cdef void* a = <char*>true.held.data + start * true.item
     cdef void* b = <char*>pred.held.data + start * pred.item
     if true.is_unsigned and pred.is_unsigned:
         return run_typed(job, <uint8_t*>a, <uint8_t*>b, n)
-    if true.item == 4 and pred.item == 4:
+    if true.item == pred.item == 1 and not (true.is_unsigned or pred.is_unsigned):
+        return run_typed(job, <int8_t*>a, <int8_t*>b, n)
+    if true.item == pred.item == 2:
+        return run_typed(job, <int16_t*>a, <int16_t*>b, n)
+    if true.item == pred.item == 4:
         return run_typed(job, <int32_t*>a, <int32_t*>b, n)
     return run_typed(job, <int64_t*>true.block(start, n, room[0]), <int64_t*>pred.block(start, n, room[1]), n)
 

@@ -30,17 +30,29 @@ cdef double small_weight = SMALL_WEIGHT
 
 cdef dict averages = {"macro": MACRO, "micro": MICRO, "weighted": WEIGHTED, "binary": BINARY}
 
-cdef dict by_name = {  # the read and the factors of each name that needs no snapshot
-    "accuracy": (ACCURACY, None),
-    "balanced_accuracy": (BALANCED_ACCURACY, factors_of(RATIOS["recall"])),
-    "mcc": (MCC, None),
-    "kappa": (KAPPA, None),
 
+
+@cython.final
+@cython.internal
+cdef class Named:
+    """A metric that needs no snapshot."""
+
+    cdef Read read
+    cdef Factors factors
+
+    def __cinit__(self, Read read, ratio=None):
+        self.read, self.factors = read, None if ratio is None else factors_of(ratio)
+
+
+cdef dict by_name = {
+    "accuracy": Named(ACCURACY),
+    "balanced_accuracy": Named(BALANCED_ACCURACY, RATIOS["recall"]),
+    "mcc": Named(MCC),
+    "kappa": Named(KAPPA),
 }
-
 for _ratio in RATIOS.values():
     for _average in averages:
-        by_name[f"{_ratio.name}_{_average}"] = averages[_average], factors_of(_ratio)
+        by_name[f"{_ratio.name}_{_average}"] = Named(averages[_average], _ratio)
 cdef list usual_names = [  # what `metrics()` gives for single labels, without and with a pos_label
     [name.text for name in default_names(pos_label) if name.metric.needs != "scores"] for pos_label in (None, 1)
 ]
@@ -235,13 +247,14 @@ cdef class FastPath:
         return super(FastPath, self)._average(ratio, average, labels, pos_label, zero_division)
 
     def _of_samples(self, name):
-        read, factors = by_name[name]
-        value = self.read(read, factors, None, 0)
+        cdef Named metric = by_name[name]
+        value = self.read(metric.read, metric.factors, None, 0)
         return super(FastPath, self)._of_samples(name) if value is None else value
 
     def _live_metrics(self, names, pos_label, zero_division, prefix):
         cdef double fill = as_fill(zero_division)
         cdef LabelledStore store
+        cdef Named known
         cdef dict values = {}
         if names is None and not self._settings.multilabel:
             names = usual_names[pos_label is not None]
@@ -255,8 +268,7 @@ cdef class FastPath:
             for name in names:
                 known = by_name.get(name) if type(name) is str else None
                 if known is not None:
-                    read, factors = <tuple>known
-                    value = read_live(store, read, factors, 1 if pos_label is None else pos_label, fill)
+                    value = read_live(store, known.read, known.factors, 1 if pos_label is None else pos_label, fill)
                 else:
                     value = float(store.n) if type(name) is str and name == "n" else None
                 if value is None:
