@@ -92,6 +92,15 @@ def test_a_background_that_was_ignored_instead():
     assert "ignored" not in str(batch(y, ["r", "no", None, np.nan], ignore="no").report())
 
 
+@pytest.mark.parametrize("window", list(WINDOWS.values())[1:], ids=list(WINDOWS)[1:])
+def test_a_window_cannot_say_how_many(window):
+    acc = batch(["r", "no"], ["r", "r"], ignore="no", window=window, **at(window, 0))
+    assert "may have been predicted" in str(acc.report())
+    assert "background" not in str(
+        batch([1], [1], ignore=-100, window=window, **at(window, 0)).report()
+    )
+
+
 @pytest.mark.parametrize(("n", "classes"), [(50, 4), (20_000, 4), (20_000, 300)])
 def test_every_path_counts_the_same_ignored_samples(n, classes):
     y, p = np.random.default_rng(n).integers(classes, size=(2, n))

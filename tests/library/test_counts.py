@@ -5,9 +5,10 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from streamavg import Accumulator, Counts, Fading, Last, merge
+from streamavg import Accumulator, Counts, Fading, Last, ScoreAccumulator, merge
 from tests.library.reference import RATIOS, WINDOWS, assert_close_reads, at, batch, reads
 
 ARRAYS = ("tp", "fp", "fn", "tn", "support")
@@ -170,3 +171,29 @@ def test_different_counts_are_unequal():
     snapshots = [batch(*sample).counts() for sample in samples]
     snapshots += [Counts([1, 2], [1, 1], [0, 0]), Counts([1, 2], [1, 1], [0, 0], [0, 0])]
     assert [[a == b for b in snapshots] for a in snapshots] == np.eye(6, dtype=bool).tolist()
+
+
+def test_a_crosstab_is_read_by_its_names():
+    y, p = pd.Series([3, 3, 1, 1, 1]), pd.Series([3, 2, 3, 3, 2])
+    table, acc = pd.crosstab(y, p), Accumulator()
+    acc.update_many(y, p)
+    for classes in (None, [3, 2, 1, 0]):
+        assert Counts.from_matrix(table, classes).f1(None) == acc.f1(None)
+    unnamed = table.rename(columns=str).add_prefix("predicted ")
+    assert Counts.from_matrix(unnamed).tp.tolist() == [1, 1]
+
+
+def test_the_positive_class_of_scores_is_kept():
+    scores, other = ScoreAccumulator(pos_label=0), ScoreAccumulator(pos_label=1)
+    for state in (scores, other):
+        state.update_many([0, 0, 0, 0, 1, 1], [0.9, 0.2, 0.1, 0.3, 0.1, 0.2])
+    counts = scores.at(0.5)
+    for same in (
+        counts,
+        pickle.loads(pickle.dumps(counts)),
+        counts + counts,
+        counts + counts - counts,
+    ):
+        assert same.recall("binary") == same.metrics("recall_binary")["recall_binary"] == 0.25
+    with pytest.raises(ValueError, match="different positive classes"):
+        (counts + other.at(0.5)).recall("binary")

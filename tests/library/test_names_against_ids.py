@@ -47,3 +47,9 @@ def test_names_and_numbers_that_are_meant():
     grades.update(2, "unreadable")
     assert (grades + batch(["unreadable"], ["unreadable"])).accuracy() == 0.75
     assert batch([1, 2], [1, "?"], ignore="?").abstained == 1
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [b"spam"]])
+def test_labels_to_average_in_another_type(labels):
+    with pytest.raises(ValueError, match="as they were counted"):
+        batch(["spam", "ham"], ["spam", "ham"]).f1("macro", labels=labels)

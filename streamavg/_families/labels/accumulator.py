@@ -138,8 +138,7 @@ class Accumulator(FastPath, Reads, Stream):
 
     def _view(self, cells: bool = False) -> CountsView:
         with self._lock.reading():
-            store, columns = self._store.snapshot(cells), self._columns
-        return CountsView(store, columns)
+            return CountsView.of_live(self._store, self._columns, cells)
 
     def __repr__(self) -> str:
         view = self._view()

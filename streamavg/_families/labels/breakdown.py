@@ -8,14 +8,14 @@ from streamavg._cached import cached_property
 from streamavg._families.labels.formulas import F1, PRECISION, RECALL, Ratio
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Floats, Ints
-from streamavg._inputs.labels import Label, brief
+from streamavg._inputs.labels import Label, brief, quoted
 
 EXPLAINED = {ratio.name: ratio for ratio in (PRECISION, RECALL, F1)}
 
 
 def read_metric(metric: str) -> Ratio:
     if not isinstance(metric, str) or metric not in EXPLAINED:
-        raise ValueError(f"metric must be one of {brief(EXPLAINED)}, not {metric!r}")
+        raise ValueError(f"metric must be one of {brief(EXPLAINED)}, not {quoted(metric)}")
     return EXPLAINED[metric]
 
 

@@ -1,7 +1,7 @@
 """Counts: an immutable snapshot, or counts that a user already has."""
 
 from collections.abc import Iterable, Sized
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from streamavg._families.labels.pooling import pool_views
 from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.subtraction import subtract
 from streamavg._families.labels.view import CountsView
-from streamavg._inputs.arrays import Array, Floats, as_array, read_weights
+from streamavg._inputs.arrays import Array, Floats, as_array, library, read_weights
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, distinct
@@ -32,6 +32,8 @@ from streamavg._storage.document import (
     load_settings,
     write_settings,
 )
+
+_FLAGS = ("of_groups", "knows_excused")  # of a view, which a pickle keeps
 
 
 class Counts(Reads, DocumentSnapshot):
@@ -83,12 +85,15 @@ class Counts(Reads, DocumentSnapshot):
         Args:
             matrix: A square array, with true classes as rows and predicted ones as columns. Whole
                 numbers are numbers of samples, and others are weights.
-            classes: The label of each row. By default 0…K-1.
+            classes: The label of each row. By default 0…K-1. A pandas frame whose index and
+                columns name the classes, as from `crosstab`, is read by those names.
 
         >>> Counts.from_matrix([[3, 1], [2, 2]], ["cat", "dog"]).recall(None)
         {'cat': 0.75, 'dog': 0.5}
         """
-        labels = distinct(range(len(matrix)) if classes is None else classes, "classes")
+        given = None if classes is None else distinct(classes, "classes")
+        matrix, names = _by_name(matrix, given)
+        labels = list(range(len(matrix))) if names is None else names
         cells = _read_counts(matrix, "matrix", (len(labels), len(labels)))
         true, pred = np.nonzero(cells)
         batch, values = Batch(Column(true, labels), Column(pred, labels)), cells[true, pred]
@@ -212,7 +217,7 @@ class Counts(Reads, DocumentSnapshot):
             named["background"] = view.background
         else:
             document = {"settings": write_settings(store.settings, style), **self._content(style)}
-        document |= {"of_groups": True} if view.of_groups else {}
+        document |= {flag: True for flag in _FLAGS if getattr(view, flag)}
         return document | {key: style.written(labels) for key, labels in named.items() if labels}
 
     def _load(self, document: Document, style: Style) -> None:
@@ -222,7 +227,6 @@ class Counts(Reads, DocumentSnapshot):
         if "tasks" in document:
             tasks = Counts(document["classes"], *document["tasks"])._frozen.all
             self._frozen = CountsView(tasks, background=named("background"))
-            self._frozen.of_groups = "of_groups" in document
         else:
             state = field(document, "state", dict)
             seen = np.array(state["seen"], np.int64) if "seen" in state else None
@@ -230,10 +234,26 @@ class Counts(Reads, DocumentSnapshot):
             load_counts(store, state, style, seen)
             self._frozen = CountsView(store, named("columns"), next(iter(named("stand_in")), None))
         self._frozen.positives = named("positives")
+        for flag in _FLAGS:
+            setattr(self._frozen, flag, flag in document)
 
     def __repr__(self) -> str:
         samples = "hand-built" if self._frozen.store is None else counted(self.n, "sample")
         return f"<Counts: {samples}, {counted(len(self._frozen.members.labels), 'class')}>"
+
+
+def _by_name(matrix: Any, classes: list[Label] | None) -> tuple[Sized, list[Label] | None]:
+    """Line up a pandas frame's rows and columns, if they have names in common, and name them."""
+    if library(matrix) != "pandas" or matrix.ndim != 2:
+        return matrix, classes
+    rows, columns = distinct(matrix.index, "the index"), distinct(matrix.columns, "the columns")
+    if set(rows).isdisjoint(columns):
+        return matrix, classes
+    names = list(dict.fromkeys(rows + columns))
+    if classes is not None and set(classes) >= set(names):
+        names = classes
+    lined_up = matrix.set_axis(rows).set_axis(columns, axis=1)
+    return lined_up.reindex(index=names, columns=names, fill_value=0), classes or names
 
 
 def _read_counts(values: object, name: str, shape: tuple[int, ...]) -> Floats:

@@ -17,7 +17,7 @@ from streamavg._families.labels.states import ConfusionStore, FadingState, LastS
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.batch import Batch, read_batch
 from streamavg._inputs.decisions import read_scores
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, plain
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.twins import recounting
 from streamavg._state.general import general_state
@@ -80,7 +80,7 @@ class Confusion(Family):
         return store.total_weight()
 
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
-        return Counts._of(CountsView(store.snapshot(), columns))
+        return Counts._of(CountsView.of_live(store, columns))
 
     def check_truth(self, store: ConfusionStore, y_true: object, w: object) -> None:
         store.plan_one(y_true, None, w)
@@ -105,7 +105,7 @@ class Confusion(Family):
         if not snapshots:
             return Counts([], [], [], [], [])
         _pooled(snapshots).positive(pos_label)  # refuses a wrong one
-        tasks = [counts._view().select([pos_label])[1:] for counts in snapshots.values()]
+        tasks = [counts._view().task(plain(pos_label))[1:] for counts in snapshots.values()]
         view = CountsView(BinaryCounts(list(snapshots), *np.array(tasks)[:, :, 0].T.copy()))
         view.of_groups = True
         return Counts._of(view)

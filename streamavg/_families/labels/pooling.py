@@ -14,7 +14,7 @@ from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.batch import joined
-from streamavg._inputs.labels import in_order
+from streamavg._inputs.labels import in_order, quoted
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.twins import Spellings, check_kinds
 
@@ -46,7 +46,7 @@ def pool_views(views: list[CountsView]) -> CountsView:
         if label in total.position and not is_real:
             if len(total.position) > 2:
                 raise ValueError(
-                    f"one side has seen no negative, and calls that class {label!r}: "
+                    f"one side has seen no negative, and calls that class {quoted(label)}: "
                     "add the scores before calling at(), or declare both classes"
                 )
             total.stand_in = label

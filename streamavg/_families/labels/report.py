@@ -26,7 +26,7 @@ from streamavg._families.labels.formulas import (
     total,
 )
 from streamavg._families.labels.view import CountsView
-from streamavg._inputs.labels import Label, brief, in_order
+from streamavg._inputs.labels import Label, in_order, quoted
 
 _COLUMNS = {"precision": PRECISION, "recall": RECALL, "f1-score": F1}
 _NOTABLE = 0.01  # how far classes that are never true must lower a macro average to get a note
@@ -84,7 +84,7 @@ def _read_columns(metrics: Iterable[str] | None) -> dict[str, Ratio]:
     for metric in [metrics] if isinstance(metrics, str) else metrics:
         if metric not in known:
             raise ValueError(
-                f"a report's columns are chosen from {brief(RATIOS)}, not {metric!r}. "
+                f"a report's columns are chosen from {', '.join(RATIOS)}, not {quoted(metric)}. "
                 "For averages and other metrics by name, call metrics()"
             )
         columns["f1-score" if metric == "f1" else metric] = known[metric]
@@ -108,12 +108,18 @@ def _left_out(view: CountsView) -> list[str]:
 
 def _excused(view: CountsView) -> list[str]:
     """A note, if ignoring a class hides the false positives that its samples would have been."""
-    if view.store is None or not view.store.excused:
+    if view.store is None or view.multilabel:
         return []
-    count, ignored = view.store.excused, few_names(in_order(view.store.settings.ignore))
+    count, ignore = view.store.excused, in_order(view.store.settings.ignore)
+    if count:
+        were = "was" if count == 1 else "were"
+        finding = f"{counted(count, 'ignored sample')} ({few_names(ignore)}) {were} predicted"
+    elif not view.knows_excused and any(type(label) is str for label in ignore):  # no mere padding
+        finding = f"Ignored samples ({few_names(ignore)}) may have been predicted"
+    else:
+        return []
     return [
-        f"{counted(count, 'ignored sample')} ({ignored}) {'was' if count == 1 else 'were'} "
-        "predicted as a class, at no cost.",
+        f"{finding} as a class, at no cost.",
         "To count that as a mistake, use background= (--background) in place of ignore.",
     ]
 
@@ -181,7 +187,7 @@ class OneClass(GroupLayout):
 
     def score(self, snapshot: _Viewed) -> float:
         """A group that has never met the class has not failed at it, and so comes last."""
-        return F1.pooled(snapshot._view().select([self.label]), math.nan)
+        return F1.pooled(snapshot._view().task(self.label), math.nan)
 
     def cells(self, snapshot: _Viewed) -> list[str]:
         *values, support = self.details(snapshot).values()
@@ -189,6 +195,6 @@ class OneClass(GroupLayout):
 
     def details(self, snapshot: _Viewed) -> dict[str, float]:
         view = snapshot._view()
-        task = view.select([self.label])
+        task = view.task(self.label)
         row = {key: view.each(ratio, task, self.zero_division) for key, ratio in _COLUMNS.items()}
         return {key: values.item() for key, values in (row | {"support": task.support()}).items()}

@@ -13,6 +13,7 @@ from streamavg._cached import cached_property
 from streamavg._families.labels.arithmetic import Read, factors_of
 from streamavg._families.labels.count_store import CountStore
 from streamavg._families.labels.formulas import RECALL, BinaryCounts, Ratio, averaged
+from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.store_reads import read_snapshot
 from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.labels import (
@@ -25,6 +26,7 @@ from streamavg._inputs.labels import (
     refuse_twins,
     sort_order,
 )
+from streamavg._inputs.twins import check_kinds
 from streamavg._state.names import LABEL_AVERAGES
 
 AVERAGES = (*LABEL_AVERAGES, None)
@@ -69,6 +71,7 @@ class CountsView:
         background: The classes that averages leave out.
     """
 
+    knows_excused = False  # whether the store has counted the ignored samples that were predicted
     of_groups = False  # whether the tasks are groups, of which means skip those without the class
 
     def __init__(
@@ -86,9 +89,17 @@ class CountsView:
         self.multilabel = self.store is not None and self.store.multilabel
         self.background = background if self.store is None else self.store.settings.background
 
+    @classmethod
+    def of_live(cls, store: LabelledStore, columns: frozenset[Label], cells: bool = True) -> Self:
+        """A view of a copy of the store. `cells` also copies its pairs, or its shapes."""
+        view = cls(store.snapshot(cells), columns)
+        view.knows_excused = store.counts_excused
+        return view
+
     def like(self, *others: "CountsView") -> Self:
         """Give this new view what the views that it was made from know beside their counts."""
         self.positives = self.positives.union(*(other.positives for other in others))
+        self.knows_excused = all(other.knows_excused for other in others)
         self.of_groups = any(other.of_groups for other in others)
         return self
 
@@ -216,7 +227,23 @@ class CountsView:
         wanted = distinct(labels, "labels")
         if not wanted:
             raise ValueError("labels is empty: leave it out to use the classes that occur")
-        return self._tasks_of(wanted)
+        tasks = self._tasks_of(wanted)
+        if not any(label in self.position or label in self.declared for label in wanted):
+            self._check_kind(wanted)
+        return tasks
+
+    def _check_kind(self, wanted: list[Label]) -> None:
+        try:
+            check_kinds(self.all.labels, wanted)
+        except ValueError:
+            raise ValueError(
+                f"labels has {brief(wanted)}, but the classes are of another type "
+                f"({brief(self.ordered.labels)}): give labels as they were counted"
+            ) from None
+
+    def task(self, label: Label) -> BinaryCounts:
+        """The task of one class, which may be absent here."""
+        return self._tasks_of([label])
 
     def select_averaged(self, labels: Iterable[Label] | None) -> BinaryCounts:
         """The same, but None leaves out the background."""
@@ -317,7 +344,7 @@ class CountsView:
         pos_label: Label = None,
     ) -> float:
         if average not in AVERAGES:
-            raise ValueError(f"average must be one of {brief(AVERAGES)}, not {average!r}")
+            raise ValueError(f"average must be one of {brief(AVERAGES)}, not {quoted(average)}")
         fill = self._fill(zero_division)
         if average == "samples":
             if labels is not None:
