@@ -46,14 +46,14 @@ class EntityCounts(EntityReads, DocumentSnapshot):
         raise TypeError("an EntityCounts comes from EntityAccumulator.counts()")
 
     @classmethod
-    def _of(cls, store: CountStore) -> Self:
+    def _of(cls, view: CountsView) -> Self:
         counts = cls.__new__(cls)
-        counts._store = store
+        counts._store = view.require_samples("EntityCounts")
         return counts
 
     @classmethod
     def _pool(cls, snapshots: list[Self]) -> Self:
-        return cls._of(pool_views(cls._alike(snapshots)).require_samples("+"))
+        return cls._of(pool_views(cls._alike(snapshots)))
 
     @staticmethod
     def _alike(snapshots: Sequence["EntityCounts"]) -> list[CountsView]:
@@ -69,7 +69,7 @@ class EntityCounts(EntityReads, DocumentSnapshot):
         return subtracted(self, earlier, type(self)._minus)
 
     def _minus(self, earlier: Self) -> Self:
-        return self._of(subtract(*self._alike([self, earlier])).require_samples("-"))
+        return self._of(subtract(*self._alike([self, earlier])))
 
     @cached_property
     def _types(self) -> EntityView:

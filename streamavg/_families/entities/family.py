@@ -79,7 +79,7 @@ class Entities(Family):
         return _LABELS.count_classes(cells)
 
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> EntityCounts:
-        return EntityCounts._of(store.snapshot())
+        return EntityCounts._of(CountsView(store.snapshot()))
 
     def write_settings(self, settings: EntitySettings, style: Style) -> Document:
         return write_entity_settings(settings, style)
