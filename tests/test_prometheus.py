@@ -136,6 +136,14 @@ def test_a_binary_value_of_0_over_0_reads_nan(key):
     assert list(scrape(registered(Collector(state, names, zero_division=1))).values()) == [1, 0.75]
 
 
+@pytest.mark.parametrize("key", [None, "de"])
+def test_scores_at_a_threshold(key):
+    state, keys = (Grouped(ScoreAccumulator()), [key]) if key else (ScoreAccumulator(), [])
+    registry = registered(Collector(state, "recall_binary", threshold=0.25))
+    state.update_many(*keys, [1, 1, 1, 1], [0.1, 0.25, 0.4, 0.9])
+    assert list(scrape(registry).values()) == [0.75]
+
+
 def test_each_part_of_a_key_has_a_label():
     groups = Grouped(by=["user.country", "job", "2x"])
     groups.update(("fr", 7, "a"), 1, 1)

@@ -1,6 +1,6 @@
 """The columns of `predict_many` and `label_many`, as lists with an item for each row."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterable, Sized
 from itertools import pairwise
 
 import numpy as np
@@ -76,7 +76,7 @@ def listed(values: object, name: str) -> list[object]:
     return list(as_sequence(values, name))
 
 
-def each(read: Callable[[object], object], rows: list[object]) -> list[object]:
+def each(read: Callable[[object], object], rows: Iterable[object]) -> list[object]:
     result = []
     try:
         for row in rows:
@@ -145,27 +145,26 @@ def scores(values: object, name: str, settings: Settings) -> tuple[list[object],
             f"{name} has the columns {brief(names)}, and no truth is here yet to show that those "
             "are the classes: name the columns as the classes, and declare them with classes="
         )
-    if (array := _numbers(values)) is None:
-        rows = listed(values, name) if width is None else as_array(values).tolist()
-    elif names is not None and set(names) != set(settings.classes or ()):
-        rows = list(array)
-    else:
+    is_in_order = names is None or set(names) == set(settings.classes or ())
+    if is_in_order and (array := _numbers(values)) is not None:
         if names is not None:
             array = array.take(list(map(names.index, settings.classes or ())), axis=1)
         elif array.shape[1:] == (1,) and not settings.multilabel:
             array = array[:, 0]
-        is_double = array.ndim == 1 and array.itemsize == 8
-        return list(array.tolist() if is_double else array), True
-    if names is not None:
-        rows = [dict(zip(names, row, strict=True)) for row in rows]
+        return array.tolist() if array.ndim == 1 and array.itemsize == 8 else list(array), True
+    if width is None:
+        return each(frozen_scores, listed(values, name)), False
+    matrix = as_array(values)
+    rows = matrix if names is None else (dict(zip(names, row, strict=True)) for row in matrix)
     return each(frozen_scores, rows), False
 
 
 def _numbers(values: object) -> Array | None:
     """A copy of the scores as an array, or None unless they are a column or matrix of numbers."""
     try:
-        if is_array(values) and (values := as_array(values)).dtype == object:
-            values = values.tolist()
+        if is_array(values):
+            given = as_array(values)
+            values = given.tolist() if given.dtype == object else given
         if isinstance(values, list) and not _SCORES.issuperset(map(type, values)):
             return None
         array = np.asarray(values) if isinstance(values, list | np.ndarray) else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import count
+from typing import cast
 
 import numpy as np
 
@@ -56,7 +57,9 @@ class States:
         if not (states := [state for state in self.all if state._settings.units]):
             raise ValueError("unit was given, but no state keeps units: make one with units=True")
         if kind and kind != self._unit_kind:
-            totals = (x.total() if isinstance(x, Grouped) else x.counts() for x in states)
+            totals = (
+                x.total() if isinstance(x, Grouped) else cast(Stream, x).counts() for x in states
+            )
             for known in (self._unit_kind * has_waiting, *(history_of(x).ids for x in totals)):
                 if known not in ("", kind):
                     raise two_kinds(known, kind)
@@ -159,8 +162,9 @@ def _stacked(scores: list[object], classes: Sequence[Label] | None) -> object:
 
 
 def _read_states(state: object) -> list[LiveState]:
-    states = list(state) if isinstance(state, list | tuple) else [state]
-    if not (states and all(isinstance(state, LiveState) for state in states)):
+    given = state if isinstance(state, list | tuple) else [state]
+    states = [each for each in given if isinstance(each, LiveState)]
+    if not 0 < len(states) == len(given):
         raise TypeError(
             "state must be an Accumulator, a ScoreAccumulator, a Grouped or a list of them, "
             f"not {quoted(state)}"

@@ -121,6 +121,39 @@ def test_an_alarm_is_the_monitors_whatever_the_window(watch):
     assert watch(as_json_lines(rows[:3000], KEYS), "--alarm").err == ""
 
 
+@pytest.mark.parametrize("scores", [[], ["--score", "y_pred"]])
+def test_an_alarm_names_the_group(watch, scores):
+    rng = random.Random(0)
+    keys = rng.choices("abcd", k=16_000)
+    hits = [
+        rng.random() < (0.6 if key == "c" and i > 12_000 else 0.9) for i, key in enumerate(keys)
+    ]
+    rows = [(i % 2, i % 2 if hit else 1 - i % 2, keys[i]) for i, hit in enumerate(hits)]
+    options = ["--by", "country", *scores, "--last", 50, "--prometheus", "m.prom"]
+    (alarm,) = watch(as_json_lines(rows, KEYS), *options, "--alarm").err.splitlines()
+    assert "group c" in alarm
+    assert gauges("m.prom")["streamavg_alarms",] == 1
+    assert watch(as_json_lines(rows, KEYS), *options, "--min-drop", 0.5).err == ""
+
+
+def test_the_bound_on_false_alarms_can_change(watch):
+    watch(LINES, "--alarm-every", "1e4", "--save", "s")
+    watch("", "--min-drop", 0.1, "--save", "s")
+    wanted = Monitor(10_000, min_drop=0.1)
+    wanted.check(load("s")["history"])
+    assert load("s")["monitor"] == wanted
+    watch("", "--alarm-every", 0).refused("not a number of samples")
+
+
+def test_units_are_kept_with_the_counts(watch):
+    content, wanted = as_json_lines(ROWS, KEYS), Accumulator(units=True)
+    y_true, y_pred, users = map(list, zip(*ROWS, strict=True))
+    wanted.update_many(y_true, y_pred, unit=users)
+    watch(content, "--unit", "country", "--save", "s")
+    watch(lines(*halves(ROWS)), "--unit", "country", *BY_ID, "--save", "joined")
+    assert load("s") == load("joined")["joiner"].state[0] == wanted
+
+
 def test_an_alarm_comes_while_the_stream_pauses():
     with started("watch", "--alarm") as process:
         process.stdin.write(as_json_lines([(1, 1)] * 1300 + [(1, 0)] * 20).encode())
@@ -286,9 +319,11 @@ OPTIONS = [["--alarm"], ["--by", "country"], [*BY_ID, "--time", "t"], ["--last",
     ids=" ".join,
 )
 def test_a_restart_changes_nothing(watch, run, options):
-    rows = falling(1200, 700)
+    rows = falling(2400, 1700)
     stream = halves(rows) if "--id" in options else [dict(zip(KEYS, r, strict=True)) for r in rows]
-    cut = 1407 if "--id" in options else 700  # after the 700th sample, where a check is due anyway
+    cut = (
+        3207 if "--id" in options else 1600
+    )  # after the 1,600th sample, where a check is due anyway
     options = [*options, "--json", "--prometheus"]
     whole = watch(lines(*stream), *options, "whole.prom", "--save", "whole")
     watch(lines(*stream[:cut]), *options, "m.prom", "--save", "s")
@@ -436,6 +471,21 @@ def test_a_threshold_decides_the_lines_the_report_and_the_gauges(watch, run):
     assert watch(lines(*rows), *options, "--json").report() == wanted
 
 
+@pytest.mark.parametrize("options", [[], BY_ID])
+def test_a_stray_first_truth_does_not_make_the_other_lines_bad(watch, options):
+    rows = [
+        ("typo", 0.5, "x"),
+        *((y, 0.9 * (y == "fraud"), i) for i, (y, *_) in enumerate(falling(200))),
+    ]
+    content = as_json_lines(rows, ("y_true", "p", "id"))
+    options = [*options, "--score", "p", "--positive", "fraud"]
+    result = watch(content, *options)
+    assert (result.status, result.out) == (2, "")
+    assert "'typo' came first" in result.err
+    line = values(watch(content, *options, "--classes", "ok,fraud").out)
+    assert (line["roc_auc"], line["bad"]) == (1, 1)
+
+
 def test_scores_on_their_own_lines(watch):
     rows = list(scored())
     content = lines(
@@ -469,7 +519,7 @@ def test_no_line_keeps_groups_of_scores_from_being_pooled(watch):
     rows = [("typo", 0.1, "de"), ("ok", [0.1, 0.9], "us"), ("fraud", 0.9, "de")]
     result = watch(as_json_lines(rows, KEYS), *options)
     assert result.out.startswith("n=2 roc_auc=1.0000")
-    assert "the truths hold 'ok', 'typo': check --positive" in result.err
+    assert "the truths hold 'ok', 'typo'" in result.err
     assert "line 2: cannot add a score for each class" in result.err
 
 

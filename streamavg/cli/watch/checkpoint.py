@@ -4,16 +4,19 @@ import json
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar, cast
 
 from streamavg import Grouped, LabelJoiner, Monitor, Within, dumps, loads
 from streamavg._inputs.labels import quoted
-from streamavg._state.stream import LiveState
+from streamavg._state.mergeable import Stored
+from streamavg._state.stream import LiveState, Stream
 from streamavg._storage import document
 from streamavg._storage.document import Document
 from streamavg._storage.files import write_atomically
 from streamavg.cli._messages import InputError, file_errors
 from streamavg.cli._states import load_state
 
+_Stored = TypeVar("_Stored", bound=Stored)
 _OF_ALARM, _OF_ID = {"state", "history", "monitor"}, {"state", "joiner", "event_time"}
 
 
@@ -37,7 +40,7 @@ class Checkpoint:
             return cls(path)
         parts = loaded if isinstance(loaded := load_state(path), dict) else {"state": loaded}
         if isinstance(joiner := parts.get("joiner"), LabelJoiner) and type(joiner.state) is list:
-            parts |= zip(("state", "history"), joiner.state, strict=False)
+            parts.update(zip(("state", "history"), joiner.state, strict=False))
         kinds = {"monitor": Monitor, "joiner": LabelJoiner, "event_time": bool}
         if parts.keys() not in ({"state"}, _OF_ALARM, _OF_ID, _OF_ALARM | _OF_ID) or not all(
             isinstance(part, kinds.get(name, LiveState)) for name, part in parts.items()
@@ -80,12 +83,10 @@ class Checkpoint:
             return new
         if type(saved) is not type(new) or _settings(saved) != _settings(new):
             raise self.refusal(f"holds {saved!r}, but these options ask for {new!r}")
-        if saved.settings == new.settings:
+        if isinstance(saved, Stream) and saved.settings == template_of(new).settings:
             return saved
         ours = json.loads(dumps(new))
-        changes = {name: ours[name] for name in ("settings", "by") if name in ours}
-        result: LiveState = loads(json.dumps(json.loads(dumps(saved)) | changes))
-        return result
+        return changed(saved, {name: ours[name] for name in ("settings", "by") if name in ours})
 
     def refusal(self, reason: str) -> InputError:
         return InputError(
@@ -94,8 +95,13 @@ class Checkpoint:
         )
 
 
-def template_of(state: LiveState) -> LiveState:
-    return state.settings["template"] if isinstance(state, Grouped) else state
+def changed(state: _Stored, fields: Document) -> _Stored:
+    """The same counts, with other values in these fields of their document."""
+    return cast(_Stored, loads(json.dumps(json.loads(dumps(state)) | fields))) if fields else state
+
+
+def template_of(state: LiveState) -> Stream:
+    return cast(Stream, state.settings["template"] if isinstance(state, Grouped) else state)
 
 
 def _settings(state: LiveState) -> tuple[type, dict[str, object]]:

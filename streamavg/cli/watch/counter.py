@@ -39,9 +39,9 @@ class Counter:
         self._tally, self._decoder, self._complain = tally, decoder, complain
         self._parser = JsonLines(reading.columns, halves=tally.joiner is not None)
         self._doubts = Doubts(tally.state, decoder, reading, options)
-        self._halves = tally.joiner and Halves(
-            tally.joiner, decoder, self._doubts, reading, options
-        )
+        self._halves: Halves | None = None
+        if tally.joiner is not None:
+            self._halves = Halves(tally.joiner, decoder, self._doubts, reading, options)
         self._only_truths_count = self._halves is not None and options.default is None
         self.counts = {"good": 0, "bad": 0, "alarms": 0} | counts
         self._alarm, self._last_place = "", ""

@@ -1,9 +1,8 @@
 """The states that `watch` counts in, as its options ask and as its checkpoint left them."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
-from streamavg import Alarm, Grouped, LabelJoiner, Last, Monitor, Within, dumps, loads
+from streamavg import Accumulator, Alarm, Grouped, LabelJoiner, Last, Monitor, Within
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
 from streamavg._joiner.lines import clock_of, max_ahead_of, take_over
 from streamavg._state.stream import LiveState
@@ -11,11 +10,12 @@ from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
-from streamavg.cli.watch.checkpoint import Checkpoint, template_of
+from streamavg.cli.watch.checkpoint import Checkpoint, changed, template_of
 from streamavg.cli.watch.options import WatchOptions
 from streamavg.cli.watch.shown import results_of, total_of
 
-_CHECK_EVERY = 100  # samples, for every ten classes and each group, since a check takes longer
+_CHECK_EVERY = 100  # samples, for every ten classes, since a check takes longer with more
+_EARLY_CHECKS = 32
 
 
 class Tally:
@@ -35,7 +35,7 @@ class Tally:
         self._has_scores = bool(reading.score)
         self._check_resumable(options)
         max_ahead = _max_ahead(options, saved)
-        window = Last(options.last) if options.last else None
+        window: Last | Within | None = Last(options.last) if options.last else None
         if options.within:
             window = Within(options.within, max_ahead=max_ahead)
         template = decoder.template(options.save is not None, window, threshold=options.threshold)
@@ -45,7 +45,10 @@ class Tally:
         self.joiner: LabelJoiner | None = None
         if options.alarm:
             template = decoder.template(pairs=False, threshold=options.threshold)
-            self.history = saved.resumed(saved.history, template)
+            # A monitor that has watched all the groups as one goes on so.
+            is_pooled = saved.history is not None and not isinstance(saved.history, Grouped)
+            history = template if is_pooled else decoder.new_state(template)
+            self.history = saved.resumed(saved.history, history)
             self.monitor = _monitor(options, saved.monitor)
         if options.wait:
             default = None if options.default is None else _default(decoder, options.default)
@@ -90,13 +93,17 @@ class Tally:
         assert self.history is not None
         counts = total_of(self.history)
         groups = len(self.history) if isinstance(self.history, Grouped) else 0
-        gap = _CHECK_EVERY * (1 + len(counts.classes) // 10) * max(groups, 1)
+        gap = _CHECK_EVERY * (1 + len(counts.classes) // 10)
+        # A check takes time for each group. But the monitor learns from its first ones, and a gap
+        # that is short beside the stream so far delays no alarm by much.
+        times = min(max(counts.n // (_EARLY_CHECKS * gap), groups // 64), groups)
+        gap <<= max(times.bit_length() - 1, 0)
         return counts.n, (counts.n // gap + 1) * gap
 
     def check(self) -> Alarm | None:
         assert self.monitor is not None
         assert self.history is not None
-        if not self._has_scores:
+        if not self._has_scores and isinstance(self.history, Accumulator | Grouped):
             return self.monitor.check(self.history)
         results = results_of(self.history, None, self._threshold)
         # A checkpoint may hold a score past 1, which must not switch the alarm off.
@@ -121,11 +128,10 @@ def _default(decoder: Decoder, text: str) -> object:
 
 
 def _monitor(options: WatchOptions, saved: Monitor | None) -> Monitor:
+    """The options that are given replace those of a saved monitor."""
     given = {"false_alarm_every": options.alarm_every, "min_drop": options.min_drop}
-    settings = {name: value for name, value in given.items() if value is not None}
-    if saved is None:
-        return Monitor(**settings)
-    return loads(json.dumps(json.loads(dumps(saved)) | settings)) if settings else saved
+    changes = {name: value for name, value in given.items() if value is not None}
+    return changed(saved or Monitor(), changes)
 
 
 def _counted_by(reading: ReadOptions, options: WatchOptions) -> Document:
