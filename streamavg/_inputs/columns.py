@@ -319,12 +319,6 @@ def _listed(categories: Any) -> list[Label]:
     return listed
 
 
-def is_short_arrow(values: object) -> bool:
-    """Whether this is an Arrow column that is quicker to read as a list."""
-    is_column = library(values) == "pyarrow" and hasattr(values, "null_count")
-    return is_column and isinstance(values, Sized) and len(values) < 256
-
-
 def _from_arrow(values: Any, name: str, vocabulary: Vocabulary) -> Column:
     """A column of polars or pyarrow."""
     if not hasattr(values, "null_count"):

@@ -49,6 +49,17 @@ def test_in_one_state_they_are_refused(pair, window):
         acc.update(b, b, 0, **when)  # which makes no class
 
 
+@pytest.mark.parametrize("setting", ["ignore", "background"])
+@pytest.mark.parametrize(("named", "label"), [(-100, "-100"), ("-100", -100), ("pad", b"pad")])
+def test_a_label_that_a_setting_names_in_another_type(setting, named, label):
+    acc = Accumulator(**{setting: named})
+    with refused(acc, f"in {setting}, as their types differ"):
+        acc.update(label, label)
+    with refused(acc, "types differ"):
+        acc.update_many(np.array([label] * 9000), [None] * 9000)
+    Accumulator(**{setting: [named, label]}).update(label, label)
+
+
 def test_declared_twins_are_meant():
     acc = Accumulator([True, "True"])
     acc.update(True, "True")
