@@ -113,7 +113,7 @@ def test_target_names_stay_with_their_labels_when_a_class_is_absent():
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"metrics": ["iou"]}, "'jaccard'.*not 'iou'"),
+        ({"metrics": ["iou"]}, "jaccard.*not 'iou'"),
         ({"metrics": ["f1_macro"]}, r"call metrics\(\)"),
         ({"metrics": []}, "metrics is empty"),
         ({"target_names": ["road", "sky", "car"]}, "3 names for 2 classes"),
