@@ -19,9 +19,10 @@ Grouped().mean("accuracy", weights="size")  # wrong
 """
 
 
-def test_mypy_rejects_the_wrong_lines_and_no_others():
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "--command", PROGRAM]
+def test_mypy_rejects_the_wrong_lines_and_no_others(tmp_path):
+    (program := tmp_path / "program.py").write_text(PROGRAM)
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", program]
     result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
-    rejected = set(map(int, re.findall(r"^<string>:(\d+): error", result.stdout, re.MULTILINE)))
+    rejected = set(map(int, re.findall(r"program\.py:(\d+): error", result.stdout)))
     wrong = {i for i, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("# wrong")}
     assert rejected == wrong, result.stdout + result.stderr
