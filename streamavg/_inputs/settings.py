@@ -25,7 +25,7 @@ from streamavg._inputs.labels import (
 from streamavg._inputs.rounding import check_not_lost
 from streamavg._inputs.times import MICROSECOND
 from streamavg._inputs.timing import Timing
-from streamavg._inputs.twins import Spellings, check_not_misspelled
+from streamavg._inputs.twins import Spellings, check_not_misspelled, is_recounting, kind_of_type
 from streamavg._inputs.windows import Fading, Last, Window, Within, positive_int
 
 MAX_CLASSES = 10_000_000
@@ -122,7 +122,19 @@ class Settings:
             )
         if self.classes is not None:
             raise self.undeclared(label)
+        if self.background and not is_recounting():
+            self._check_background_is_like(label)
         return label
+
+    def _check_background_is_like(self, label: Label) -> None:
+        """A background by name among classes by id, or the reverse, would stay in the averages."""
+        kinds = {kind_of_type(type(each)) for each in self.background}
+        if (kind := kind_of_type(type(label))) not in kinds and {kind, *kinds} == {str, Number}:
+            raise ValueError(
+                f"the label {quoted(label)} is of another type than the background "
+                f"({brief(in_order(self.background))}): give the background as the labels are, or "
+                "declare classes of both types"
+            )
 
     def undeclared(self, label: Label) -> ValueError:
         hint = '. To count such a prediction as a miss, set unknown="abstain"'
@@ -238,15 +250,26 @@ def read_settings(
         raise ValueError(
             f"units=True takes no window but Within, not {window!r}: leave out one of the two"
         )
+    ignored, unaveraged = _read_labels(ignore, "ignore"), _read_labels(background, "background")
+    if both := in_order(ignored & unaveraged):
+        raise ValueError(
+            f"ignore and background both hold {brief(both)}, whose mistakes would then cost "
+            "nothing: keep it in background alone"
+        )
+    if declared is not None and (strays := in_order(unaveraged.difference(declared))):
+        raise ValueError(
+            f"background holds {brief(strays)}, which is none of the classes ({brief(declared)}): "
+            "spell it as in classes, or add it there"
+        )
     return Settings(
         declared,
-        _read_labels(ignore, "ignore"),
+        ignored,
         bool(multilabel),
         bool(confusion),
         window,
         limit,
         unknown=str(unknown),
-        background=_read_labels(background, "background"),
+        background=unaveraged,
         units=bool(units),
     )
 

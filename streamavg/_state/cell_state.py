@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -240,19 +239,25 @@ class CellState:
     def history(self, places: Places, columns: frozenset[Label]) -> History[Snapshot]:
         history = History[Snapshot](ids=self._ids)
         if self._settings.units:
-            by_fold = places.split(places.fold)
-            stores = {fold: self._table.cells.store(own.cell) for fold, own in by_fold.items()}
-            history = replace(history, make_folds=partial(self._snapshots_of, stores, columns))
+            history = replace(history, make_folds=self._frozen_folds(places, columns))
         if self._newest == NEVER:
             return history
         start = self._settings.timing.start
         oldest = start(int(places.bucket.min())) if len(places.cell) else None
         return replace(history, oldest=oldest, horizon=start(self._oldest()))
 
-    def _snapshots_of(
-        self, stores: dict[int, Store], columns: frozenset[Label]
-    ) -> dict[int, Snapshot]:
-        return {fold: self._family.snapshot(store, columns) for fold, store in stores.items()}
+    def _frozen_folds(
+        self, places: Places, columns: frozenset[Label]
+    ) -> Callable[[], dict[int, Snapshot]]:
+        """Copy the folds' counts now, and leave what can wait until they are needed."""
+        cells, family = self._table.cells, self._family
+        if 4 * len(places.cell) < self._table.size:  # so that it costs no pass over the table
+            stores = {f: cells.store(own.cell) for f, own in places.split(places.fold).items()}
+            return lambda: {f: family.snapshot(store, columns) for f, store in stores.items()}
+        copied, folds = self._table.summed(places, places.fold), np.unique(places.fold)
+        return lambda: {
+            f: family.snapshot(copied.store(np.array([f])), columns) for f in folds.tolist()
+        }
 
     def _snapshot(self, places: Places, columns: frozenset[Label]) -> Snapshot:
         snapshot = self._family.snapshot(self._table.cells.store(places.cell), columns)
@@ -286,9 +291,7 @@ class CellState:
         rank[groups] = np.arange(len(groups))
         places = places._replace(group=rank[places.group])
         places = places.take(np.lexsort((places.fold, places.bucket, places.group)))
-        mapping, cells = np.full(table.size, -1), self._family.new_cells(settings.unwindowed)
-        mapping[places.cell] = np.arange(len(places.cell))
-        commit(recounting().run(cells.plan_merge, table.cells, mapping))
+        cells = table.summed(places, np.arange(len(places.cell)))
         document: Document = {}
         if self.has_keys:
             document["keys"] = list(map(style.write, table.keys_of(groups)))

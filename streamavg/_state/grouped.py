@@ -19,6 +19,7 @@ from streamavg._inputs.labels import Label, brief, plain, quoted
 from streamavg._inputs.twins import Spellings
 from streamavg._inputs.units import Units
 from streamavg._inputs.windows import positive_int
+from streamavg._insight.worst import WorstGroup, worst
 from streamavg._state.group_metrics import group_values
 from streamavg._state.groups import Groups
 from streamavg._state.mergeable import class_of
@@ -260,8 +261,9 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         keys, values = self._values(names, pos_label, zero_division)
         columns: dict[str, list[Label]] = {"group": keys, **values}
         for i, name in enumerate(by := self._by or ()):
-            part = keys if len(by) == 1 else list(map(itemgetter(i), keys))
-            columns[name if columns.get(name, part) is part else f"{name} (key)"] = part
+            part = list(map(itemgetter(i), keys)) if len(by) > 1 else list(map(_sole_part, keys))
+            if by != ("group",):
+                columns[f"{name} (key)" if name in columns else name] = part
         return as_rows(list(columns), list(columns.values()))
 
     def mean(
@@ -288,6 +290,19 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         if not kept.any():
             return float("nan")
         return float(np.average(values[kept], weights=None if weights == "equal" else sizes[kept]))
+
+    def worst(self, name: str, *, level: float = 0.95, pos_label: Label = None) -> list[WorstGroup]:
+        """Return the groups that are really worse than all the others together, the worst first.
+
+        Each is a dict of "group", "n", "value", "rest" (the value of all the others) and "p_value".
+
+        Args:
+            name, pos_label: As in the template's `interval`, whose needs this has too.
+            level: On average, at most a share of 1 - `level` of the entries are false.
+        """
+        frozen = self.copy()
+        rows = frozen.rows(["n", name], pos_label=pos_label)
+        return worst(rows, frozen._sum_of, name, level, pos_label)
 
     def report(self, *, zero_division: float | None = None, pos_label: Label = None) -> GroupReport:
         """Return a `GroupReport`, which prints a row for each group, the lowest first.
@@ -347,7 +362,7 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
                 if own
                 else "the keys' parts have no names: give a function from a key to its new key"
             )
-        return itemgetter(*map(own.index, names)) if len(own) > 1 else lambda key: key
+        return itemgetter(*map(own.index, names)) if len(own) > 1 else _sole_part
 
     def __repr__(self) -> str:
         options = self._settings.changed() + ([f"by={list(self._by)}"] if self._by else [])
@@ -399,6 +414,11 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         if self._by:
             read_keys(list(self), len(self), self._by)  # for its refusals
         self._finish_loading(document, style)
+
+
+def _sole_part(key: Label) -> Label:
+    """The part of a key that has one. A list of one column gives tuples of one."""
+    return key[0] if type(key) is tuple and len(key) == 1 else key
 
 
 def _one_spelling(keys: list[Label]) -> list[Label]:

@@ -14,7 +14,7 @@ from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import Keys, spelling
 from streamavg._inputs.labels import Label, has_bools, sort_order
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.twins import Spellings, object_to_twins, recounting
+from streamavg._inputs.twins import Spellings, object_to_twins
 from streamavg._inputs.units import Units
 from streamavg._state.cell_state import CellState
 from streamavg._state.protocols import Cells, Family, Read, Store
@@ -169,11 +169,11 @@ class Groups(CellState):
     def snapshot(self, keys: Iterable[Label] | None, columns: frozenset[Label]) -> Snapshot:
         if keys is None:
             return self._snapshot(self.places(), columns)
-        parts = list(map(self._places_of, keys))
-        if len(parts) != 1:
-            nothing = Places(*np.zeros((len(Places._fields), 0), np.int64))
-            parts = [Places(*map(np.concatenate, zip(nothing, *parts, strict=True)))]
-        return self._snapshot(parts[0], columns)
+        if len(keys := list(keys)) == 1:
+            return self._snapshot(self._places_of(keys[0]), columns)
+        places = self.places()
+        wanted = np.isin(places.group, list(map(self._table.keys.find, keys)))
+        return self._snapshot(places.take(wanted), columns)
 
     def snapshots(self, columns: frozenset[Label]) -> dict[Label, Snapshot]:
         places = self.places()
@@ -187,10 +187,7 @@ class Groups(CellState):
         groups, keys = self._in_order(places)
         if table.has_one_axis:
             return keys, table.cells, groups
-        mapping, cells = np.full(table.size, -1), self._family.new_cells(self._settings.unwindowed)
-        mapping[places.cell] = places.group
-        commit(recounting().run(cells.plan_merge, table.cells, mapping))
-        return keys, cells, groups
+        return keys, table.summed(places, places.group), groups
 
     def values(
         self, reads: Sequence[Read], columns: frozenset[Label]

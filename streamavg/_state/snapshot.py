@@ -25,21 +25,22 @@ class Snapshot:
         histories = list(map(history_of, snapshots))
         if all(history is NO_HISTORY for history in histories):
             return total
+        ids = sorted({part.ids for part in histories} - {""})
+        if len(ids) > 1:
+            raise two_kinds(*ids[:2])
         history = History[Self](
+            ids="".join(ids),
             flattened=any(part.flattened for part in histories),
             oldest=min((p.oldest for p in histories if p.oldest is not None), default=None),
             horizon=max((p.horizon for p in histories if p.horizon is not None), default=None),
         )
         if all(part.folds is not None for part in histories):
-            ids = sorted({part.ids for part in histories} - {""})
-            if len(ids) > 1:
-                raise two_kinds(*ids[:2])
             parts: dict[int, list[Self]] = {}
             for part in histories:
                 for fold, snapshot in (part.folds or {}).items():
                     parts.setdefault(fold, []).append(snapshot)
             folds = {fold: cls._pool(parts[fold]) for fold in sorted(parts)}
-            history = replace(history, make_folds=folds.copy, ids="".join(ids))
+            history = replace(history, make_folds=folds.copy)
         return with_history(total, history)
 
     def counts(self) -> Self:

@@ -14,7 +14,7 @@ from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import NEVER
 from streamavg._inputs.twins import recounting
 from streamavg._inputs.units import FOLDS
-from streamavg._state.protocols import Family
+from streamavg._state.protocols import Cells, Family
 
 
 class Places(NamedTuple):
@@ -115,6 +115,13 @@ class Table:
         mapping = np.full(source.size, -1)
         mapping[places.cell] = self.cells_of(numbers[places.group], places.fold, places.bucket)
         return self.cells.plan_merge(source.cells, mapping)
+
+    def summed(self, places: Places, targets: Ints) -> Cells:
+        """A new store in which each of these cells is added to its target."""
+        mapping, cells = np.full(self.size, -1), self._family.new_cells(self._settings.unwindowed)
+        mapping[places.cell] = targets
+        commit(recounting().run(cells.plan_merge, self.cells, mapping))
+        return cells
 
     def with_only(
         self, places: Places, groups: Ints | None = None, keys: list[Label] | None = None

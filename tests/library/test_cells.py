@@ -272,3 +272,14 @@ def test_a_stored_clock_in_the_future_goes_on_and_any_other_is_guarded():
     past = loads(dumps(batch([1], [1], t=0, window=Within(SECOND))).replace(":3,", ":2,", 1))
     with refused(past, "ahead of this machine"):
         past.update(1, 1, t=stored_groups.FUTURE)
+
+
+@pytest.mark.parametrize("kind", [Accumulator, ScoreAccumulator])
+def test_a_background_that_could_never_match_is_refused(kind):
+    with pytest.raises(ValueError, match="none of the classes"):
+        kind(["no", "yes"], background="No")
+    with pytest.raises(ValueError, match="background alone"):
+        kind(ignore="no", background="no")
+    state = kind(background="no")
+    with refused(state, "another type than the background"):
+        state.update_many([0, 1], [0, 1] if kind is Accumulator else np.eye(2))
