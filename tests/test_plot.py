@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.text import Text
+from sklearn.metrics import confusion_matrix
 
 from streamavg import Accumulator, Counts, Grouped, plot
 
@@ -214,3 +215,70 @@ def test_the_example_draws_the_readmes_picture(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(root / "examples" / "macro_micro_plot.py"))
     assert "The small classes do worse" in capsys.readouterr().out  # as its title claims
     assert pyplot.imread(picture).shape == pyplot.imread(root / "docs" / "macro-micro.png").shape
+
+
+@pytest.mark.parametrize("normalize", ["true", "pred", "all"])
+@pytest.mark.parametrize("labels", [None, ["fail", "ok"], ["warn", "never"]])
+def test_confusion_takes_labels_and_normalize(labels, normalize):
+    y_true, y_pred = (np.repeat(SKEWED.classes, 3), np.tile(SKEWED.classes, 3))
+    options = {"labels": labels or SKEWED.classes, "normalize": normalize}
+    expected = confusion_matrix(y_true, y_pred, sample_weight=MATRIX.ravel(), **options)
+    ax = plot.confusion(SKEWED, labels=labels, normalize=normalize)
+    np.testing.assert_allclose(ax.images[0].get_array(), expected)
+    assert words(ax.texts) == [f"{share:.2f}" for share in expected.ravel() if share]
+    assert words(ax.get_yticklabels()) == options["labels"]
+
+
+def test_confusion_takes_target_names():
+    acc = counted([0, 1, 2], [0, 1, 1])
+    assert words(plot.confusion(acc, target_names=["a", "b", "c"]).get_xticklabels()) == [*"abc"]
+    ax = plot.confusion(acc, labels=[2, 1], target_names={2: "$x^$"})
+    ax.figure.draw_without_rendering()
+    assert words(ax.get_yticklabels()) == ["$x^$", "1"]
+    with pytest.raises(ValueError, match="2 names for 3 classes"):
+        plot.confusion(acc, target_names=["a", "b"])
+    with pytest.raises(ValueError, match="normalize must be"):
+        plot.confusion(acc, normalize=True)
+
+
+def by_user(seed, **settings):
+    rng = np.random.default_rng(seed)
+    y_true, guesses = rng.integers(0, 3, (2, 2000))
+    acc = Accumulator(units=True, **settings)
+    y_pred = np.where(rng.random(2000) < 0.7, y_true, guesses)
+    acc.update_many(y_true, y_pred, unit=np.arange(2000) // 10)
+    return acc
+
+
+def test_classes_shows_the_intervals_of_a_state_with_units():
+    acc = by_user(0)
+    ax, macro = plot.classes(acc), acc.interval("f1_macro")
+    assert f"{macro.low:.3f}–{macro.high:.3f}" in ax.lines[0].get_label()
+    assert len(ax.patches) == 2
+    for label, bar in enumerate(
+        sorted(ax.collections[1:], key=lambda x: x.get_segments()[0][0, 1])
+    ):
+        lows = sorted(acc.interval("f1_binary", pos_label=each).low for each in range(3))
+        assert bar.get_segments()[0][0, 1] == pytest.approx(lows[label])
+    assert (len(ax.collections), len(plot.classes(SKEWED).collections)) == (4, 1)
+
+
+def test_classes_leaves_the_background_out():
+    acc = by_user(0, background=0)
+    ax = plot.classes(acc)
+    assert set(words(ax.texts)) == {"1", "2"}
+    assert [line.get_ydata()[0] for line in ax.lines] == [acc.f1("macro"), acc.f1("micro")]
+
+
+def test_curve_has_a_band_where_the_snapshots_have_units():
+    steps = {step: by_user(step).counts() for step in range(3)}
+    [band] = plot.curve(steps, "mcc").collections
+    found = [counts.interval("mcc") for counts in steps.values()]
+    assert set(band.get_paths()[0].vertices[:, 1]) == {y for x in found for y in (x.low, x.high)}
+    assert not plot.curve(steps, "n").collections
+    assert not plot.curve({0: SKEWED}).collections
+
+
+def test_a_recall_with_no_positives_is_a_gap():
+    steps = {0: counted([1, 0], [1, 0]), 1: counted([0, 0], [1, 0])}
+    np.testing.assert_equal(plot.curve(steps, "recall_binary").lines[0].get_ydata(), [1, np.nan])

@@ -105,3 +105,12 @@ def test_a_curve_of_a_metric_of_scores():
     (line,) = plot.curve({**halves, 2: ScoreAccumulator()}, "roc_auc_binary").lines
     expected = map(metrics.roc_auc_score, np.split(TRUE, 2), np.split(SCORES, 2))
     np.testing.assert_allclose(line.get_ydata(), [*expected, np.nan])
+
+
+def test_the_legend_has_the_interval_of_a_state_with_units():
+    rng, acc = np.random.default_rng(0), ScoreAccumulator(units=True)
+    scores = rng.random(2000)
+    acc.update_many(rng.random(2000) < scores, scores, unit=np.arange(2000) // 5)
+    for draw, name in ((plot.roc, "roc_auc_binary"), (plot.pr, "average_precision_binary")):
+        found = acc.interval(name)
+        assert draw(acc).lines[0].get_label().endswith(f"(95%: {found.low:.3f}–{found.high:.3f})")

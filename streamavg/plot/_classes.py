@@ -13,11 +13,14 @@ from streamavg._inputs.arrays import Floats
 from streamavg.plot._common import (
     AS_TEXT,
     AVERAGE_LINES,
+    BAND,
     axes_for,
     draw_blank,
     finish,
+    intervals_of,
     view_of,
     whole_ticks,
+    with_interval,
 )
 
 _SIDES = (  # where a name may stand: its offset in points, and its alignment
@@ -33,7 +36,8 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     """Draw each class's value against its support, with macro and micro, and return the axes.
 
     The lowest classes are named where there is room. Classes that are all of one size would
-    stand in one column, so they are ranked instead.
+    stand in one column, so they are ranked instead. With units, the averages and the named
+    classes get their 95% intervals. A background class is left out.
 
     Args:
         x: An `Accumulator` or a `Counts`.
@@ -44,7 +48,7 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     >>> classes(Counts.from_matrix([[90, 0], [8, 2]], ["ok", "fraud"]), "recall").get_ylabel()
     'recall of each class'
     """
-    parts = Breakdown(view_of(x), metric)
+    parts, snapshot = Breakdown(view_of(x), metric), x.counts()
     ax = axes_for(ax, 7, 4.4)
     if not parts.tasks.labels:
         return draw_blank(ax)
@@ -63,14 +67,23 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     dot = float(np.clip(3000 / len(sizes), 9, 36))
     alpha = 1 if len(sizes) <= 100 else 0.4
     ax.scatter(places, parts.values, s=dot, color="0.2", alpha=alpha, linewidths=0, zorder=3)
+    averages = intervals_of(snapshot, [f"{metric}_macro", f"{metric}_micro"])
     for average, value in (("macro", parts.macro), ("micro", parts.micro)):
-        ax.axhline(value, label=f"{average} {value:.3f}", **AVERAGE_LINES[average])
-    floor = min(np.floor(10 * parts.values.min()) / 10, 0.9)
+        style, interval = AVERAGE_LINES[average], averages.get(f"{metric}_{average}")
+        ax.axhline(value, label=f"{average} {with_interval(value, interval)}", **style)
+        if interval is not None:
+            ax.axhspan(interval.low, interval.high, color=style["color"], **BAND)
+    named = worst_first if len(sizes) <= _ALL_NAMED else worst_first[:_LOWEST_NAMED]
+    lowest = min([parts.values.min(), *(interval.low for interval in averages.values())])
+    for i in named if averages else ():
+        for own in intervals_of(snapshot, [f"{metric}_binary"], parts.tasks.labels[i]).values():
+            ax.vlines(places[i], own.low, own.high, color="0.55", linewidth=1, zorder=2)
+            lowest = min(lowest, own.low)
+    floor = min(np.floor(10 * lowest) / 10, 0.9)
     margin = 0.06 * (1 - floor)
     ax.set(ylim=(floor - margin, 1 + margin), ylabel=f"{title(parts.ratio)} of each class")
     ax.margins(x=0.08)
     finish(ax)
-    named = worst_first if len(sizes) <= _ALL_NAMED else worst_first[:_LOWEST_NAMED]
     _name_points(
         ax,
         np.column_stack([places, parts.values]),

@@ -1,7 +1,8 @@
 """What the plots share: their axes, their style, and users' text kept as text."""
 
+import math
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
@@ -9,13 +10,20 @@ from matplotlib.axes import Axes
 from streamavg._display.text import printable, width
 from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.view import CountsView
+from streamavg._inputs.labels import Label
+from streamavg._insight.intervals import Interval, intervals
+from streamavg._state.history import history_of
+from streamavg._state.names import NamedMetrics
+
+Style: TypeAlias = dict[str, Any]  # keyword arguments for matplotlib
 
 # Okabe and Ito's colours. The dashes tell the two apart without colour too.
-AVERAGE_LINES: dict[str, dict[str, Any]] = {
+AVERAGE_LINES: dict[str, Style] = {
     "macro": {"color": "#D55E00", "linestyle": "-"},
     "micro": {"color": "#0072B2", "linestyle": "--"},
 }
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TEXT: Style = {"parse_math": False, "usetex": False}
+BAND: Style = {"alpha": 0.15, "linewidth": 0, "zorder": 1}  # of an interval
 DIGIT_WIDTH = 0.62  # a digit's width, as a share of the font size
 
 
@@ -29,6 +37,25 @@ def view_of(state: Reads, cells: bool = False) -> CountsView:
     return state._view(cells)
 
 
+def intervals_of(
+    snapshot: NamedMetrics, names: list[str], pos_label: Label = None
+) -> dict[str, Interval]:
+    """The 95% intervals of a snapshot with units. Without them, nothing says what varies."""
+    if not history_of(snapshot).folds:
+        return {}
+    found = intervals(snapshot, names, pos_label=pos_label)
+    return {name: x for name, x in found.items() if math.isfinite(x.high - x.low + x.value)}
+
+
+def with_interval(value: float, interval: Interval | None) -> str:
+    """For a legend. It has three places, and more where those would round up to 1."""
+    digits = 5 if 0.9995 <= value < 1 else 3
+    if interval is None:
+        return f"{value:.{digits}f}"
+    doubt = "" if interval.reliable else ", few units"
+    return f"{value:.{digits}f} (95%: {interval.low:.3f}–{interval.high:.3f}{doubt})"
+
+
 def axes_for(ax: Axes | None, *inches: float) -> Axes:
     return pyplot.subplots(figsize=inches, layout="constrained")[1] if ax is None else ax
 
@@ -37,7 +64,7 @@ def whole_ticks() -> ticker.Locator:
     return ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
 
 
-def tick_slant(ax: Axes, names: list[str], fontsize: float) -> dict[str, Any]:
+def tick_slant(ax: Axes, names: list[str], fontsize: float) -> Style:
     """The style of tick labels along the x axis: level if they fit side by side."""
     needed = DIGIT_WIDTH * fontsize * (max(map(width, names)) + 1) * len(names)
     if needed <= 0.9 * ax.bbox.width * 72 / ax.figure.dpi:
@@ -58,7 +85,7 @@ def legend_text(text: str) -> str:
     return re.sub("^_", " _", printable(text))
 
 
-def finish(ax: Axes, **legend: Any) -> None:
+def finish(ax: Axes, **legend: object) -> None:
     """Lighten the frame, and add the legend: by default above the axes."""
     for note in [text for text in ax.texts if text.get_gid() == "blank"]:  # of an earlier model
         note.remove()

@@ -1,7 +1,6 @@
 """The ROC, precision-recall and calibration curves of a state of scores."""
 
 import math
-from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -10,11 +9,19 @@ from streamavg._families.scores import probabilities
 from streamavg._families.scores.counts import ScoreCounts
 from streamavg._families.scores.reads import ScoreReads
 from streamavg._inputs.labels import Label
-from streamavg.plot._common import axes_for, draw_blank, finish, legend_text
+from streamavg.plot._common import (
+    Style,
+    axes_for,
+    draw_blank,
+    finish,
+    intervals_of,
+    legend_text,
+    with_interval,
+)
 
 _INCHES = (5.2, 5)
 _MOST_ABOVE = 4  # a longer legend stands beside the axes
-_GUIDE: dict[str, Any] = {"linestyle": ":", "linewidth": 1, "zorder": 1}
+_GUIDE: Style = {"linestyle": ":", "linewidth": 1, "zorder": 1}
 
 
 def roc(
@@ -22,7 +29,7 @@ def roc(
 ) -> Axes:
     """Draw one class's ROC curve, with its area in the legend, and return the axes.
 
-    The dotted diagonal is what guessing gives.
+    The dotted diagonal is what guessing gives. With units, the legend has the 95% interval too.
 
     Args:
         x: A `ScoreAccumulator` or its snapshot.
@@ -43,7 +50,8 @@ def roc(
     if math.isnan(area):
         return _draw_no_curve(ax, counts, "an ROC curve needs positives and negatives")
     false_rate, true_rate, _ = counts.roc_curve(pos_label)
-    ax.plot(false_rate, true_rate, label=f"{_name(counts, pos_label, label)}: AUC {_shown(area)}")
+    shown = _shown(area, counts, "roc_auc_binary", pos_label)
+    ax.plot(false_rate, true_rate, label=f"{_name(counts, pos_label, label)}: AUC {shown}")
     _draw_diagonal(ax)
     return _finish(ax, "false positive rate", "true positive rate (recall)")
 
@@ -70,7 +78,8 @@ def pr(
     if math.isnan(area):
         return _draw_no_curve(ax, counts, "a precision-recall curve needs positives")
     precision, recall, _ = counts.pr_curve(pos_label)
-    text = f"{_name(counts, pos_label, label)}: AP {_shown(area)}"
+    shown = _shown(area, counts, "average_precision_binary", pos_label)
+    text = f"{_name(counts, pos_label, label)}: AP {shown}"
     # Steps, whose area is the average precision. Straight lines would promise more.
     (line,) = ax.plot(recall, precision, drawstyle="steps-post", label=text)
     ax.axhline(precision[0], color=line.get_color(), **_GUIDE)
@@ -105,7 +114,9 @@ def calibration(
     if not len(weights):
         return draw_blank(ax)
     name = "top class" if label is None and not view.one_column else _name(counts, None, label)
-    (line,) = ax.plot(scores, came_true, label=f"{name}: ECE {counts.calibration_error(bins):.3f}")
+    error = counts.calibration_error(bins)
+    shown = _shown(error, counts, "calibration_error") if bins == 10 else f"{error:.3f}"
+    (line,) = ax.plot(scores, came_true, label=f"{name}: ECE {shown}")
     areas = 8 + 300 * weights / weights.sum()
     ax.scatter(scores, came_true, areas, color=line.get_color(), zorder=3, clip_on=False)
     _draw_diagonal(ax)
@@ -129,9 +140,8 @@ def _name(counts: ScoreCounts, pos_label: Label, label: str | None) -> str:
     return legend_text(str(label))
 
 
-def _shown(area: float) -> str:
-    """Three places, and more where those would round an imperfect model up to 1."""
-    return f"{area:.{5 if 0.9995 <= area < 1 else 3}f}"
+def _shown(value: float, counts: ScoreCounts, name: str, pos_label: Label = None) -> str:
+    return with_interval(value, intervals_of(counts, [name], pos_label).get(name))
 
 
 def _draw_no_curve(ax: Axes, counts: ScoreCounts, reason: str) -> Axes:
