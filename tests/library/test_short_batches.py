@@ -30,6 +30,7 @@ CASES = {
     "multilabel": (MULTI, BITS, LOGITS, 0.5),
     "multilabel floats": (MULTI | {"ignore": 4}, BITS.astype(np.float32), WIDE[:, :10], 0),
     "multilabel declared": (MULTI | {"classes": LETTERS}, BITS.astype(int), LOGITS, 0),
+    "many columns": (MULTI, WIDE < -2, -WIDE[::-1], 2),
     "unknown cells": (MULTI | {"ignore": -1}, np.where(LOGITS < -1, -1, BITS), -LOGITS, 0),
     "NaN cells": (MULTI, np.where(LOGITS < -1, np.nan, BITS), -LOGITS, 0),
 }

@@ -139,7 +139,7 @@ def _count_within(
         pairs, increments = count_bits(a, b)
     elif has_grid:
         pairs, increments = count_grid(a, b, low, bits)
-    elif 2 << bits > len(a):
+    elif 1 << bits > 2 * len(a):
         return None
     elif _are_classes(batch.true, batch.pred, settings):
         return _Margins(low, *count_margins(a, b, low, bits, settings.confusion))

@@ -10,7 +10,7 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_IsContiguous, PyBuffer_Re
 from cpython.object cimport Py_TYPE
 from libc.math cimport isnan
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset, strchr, strcmp
+from libc.string cimport memcpy, memset, strchr, strcmp
 
 from streamavg._core.count cimport Count
 from streamavg._core.maxima cimport maxima_of_rows
@@ -26,9 +26,22 @@ from streamavg._core.loops import exact_weights
 cdef enum:
     SHORT = 8191  # rows
     FEW = 256  # rows, below which a column is quicker to read as a list
-    MOST_CELLS = 32_768  # of a multilabel matrix
+    MOST_CELLS = 1 << 17  # of a multilabel matrix
+    MOST_MARKS = 1 << 13  # of those, that are true, predicted or unknown
     NARROW = 32  # columns, past which numpy's argmax is quicker
     IS_UNKNOWN = 2  # a cell that is neither 0 nor 1
+
+ctypedef fused Real:
+    float
+    double
+
+ctypedef fused Number:
+    float
+    double
+    uint8_t
+    int16_t
+    int32_t
+    int64_t
 
 BULK_ROWS = SHORT + 1  # from this size, preaggregating a batch saves more than its set-up costs
 
@@ -58,8 +71,8 @@ cdef object as_short_list(column):
         labels = column.to_pylist()
     elif name != "Series" or source not in ("pandas", "polars") or not 0 < len(column) < FEW:
         return column
-    elif source == "pandas" and getattr(column.index, "step", None) != 1:  # its order needs a check
-        return column
+    elif source == "pandas" and (column.dtype.name == "category" or getattr(column.index, "step", 0) != 1):
+        return column  # its codes are quicker to read, or its order needs a check
     else:
         labels = column.to_list()
     return labels if type(labels[0]) in (str, int, bool) else column
@@ -211,22 +224,10 @@ cdef bint count_sets(LabelledStore table, list y_true, list y_pred, w) except -1
     return True
 
 
-cdef inline double cut_for(Numbers scores, threshold) except? -1:
-    """The threshold as numpy compares it with these scores."""
-    cdef double cut = threshold
-    return <double><float>cut if scores.kind == b"f" else cut
-
-
-cdef inline bint is_threshold(threshold) except -1:
-    return type(threshold) in (float, int) and -1e30 < threshold < 1e30
-
-
 cdef bint count_scores(LabelledStore table, y_true, scores, w, threshold) except -1:
     """Single labels, with a row of scores for each or, with a threshold, one score."""
     cdef Numbers given = numbers(scores, 2 if threshold is None else 1)
     if given is None or not given.is_float() or given.rows > SHORT:
-        return False
-    if given.width == 1 and not is_threshold(threshold):
         return False
     cdef Py_ssize_t i, n = given.rows, width = max(given.width, 2)
     cdef LabelIndex index = table.begin()
@@ -240,19 +241,12 @@ cdef bint count_scores(LabelledStore table, y_true, scores, w, threshold) except
                 return False
         elif <uint64_t>true.values[i] >= <uint64_t>width and true.code(i) != IGNORED:
             return False
-    if not (decide(given, cut_for(given, threshold), pred.values) if given.width == 1 else choose(given, scores, pred.values)):
+    cdef uint8_t[SHORT] positive
+    if not (choose(given, scores, pred.values) if given.width > 1 else decide(given, threshold, positive)):
         return False
+    for i in range(0 if given.width > 1 else n):
+        pred.values[i] = positive[i]
     return count_pairs(table, true, pred, w, n)
-
-
-cdef bint decide(Numbers scores, double cut, int64_t* out) noexcept:
-    """Whether each score reaches the cut. Returns False for a NaN."""
-    cdef Py_ssize_t i
-    cdef bint has_nan = False
-    for i in range(scores.rows):
-        out[i] = scores.real(i) >= cut
-        has_nan |= isnan(scores.real(i))
-    return not has_nan
 
 
 cdef bint choose(Numbers scores, array, int64_t* out) except -1:
@@ -268,20 +262,53 @@ cdef bint choose(Numbers scores, array, int64_t* out) except -1:
     return True
 
 
+cdef inline uint8_t as_cells(const Number* values, Py_ssize_t n, uint8_t* out) noexcept:
+    cdef Py_ssize_t i
+    cdef uint8_t cell, seen = 0
+    for i in range(n):
+        cell = (values[i] != 0) + ((values[i] != 0) & (values[i] != 1))
+        out[i], seen = cell, seen | cell
+    return seen
+
+
+cdef inline bint reach(const Real* scores, Py_ssize_t n, Real cut, uint8_t* out) noexcept:
+    """Write whether each score reaches the cut, in the scores' own type as numpy does. False for a NaN."""
+    cdef Py_ssize_t i
+    cdef uint8_t has_nan = 0
+    cdef Real score
+    for i in range(n):
+        score = scores[i]
+        out[i], has_nan = score >= cut, has_nan | (score != score)
+    return not has_nan
+
+
+cdef bint decide(Numbers scores, threshold, uint8_t* out) except -1:
+    if not (scores.is_float() and type(threshold) in (float, int) and -1e30 < threshold < 1e30):
+        return False
+    cdef double cut = threshold
+    if scores.kind == b"f":
+        return reach(<float*>scores.buffer.buf, scores.rows * scores.width, <float>cut, out)
+    return reach(<double*>scores.buffer.buf, scores.rows * scores.width, cut, out)
+
+
 cdef bint read_cells(Numbers matrix, uint8_t* out, ignore) except -1:
     """Write 0, 1 or IS_UNKNOWN for each cell. Only a truth, which has an `ignore`, may be unknown."""
     cdef Py_ssize_t i, size = matrix.rows * matrix.width
     cdef double value, ignored = 0
-    cdef uint8_t seen = 0
-    if matrix.is_float():
-        for i in range(size):
-            value = matrix.real(i)
-            out[i] = (value == 1) | IS_UNKNOWN * ((value != 0) & (value != 1))
-            seen |= out[i]
+    cdef void* cells = matrix.buffer.buf
+    cdef uint8_t seen
+    if matrix.kind == b"f":
+        seen = as_cells(<float*>cells, size, out)
+    elif matrix.kind == b"d":
+        seen = as_cells(<double*>cells, size, out)
+    elif matrix.buffer.itemsize == 1:
+        seen = as_cells(<uint8_t*>cells, size, out)
+    elif matrix.buffer.itemsize == 2:
+        seen = as_cells(<int16_t*>cells, size, out)
+    elif matrix.buffer.itemsize == 4:
+        seen = as_cells(<int32_t*>cells, size, out)
     else:
-        for i in range(size):
-            out[i] = min(<uint64_t>matrix.integer(i), <uint64_t>IS_UNKNOWN)
-            seen |= out[i]
+        seen = as_cells(<int64_t*>cells, size, out)
     for i in range(size if seen & IS_UNKNOWN else 0):
         if out[i] == IS_UNKNOWN:
             value = matrix.real(i) if matrix.is_float() else <double>matrix.integer(i)
@@ -289,6 +316,22 @@ cdef bint read_cells(Numbers matrix, uint8_t* out, ignore) except -1:
                 return False
             ignored = ignored if isnan(value) else value
     return True
+
+
+cdef inline Py_ssize_t list_marks(const uint8_t* a, const uint8_t* b, Py_ssize_t n, int32_t* out) noexcept:
+    """Write the places where either row is not 0, passing over eight empty ones at a time."""
+    cdef Py_ssize_t i, start = 0, found = 0
+    cdef uint64_t x, y
+    while start < n:
+        x = y = 1
+        if start + 8 <= n:
+            memcpy(&x, a + start, 8)
+            memcpy(&y, b + start, 8)
+        for i in range(start, min(start + 8, n) if x | y else start):
+            out[found] = i
+            found += a[i] | b[i] != 0
+        start += 8
+    return found
 
 
 cdef bint count_matrices(LabelledStore table, y_true, y_pred, w, threshold) except -1:
@@ -306,29 +349,19 @@ cdef bint count_matrices(LabelledStore table, y_true, y_pred, w, threshold) exce
     cdef int32_t* listed = codes + width  # the columns that a row marks
     cdef uint8_t* truths = <uint8_t*>(listed + width)
     cdef uint8_t* predictions = truths + size
-    cdef bint has_nan = False
-    cdef double cut
-    if threshold is not None:
-        if not (pred.is_float() and is_threshold(threshold)):
-            return False
-        cut = cut_for(pred, threshold)
-        for i in range(size):
-            predictions[i] = pred.real(i) >= cut
-            has_nan |= isnan(pred.real(i))
-    elif not read_cells(pred, predictions, None):
+    if not (read_cells(pred, predictions, None) if threshold is None else decide(pred, threshold, predictions)):
         return False
-    if has_nan or not read_cells(true, truths, table.settings.ignore):
+    if not read_cells(true, truths, table.settings.ignore):
         return False
     for i in range(size):
         marked += truths[i] | predictions[i] != 0
+    if marked > MOST_MARKS:
+        return False
     cdef Entries entries = new_entries(marked + n, True)
     cdef uint64_t[6] kinds  # a row's cells, by twice the truth plus the prediction
     cdef int32_t code, column
     for i in range(n):
-        marked = 0
-        for j in range(width):
-            listed[marked] = j
-            marked += truths[j] | predictions[j] != 0
+        marked = list_marks(truths, predictions, width, listed)
         memset(kinds, 0, sizeof(kinds))
         for j in range(marked):
             column = listed[j]

@@ -4,6 +4,7 @@ A "task" is one class against all the others, with its tp, fp, fn and tn.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from numbers import Real
 from typing import NamedTuple, Self
 
@@ -213,9 +214,9 @@ class CountsView:
 
     def find(self, labels: Sequence[Label]) -> Ints:
         """Each label's position in `all`, or -1. The text "1" for the class 1 is refused."""
-        rows = np.array([self.position.get(label, -1) for label in labels], np.int64)
-        unknown = {labels[i] for i in np.flatnonzero(rows < 0).tolist()}
-        if unknown:
+        rows = np.fromiter(map(self.position.get, labels, repeat(-1)), np.int64, len(labels))
+        if (rows < 0).any() and len({*map(type, labels), *map(type, self.position)}) > 1:
+            unknown = {labels[i] for i in np.flatnonzero(rows < 0).tolist()}
             refuse_twins(unknown, self.position)
             refuse_twins(self.all.labels, unknown)
         return rows
@@ -224,11 +225,11 @@ class CountsView:
         """The tasks of the `labels` argument or, for None, of the classes that occur, in order."""
         if labels is None:
             return self.ordered
-        wanted = distinct(labels, "labels")
+        wanted = list(labels) if type(labels) is range else distinct(labels, "labels")
         if not wanted:
             raise ValueError("labels is empty: leave it out to use the classes that occur")
         tasks = self._tasks_of(wanted)
-        if not any(label in self.position or label in self.declared for label in wanted):
+        if self.position.keys().isdisjoint(wanted) and self.declared.keys().isdisjoint(wanted):
             self._check_kind(wanted)
         return tasks
 
