@@ -86,11 +86,6 @@ def reason_of(error: Exception) -> str:
     return error.text if isinstance(error, Explained) else str(error)
 
 
-def with_advice(reason: str, advice: str) -> ValueError:
-    """The refusal to merge windows that have no common order."""
-    return RefusedValueError(reason, advice, about="merge_windows")
-
-
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Put around the imports that `extra` installs."""

@@ -29,7 +29,7 @@ def _advice_notes(advice: Advice | None, way_out: str | None) -> list[str]:
     return [] if advice is None else [advice.finding, way_out or advice.way_out]
 
 
-def _unique_names(labels: Sequence[Label], taken: Sequence[str] = ()) -> list[str]:
+def unique_names(labels: Sequence[Label], taken: Sequence[str] = ()) -> list[str]:
     """Each label as text, with " (class)" added where another key has that text already."""
     names, seen = [], set(taken)
     for label in labels:
@@ -124,7 +124,7 @@ class Report(Printed):
         self._notes, self._advice = notes, advice
 
     def _keys(self, labels: Sequence[Label]) -> list[str]:
-        return _unique_names(labels, ("accuracy", *self._overall, *_AVERAGE_KEYS))
+        return unique_names(labels, ("accuracy", *self._overall, *_AVERAGE_KEYS))
 
     def to_dict(self) -> dict[str, Any]:
         """Return nested dicts, as scikit-learn's `classification_report(output_dict=True)` does.
@@ -225,7 +225,7 @@ class GroupReport(Printed):
         """
         return {
             key: self._layout.details(snapshot)
-            for key, (_, snapshot, _) in zip(_unique_names(self._keys()), self._rows, strict=True)
+            for key, (_, snapshot, _) in zip(unique_names(self._keys()), self._rows, strict=True)
         }
 
     def _page(self) -> Page:
@@ -240,18 +240,44 @@ class GroupReport(Printed):
         sections = [self._section([(str(keys[i]), snapshots[i]) for i in run]) for run in runs]
         return self._table("group", sections, notes + _advice_notes(self._advice, None))
 
-    def _full_page(
-        self, title: str, names: Mapping[Label, str], pooled: Any, way_out: str | None = None
-    ) -> Page:
-        """The command's table: every group, in the order of `names`, then the `pooled` snapshot."""
-        groups = {key: snapshot for key, snapshot, _ in self._rows}
-        named = [(text, groups[key]) for key, text in names.items()]
-        sections = [self._section(named, _FULL_NAME_CELLS), self._section([("pooled", pooled)])]
-        return self._table(title, sections, _advice_notes(self._advice, way_out))
-
     def _section(self, named: list[tuple[str, Any]], most: int = _NAME_CELLS) -> list[list[str]]:
         rows = self._layout.rows([snapshot for _, snapshot in named])
         return [[name(text, most), *cells] for (text, _), cells in zip(named, rows, strict=True)]
 
     def _table(self, title: str, sections: list[list[list[str]]], notes: list[str]) -> Page:
         return Page((), [title, *self._layout.header], sections, notes, self._layout.words_last)
+
+
+# For the command, which words the way out as its own options, and shows every group.
+
+
+def advice_of(report: Report) -> Advice | None:
+    return report._advice
+
+
+def class_page(report: Report, way_out: str | None) -> tuple[Page, bool]:
+    """The table, and whether it leaves classes out."""
+    page = report._page(way_out)
+    return page, sum(map(len, page.sections[:-1])) < len(report._labels)
+
+
+def ranked_keys(report: GroupReport) -> list[Label]:
+    """The groups' keys, lowest score first."""
+    return report._keys()
+
+
+def full_page(
+    report: GroupReport,
+    title: str,
+    names: Mapping[Label, str],
+    pooled: GroupReport,
+    way_out: str | None,
+) -> Page:
+    """Every group, in the order of `names`, and then the one row of `pooled`."""
+    groups = {key: snapshot for key, snapshot, _ in report._rows}
+    named = [(text, groups[key]) for key, text in names.items()]
+    sections = [
+        report._section(named, _FULL_NAME_CELLS),
+        pooled._section([x[:2] for x in pooled._rows]),
+    ]
+    return report._table(title, sections, _advice_notes(report._advice, way_out))

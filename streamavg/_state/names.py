@@ -267,21 +267,3 @@ class NamedMetrics:
         if name.metric.needs == "scores":
             return float(read("binary", pos_label=pos_label))
         return float(read("binary", pos_label=positive, **options))
-
-
-def group_rows(
-    groups: dict[Label, Any],
-    total: Any,
-    names: str | Iterable[str] | None,
-    pos_label: Label,
-    zero_division: float,
-) -> list[dict[str, Any]]:
-    """Each group's metrics. The groups' `total` decides the columns, and checks `pos_label`."""
-    if not isinstance(total, NamedMetrics):
-        raise TypeError("this template has no metrics by name: read each group's snapshot")
-    wanted = read_names(total.metrics(names, pos_label=pos_label, zero_division=zero_division))
-    return [
-        {"group": key}
-        | {name.text: group._value(name, pos_label, zero_division, True) for name in wanted}
-        for key, group in groups.items()
-    ]

@@ -4,6 +4,7 @@
 chunks of cells) and `decode` (cells to values) into the library, and `output` shows the result.
 """
 
+import gc
 import io
 import sys
 from typing import NoReturn
@@ -27,7 +28,12 @@ def main() -> NoReturn:
     sys.meta_path.insert(0, _NoPandas())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(_run(sys.argv[1:]))
+    gc.freeze()  # neither the imports nor the counts are worth scanning for cycles
+    gc.set_threshold(100_000)
+    bytes(2**24)  # glibc keeps as much freed memory as its largest block, and blocks then reuse it
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _run(arguments: list[str]) -> int:

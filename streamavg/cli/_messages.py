@@ -1,7 +1,6 @@
 """What the command prints, and the errors that end it with exit status 2."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,28 +10,39 @@ from typing import TextIO
 from streamavg._display.text import printable
 from streamavg._errors import Explained
 
-# The library's arguments that its messages name, and the options that stand for them.
-_OPTIONS = {
-    "max_ahead": "--max-ahead",
-    "wait, or raise max_ids": "--wait",
-    "If not, raise max_groups": "Choose another with --by",
-    "ScoreAccumulator(pos_label=...)": "--positive",
-    "pos_label=": "--positive ",
-    "pos_label": "--positive",
-    'unknown="abstain"': "--unknown abstain",
-    "multilabel=True": "--multilabel",
-    "classes=": "--classes ",
-    "ignore=": "--ignore ",
-}
+_NO_COLUMN = (
+    "Name the columns of scores as the truths are, or give their classes in order with --classes. "
+    "If that truth marks padding, use --ignore"
+)
 # The command's way out of each kind of fault whose advice in the library is for Python.
 _ADVICE = {
     "merge_windows": "Report each alone, or count with watch --within",
     "names_and_ids": "If one column has names and the other ids, map one to the other. If all "
     "are classes, name them with --classes",
     "local_time": "Write the times with their zone, or as seconds since 1970",
-    "no_column": "Give each class a column of scores, name the columns' classes in order with "
-    "--classes, or leave such truths out with --ignore",
-    "two_classes": "Write the labels alike, or use --text",
+    "entity_scheme": "Name the tags' own scheme with --scheme",
+    "entity_tag": "If tokens with that truth are padding, name it with --ignore. Tags with no "
+    "prefix mark where no entity ends: write them as I-PER, or count tokens with --flatten",
+    "entity_ids": "Give the tag of each id, from 0, as in --classes O,B-PER,I-PER",
+    "entity_id": "Add its tag to --classes or, if it marks padding, name it with --ignore",
+    "needs_units": "Count the files again with score --intervals, or with --unit",
+    "other_rows": "Give the files the same rows, truths and weights",
+    "max_ahead": "If it is right, raise --max-ahead, or use --max-ahead none for a simulation",
+    "max_ids": "",
+    "max_groups": "Choose another column with --by",
+    "max_classes": "Choose the column of labels with --true and --pred",
+    "undeclared": "add it to --classes or --ignore. To count such a prediction as a miss, use "
+    "--unknown abstain",
+    "label_like_a_score": "give scores to --score, or name it in --classes",
+    "entity_ignore": "Leave out --ignore O, and give padding a truth of its own, such as -100",
+    "needs_positive": "Name the scores' class with --positive, or give a column for each class",
+    "wrong_positive": "Check --positive",
+    "third_truth": "Check --positive, leave a truth out with --ignore, or give a column for each "
+    "class",
+    "truth_without_column": _NO_COLUMN,
+    "no_column": _NO_COLUMN,
+    "threshold_in_bin": "Take one of those, or give this --threshold to score",
+    "large_float": "Write the column as integers or as text",
 }
 
 
@@ -53,29 +63,19 @@ def key_text(key: object) -> str:
     return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
-def in_option_names(message: str) -> str:
-    """A message of the library's, with the command's options in place of its arguments."""
-    named = re.sub(
-        rf"(?<![\w'])({'|'.join(map(re.escape, _OPTIONS))})",
-        lambda name: _OPTIONS[name[0]],
-        message,
-    )
-    return re.sub(r"(--\w+) (?=[ ,.]|$)", r"\1", named)
-
-
-def in_own_words(error: Exception) -> str:
+def in_own_words(error: Exception | str) -> str:
     """A refusal or a warning of the library's, without its row and with the command's advice."""
     if not isinstance(error, Explained):
-        return in_option_names(str(error))
+        return str(error)
     advice = _ADVICE.get(error.about or "")
-    return in_option_names(error.text) if advice is None else f"{error.reason} {advice}"
+    return error.text if advice is None else f"{error.reason} {advice}".rstrip()
 
 
 @contextmanager
 def warnings_as_lines(show: Callable[[str], None]) -> Iterator[None]:
     """Give `show` the library's warnings as plain lines, without Python's file and line."""
     with warnings.catch_warnings():
-        warnings.showwarning = lambda text, *_, **__: show(f"Warning: {in_option_names(str(text))}")
+        warnings.showwarning = lambda text, *_, **__: show(f"Warning: {in_own_words(text)}")
         yield
 
 

@@ -24,7 +24,10 @@ class OutputOptions:
     positive: str | None = None
     threshold: float | None = None
     explain: bool = False
+    intervals: bool = False
+    worst: str | None = None
     plot: str | None = None
+    html: str | None = None
     fail_under: tuple[Gate, ...] = ()
     fail_over: tuple[Gate, ...] = ()
     each_group: bool = False
@@ -34,6 +37,11 @@ class OutputOptions:
     @property
     def gates(self) -> tuple[Gate, ...]:
         return self.fail_under + self.fail_over
+
+    @property
+    def needs_units(self) -> bool:
+        """A page does without its intervals where they would change what is saved."""
+        return bool(self.intervals or self.worst or (self.html and not self.save))
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,8 @@ class ReadOptions:
     loose: bool = False
     multilabel: bool = False
     flatten: bool = False
+    entities: bool = False
+    scheme: str | None = None
     text: bool = False
     many_classes: bool = False
     encoding: str = "utf-8"

@@ -1,5 +1,6 @@
 """Checks on the files that a command is given, before any is read or written."""
 
+import json
 import os
 import re
 import stat
@@ -63,6 +64,19 @@ def check_save(target: str, inputs: Sequence[str] = ()) -> None:
             f"--save {target} would overwrite a file that is not a saved state: "
             "put a new name after --save"
         )
+
+
+def check_not_following(target: str) -> None:
+    """The checkpoint of `watch FILE` holds its place in each file, which other commands lack."""
+    if start_of(target):
+        with file_errors(target), open(target, "rb") as file:
+            content = file.read()
+        with suppress(ValueError, LookupError, TypeError):
+            if b'"watch"' in content and json.loads(content)["watch"]["files"]:
+                raise InputError(
+                    f"--save {target} would lose the places that watch has reached in its files, "
+                    "and they would be counted again: choose another name"
+                )
 
 
 def start_of(path: str) -> bytes:

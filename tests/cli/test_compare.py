@@ -3,12 +3,14 @@
 import gzip
 import random
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import f1_score
 
-from streamavg import Comparison
+from streamavg import Accumulator, Comparison, EntityAccumulator, ScoreAccumulator, compare
 from tests.cli.support import as_csv, as_json_lines, put
 
 LABELS = ["cat", "dog, small", "café", 7]
@@ -110,7 +112,9 @@ def test_a_bad_cell_is_placed_in_its_own_file_and_column(run):
         ("a.csv --baseline Y_PRED", "--baseline and --pred both name"),
         ("a.csv --baseline y_true", "--true and --baseline both name"),
         ("a.csv b.csv --metric macro-f1", "did you mean 'f1_macro'"),
-        ("a.csv b.csv --metric mcc", "use accuracy"),
+        ("a.csv b.csv --metric mcc --anytime", "--anytime needs"),
+        ("a.csv b.csv --metric log_loss", "--score"),
+        ("a.csv b.csv --id v1 --missing abstain", "--truth"),
         ("a.csv b.csv --metric f1_binary", "name one with --positive"),
         ("a.csv b.csv --metric f1_binary --positive Dog", "'Dog' is none of the classes"),
         ("a.csv b.csv --positive dog", "needs a binary --metric"),
@@ -123,8 +127,69 @@ def test_bad_usage(run, arguments, words):
     run("compare", *arguments.split()).refused(words)
 
 
-def test_labels_that_were_probably_misread_are_warned_of(run):
+def test_labels_that_were_probably_misread_are_refused_or_warned_of(run):
     ids = file("ids.csv", [100 + LABELS.index(label) for label in OLD])
-    assert "share no class" in run("compare", ids, file("new.csv", NEW)).err
+    run("compare", ids, file("new.csv", NEW)).refused("ids.csv", "map one to the other")
     capitals = file("capitals.csv", ["Cat" if label == "cat" else label for label in OLD])
     assert "'Cat', 'cat'" in run("compare", capitals, "new.csv").err
+
+
+def frame(seed, skill):
+    rng = np.random.default_rng(seed)
+    y = np.arange(600) % 2
+    p = (rng.random(600) * (1 - skill) + skill * y).round(3)
+    columns = {"y_true": y, "y_pred": (p >= 0.5) * 1, "p": p, "w": np.arange(600) % 3 + 1}
+    return pd.DataFrame(columns).assign(id=range(600), user=np.arange(600) // 4)
+
+
+A, B, C = frame(0, 0.2), frame(1, 0.4), frame(2, 0.02)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc_binary", "log_loss", "recall_binary"])
+def test_scores_weights_and_units(run, metric):
+    states = [ScoreAccumulator(units=True) for _ in range(2)]
+    for state, rows in zip(states, (A, B), strict=True):
+        state.update_many(rows.y_true, rows.p, rows.w, unit=rows.user)
+    wanted = compare(*([x.at(0.45) for x in states] if "recall" in metric else states), metric)
+    options = "--score=p", "--weight=w", "--unit=user", "--threshold=0.45", "--metric", metric
+    put("both", A.assign(old=A.p, p=B.p).to_csv())
+    for files in ([put("a", A.to_csv()), put("b", B.to_parquet())], ["both", "--baseline=old"]):
+        got = run("compare", *files, *options, "--json").report()
+        assert [got["low"], got["p_value"]] == pytest.approx([wanted.low, wanted.p_value])
+        assert got["winner"] == "candidate"
+
+
+def test_any_metric_of_labels_and_entities(run):
+    tags = [x[["y_true", "y_pred"]].map(["O O", "B-X O"].__getitem__) for x in (A, B)]
+    for kind, metric, both in ((Accumulator, "mcc", (A, B)), (EntityAccumulator, "f1_micro", tags)):
+        states, options = [kind(units=True), kind(units=True)], ["--entities"] * (both is tags)
+        for state, x in zip(states, both, strict=True):
+            state.update_many(*(y.str.split() if options else y for y in (x.y_true, x.y_pred)))
+        files = put("a", both[0].to_csv()), put("b", both[1].to_csv())
+        got = run("compare", *files, "--metric", metric, "--json", *options).report()
+        assert got["low"] == pytest.approx(compare(*states, metric).low)
+
+
+@pytest.mark.usefixtures("any_cut")
+def test_files_in_another_order_need_their_ids(run):
+    wanted = run("compare", put("a", A.to_csv()), put("b", B.to_csv()), "--json").report()
+    put("b", pd.concat([B[2:4], B[:2], B[4:]]).to_csv())
+    run("compare", "a", "b").refused("'0' in a, line 2", "--id id")
+    assert run("compare", "a", "b", "--id=id", "--json").report() == wanted
+    put("t", A[["id", "y_true"]][::-1].to_csv())
+    put("b", B[["id", "y_pred"]][B.y_pred == B.y_true].to_csv())
+    options = "--truth=t", "--id=id", "--missing=abstain", "--metric=accuracy", "--json"
+    assert run("compare", "a", "b", *options).report()["candidate"] == (B.y_pred == B.y_true).mean()
+
+
+def test_a_leaderboard(run):
+    files = [put(name, x.to_csv()) for name, x in zip("abcd", (A, B, C, A), strict=True)]
+    models = run("compare", *files, "--json").report()["models"]
+    winners = {"b": "candidate", "a": None, "d": None, "c": "baseline"}
+    assert [(x["file"], x["winner"]) for x in models] == list(winners.items())
+    alone = sorted(run("compare", "a", x, "--json").report()["p_value"] for x in "bcd")
+    corrected = sorted(x["p_holm"] for x in models if x["file"] != "a")
+    assert corrected == pytest.approx([3 * alone[0], 2 * alone[1], 1], rel=1e-9, abs=0)
+    result = run("compare", *files, "--score=p", "--metric=brier", "--fail-if-worse")
+    assert [line[0] for line in result.out.splitlines()[1:5]] == list("badc")
+    assert result[::2] == (1, "Failed: the baseline is better than 'c' in brier\n")

@@ -32,6 +32,13 @@ def test_each_group_is_held_to_the_gates(run):
     assert "no group has 99" in run("report", "s", *RECALL, "--each-group", "--min-samples=99").err
 
 
+@pytest.mark.parametrize("options", [[], ["--score=y_pred"], ["--score=y_pred", "--threshold=.3"]])
+def test_a_group_with_no_value_is_skipped(run, options):
+    put("f", "y_true,y_pred,k\n1,1,a\n0,0,a\n0,0,b\n")
+    result = run("score", "f", "--by=k", "--each-group", "--fail-under=recall_binary=1", *options)
+    assert result[::2] == (0, "Skipped 1 group in which recall_binary has no value.\n")
+
+
 def test_many_failed_groups_are_summed_up(run):
     put("f", as_csv([(1, 0, f"g{i}") for i in range(25)]))
     lines = run(

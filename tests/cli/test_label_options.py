@@ -138,3 +138,12 @@ def test_label_columns_that_are_refused(run):
     run("score", "f", *PATTERNS).refused("Only one side has 'a'")
     put("f", FLAGS.assign(a_pred=[1] * 29 + [0.7]).to_csv())
     run("score", "f", *PATTERNS).refused("line 31: ", "'a_pred' is '0.7'", "--score")
+
+
+@pytest.mark.parametrize("unknown", ["NA", -1, None])
+def test_an_unknown_truth_is_left_out_of_its_label(run, unknown):
+    put(
+        "f", as_json_lines(zip([1, 0, unknown, 1], [0.3, 0.6, 0.9, 0.7], strict=True), ("a_y", "a"))
+    )
+    options = "--multilabel", "--true=*_y", "--score=*", "--ignore=-1", "--json"
+    assert run("score", "f", *options).report()["a"]["roc_auc"] == 0.5

@@ -88,6 +88,10 @@ def test_bools_of_every_format(state):
     assert state("a.jsonl", "b.parquet", "--text").classes == ["false", "true"]
 
 
+def test_an_accent_is_the_same_however_it_is_encoded(state):
+    assert state(put("f", "y_true,y_pred\ncaf\xe9,cafe\u0301\n")).recall(None) == {"caf\xe9": 1}
+
+
 def test_text_keeps_codes(state):
     put("a.csv", "y_true,y_pred\n250.01,250.10\n250,250.0\n")
     put("b.jsonl", '{"y_true": 250.10, "y_pred": 250}\n')
@@ -115,6 +119,12 @@ def test_ignore_follows_the_rule(state):
     assert state("f.csv", "--ignore", "-100", "--ignore", "pad") == wanted
 
 
+def test_a_fraction_is_a_label_where_an_option_names_it(run):
+    put("f.csv", "y_true,y_pred\n1,1\n0.5,1\n0,0\n0.50,0.5\n")
+    assert run("score", "f.csv", "--ignore", "0.5", "--json").report()["accuracy"] == 1
+    assert run("score", "f.csv", "--classes", "0,0.5,1", "--json").report()["accuracy"] == 0.75
+
+
 @pytest.mark.parametrize("write", [as_csv, as_json_lines])
 def test_a_late_change_of_type_is_like_an_early_one(run, state, write):
     rows, odd = [(10_001, 10_002, 1), (10_002, 10_002, 1)] * 60_000, [("other", 10_001.0, 1)]
@@ -135,7 +145,7 @@ def test_half_a_surrogate_pair_stays_a_label(installed):
     ("body", "words"),
     [
         ("Cat,cat\ndog,dog\n", "differ only in letter case, and are counted apart: 'Cat', 'cat'"),
-        ("caf\xe9,cafe\u0301\ndog,dog\n", "Unicode form"),
+        ("cat,\uff43at\ndog,dog\n", "Unicode form"),
     ],
 )
 def test_warnings(run, body, words):

@@ -166,18 +166,39 @@ def test_logits_have_no_threshold_of_their_own(run):
     write(BINARY.assign(p=8 * P - 4), "csv")
     result = run("score", "f", *FRAUD)
     assert "precision  recall" not in result.out
-    assert "outside [0, 1]" in result.err
+    assert "outside [0, 1]" in result.out
     run("score", "f", *FRAUD, "--fail-under", "f1_macro=0.5").refused("--threshold")
     run("score", "f", *FRAUD, "--fail-over", "log_loss=1").refused("sigmoid")
     report = run("score", "f", *FRAUD, "--threshold", 0, "--json").report()
     assert report["accuracy"] == pytest.approx(metrics.accuracy_score(IS_FRAUD, P >= 0.5))
 
 
-def test_a_threshold_stays_exact_once_scores_share_bins(run):
-    scores = np.linspace(0, 1, 100_000)
+@pytest.mark.parametrize(("threshold", "scale"), [(0.1, 1), (0.123456, 1), (-1.5, -15)])
+def test_a_threshold_is_exact_where_scores_share_bins(run, threshold, scale):
+    scores = np.random.default_rng(0).random(100_000) * scale
+    scores[:30_000] = np.nextafter(threshold, -np.inf)
     write(pd.DataFrame({"y_true": 1, "p": scores}), "parquet")
-    result = run("score", "f", "--score", "p", "--threshold", 0.3, "--json")
-    assert result.report()["1"]["recall"] == (scores >= 0.3).mean()
+    result = run("score", "f", "--score", "p", "--threshold", threshold, "--json")
+    assert result.report()["1"]["recall"] == (scores >= threshold).mean()
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_float32_score_reaches_its_own_threshold(run, form):
+    write(pd.DataFrame({"y_true": [1, 0], "p": np.float32([0.7, 0.1])}), form)
+    assert run("score", "f", "--score=p", "--threshold=0.7", "--json").report()["accuracy"] == 1
+
+
+def test_a_name_with_a_line_break_fits_a_pattern(run):
+    put("f", json.dumps({"y_true": "a", "p": {"a": 0.3, "b": 0.1, "c\nd": 0.6}}))
+    assert run("score", "f", "--score", "p.*", "--json").report()["accuracy"] == 0
+
+
+def test_a_pattern_leaves_out_what_is_no_score_but_not_a_forgotten_class(run):
+    put("f", "id,a_true,a,b_true,b,text\n1,1,.9,0,.2,x\n2,0,.1,1,.8,y\n")
+    options = "--multilabel", "--true", "*_true", "--score", "*", "--json"
+    assert run("score", "f", *options).report()["macro avg"]["roc_auc"] == 1
+    write(WIDE[WIDE.y_true != "c"], "csv")
+    run("score", "f", "--score", "p_*", "--classes", "a,b").refused("'c'")
 
 
 def test_scores_are_drawn(run):

@@ -113,12 +113,6 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
     def _decisions(self) -> Counts:
         return self.at(self._cut)
 
-    def _decision_rule(self) -> str:
-        return decision_rule(self)
-
-    def _moved_threshold(self) -> str:
-        return ""
-
     def _source(self, name: MetricName) -> "ScoreCounts | Counts":
         if name.metric.needs != "labels":
             return self

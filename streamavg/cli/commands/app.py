@@ -15,11 +15,10 @@ from streamavg.cli.commands.options import (
     examples,
     file_options,
     files,
-    label_options,
     output_options,
-    pair,
     parsed,
-    single_label_options,
+    sample_options,
+    threshold,
     time_format,
 )
 from streamavg.cli.watch.command import watch
@@ -33,7 +32,7 @@ from streamavg.cli.watch.command import watch
         "streamavg merge 1.json 2.json --save all.json",
         "streamavg report all.json --fail-under f1_macro=0.8",
         "streamavg compare old.csv new.csv --fail-if-worse",
-        "tail -f log.jsonl | streamavg watch --last 10000",
+        "streamavg watch log.jsonl --save live.json",
     ),
 )
 @click.version_option(__version__, message="streamavg %(version)s")
@@ -52,7 +51,8 @@ streamavg.command_class = Command
         "streamavg score logs/*.csv.gz --true label --pred guess",
         "streamavg score submission.csv --truth gold.csv --id id",
         "streamavg score pred.txt --truth gold.txt --no-header",
-        "streamavg score test.parquet --by country",
+        "streamavg score test.parquet --by country --worst f1_macro --html report.html",
+        "streamavg score output.conll --entities --conll --intervals",
         "streamavg score test.csv --score p_fraud --positive fraud --fail-over log_loss=0.3",
         "streamavg score llm.jsonl --pred reply.label --classes yes,no --loose --unknown abstain",
         "streamavg score log.jsonl --time ts --every 1h --plot f1.png",
@@ -60,15 +60,7 @@ streamavg.command_class = Command
     )
 )
 @files("paths", "FILE...")
-@pair("COL")
-@click.option(
-    "--score",
-    metavar="COL",
-    multiple=True,
-    help="Scores, in place of --pred: one column, a list cell, or a column for each class, "
-    "repeated or as a pattern such as 'p_*'.",
-)
-@click.option("--weight", metavar="COL", help="Sample weights.")
+@sample_options
 @click.option(
     "--by",
     metavar="COL",
@@ -83,8 +75,6 @@ streamavg.command_class = Command
     help="Print a row for each period, such as 10m, 1h or 1d.",
 )
 @time_format
-@label_options
-@click.option("--flatten", is_flag=True, help="Each cell is a list, with an item for each token.")
 @click.option("--many-classes", is_flag=True, help="Accept a column that looks like ids.")
 @file_options
 @click.option("--save", metavar="STATE", help="Save the counts, for merge and report.")
@@ -104,43 +94,41 @@ def score(paths: tuple[str, ...], **options: Any) -> int:
     reading = _usage.read_options(options | {"positive": output.positive})
     _usage.check_scoring(reading, output)
     check_targets(output, [*paths, *filter(None, [reading.truth])])
-    state = score_files(paths, reading, pairs=output.explain or output.save is not None)
-    return present(state, output)
+    state = score_files(paths, reading, output)
+    return present(state, output, paths)
 
 
 @streamavg.command(
     epilog=examples(
         "streamavg compare old.csv new.csv --fail-if-worse",
+        "streamavg compare a.csv b.csv c.csv --truth gold.csv --id id --unit patient",
+        "streamavg compare old.csv new.csv --score p --metric roc_auc_binary",
         "streamavg compare test.parquet --baseline v1 --pred v2 --metric accuracy",
         "streamavg compare old.csv new.csv --metric recall_binary --positive fraud",
     )
 )
-@files("paths", "[OLD] NEW")
-@pair("COL")
-@click.option("--baseline", metavar="COL", help="The old model's predictions, in the one file.")
-@click.option(
-    "--metric",
-    metavar="NAME",
-    default="f1_macro",
-    help="accuracy, or precision, recall or f1 with _macro or _binary. [f1_macro]",
-)
-@click.option("--positive", metavar="LABEL", help="The class of a binary metric. [1]")
+@files("paths", "OLD NEW...")
+@sample_options
+@click.option("--baseline", metavar="COL", help="The old model's column, in the one file.")
+@click.option("--metric", metavar="NAME", default="f1_macro", help="Any metric. [f1_macro]")
+@click.option("--positive", metavar="LABEL", help="The class of a binary metric or score. [1]")
+@threshold
 @click.option("--anytime", is_flag=True, help="Allow for looking again as the files grow.")
-@single_label_options
 @file_options
 @click.option("--json", is_flag=True, help="Print the result as JSON.")
 @click.option("--fail-if-worse", is_flag=True, help="Exit with status 1 if the old model wins.")
 def compare(paths: tuple[str, ...], **options: Any) -> int:
-    """Say which of two models is better on the same samples.
+    """Say which model is better on the same samples.
 
-    Give the old model's file and the new one's, with the same rows in the same order. Or give one
-    file, with the old model in --baseline and the new one in --pred. Rows must be independent.
+    Give the old model's file and the new one's. More files give a leaderboard, each against the
+    first. Or give one file, with the old model in --baseline and the new one in --pred or --score.
     """
     from streamavg.cli.commands.compare import CompareOptions, compare_files
 
-    if len(paths) != (2 if options["baseline"] is None else 1):
-        raise click.UsageError("give two files, OLD and NEW, or one file and --baseline COL")
-    _usage.check_comparing(reading := CompareOptions(**options), len(paths))
+    if (len(paths) == 1) != (options["baseline"] is not None):
+        raise click.UsageError("give two files or more, or one file and --baseline COL")
+    reading = _usage.checked(CompareOptions(**options))
+    _usage.check_join(reading, reading.truth is not None or len(paths) > 1)
     return compare_files(paths, reading)
 
 
@@ -152,11 +140,12 @@ def merge(states: tuple[str, ...], save: str) -> int:
 
     A STATE comes from --save, or from streamavg.save in Python.
     """
-    from streamavg.cli._paths import check_save
+    from streamavg.cli._paths import check_not_following, check_save
     from streamavg.cli._states import load_sum, save_state
 
     check_save(save)
     with sole_writer(save):
+        check_not_following(save)
         save_state(load_sum(states, replacing=save), save)
     return 0
 
@@ -168,18 +157,21 @@ def merge(states: tuple[str, ...], save: str) -> int:
     )
 )
 @files("states", "STATE...")
+@click.option(
+    "--by", metavar="NAME", multiple=True, help="Regroup by this part of the key. Can be repeated."
+)
 @output_options
-def report(states: tuple[str, ...], **options: Any) -> int:
+def report(states: tuple[str, ...], by: tuple[str, ...], **options: Any) -> int:
     """Print the report of saved states, added together.
 
     A STATE comes from --save, or from streamavg.save in Python.
     """
-    from streamavg.cli._states import load_sum
+    from streamavg.cli._states import load_sum, regrouped
     from streamavg.cli.output.present import check_targets, present
 
     output = _usage.output_options(options)
     check_targets(output, states)
-    return present(load_sum(states), output)
+    return present(regrouped(load_sum(states), by), output, states)
 
 
 streamavg.add_command(watch)

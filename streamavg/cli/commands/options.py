@@ -7,6 +7,7 @@ from functools import partial
 
 import click
 
+from streamavg._state.names import read_name
 from streamavg.cli import _options
 from streamavg.cli.output.gates import read_gate
 
@@ -74,7 +75,7 @@ time_format = click.option(
     help="How times are written, where that is ambiguous: s, ms, us or ns since 1970, or a "
     "pattern such as '%d/%m/%Y %H:%M'.",
 )
-single_label_options = together(
+label_options = together(
     click.option(
         "--ignore",
         metavar="LABEL",
@@ -86,7 +87,7 @@ single_label_options = together(
         "--classes",
         metavar="A,B,C",
         type=parsed(_options.names),
-        help="The only classes. object other label is refused.",
+        help="The only classes. Any other label is refused.",
     ),
     click.option(
         "--unknown",
@@ -99,10 +100,50 @@ single_label_options = together(
         is_flag=True,
         help="Match labels to --classes whatever their letter case and surrounding punctuation.",
     ),
-)
-label_options = together(
-    single_label_options,
     click.option("--multilabel", is_flag=True, help="Each sample has a list of labels."),
+)
+background = click.option(
+    "--background",
+    metavar="LABEL",
+    multiple=True,
+    help="Count this class, but leave it out of the averages. Can be repeated.",
+)
+sample_options = together(
+    pair("COL"),
+    click.option(
+        "--score",
+        metavar="COL",
+        multiple=True,
+        help="Scores, in place of --pred: one column, a list cell, or a column for each class, "
+        "repeated or as a pattern such as 'p_*'.",
+    ),
+    click.option("--weight", metavar="COL", help="Sample weights."),
+    click.option(
+        "--unit", metavar="COL", help="What was sampled independently, such as a user's id."
+    ),
+    label_options,
+    background,
+    click.option(
+        "--flatten", is_flag=True, help="Each cell is a list, with an item for each token."
+    ),
+    click.option("--entities", is_flag=True, help="Each cell is a list of tags: count entities."),
+    click.option(
+        "--scheme",
+        type=click.Choice(["IOB2", "IOE2", "IOBES", "BILOU"], case_sensitive=False),
+        metavar="NAME",
+        help="Read the tags strictly, as IOB2, IOE2, IOBES or BILOU.",
+    ),
+    click.option(
+        "--conll",
+        is_flag=True,
+        help="Each line is a token, and ends in its true and predicted tag.",
+    ),
+)
+threshold = click.option(
+    "--threshold",
+    metavar="X",
+    type=parsed(_options.number),
+    help="A score at or above this is positive. [0.5, or each row's highest]",
 )
 file_options = together(
     click.option(
@@ -133,11 +174,13 @@ output_options = together(
         metavar="LABEL",
         help="The class of one score column, of binary gates, and of the rows of groups.",
     ),
+    threshold,
+    click.option("--intervals", is_flag=True, help="Print the averages' 95% intervals."),
     click.option(
-        "--threshold",
-        metavar="X",
-        type=parsed(_options.number),
-        help="A score at or above this is positive. [0.5, or each row's highest]",
+        "--worst",
+        metavar="NAME",
+        type=parsed(lambda text: read_name(text).text),
+        help="List the groups that are really worse in this metric, such as recall_macro.",
     ),
     click.option("--explain", is_flag=True, help="Say why macro-F1 and micro-F1 differ."),
     click.option(
@@ -145,6 +188,7 @@ output_options = together(
         metavar="FILE",
         help="Draw F1 by class, or over time, to a picture such as f1.png, f1.svg or f1.pdf.",
     ),
+    click.option("--html", metavar="FILE", help="Write one page with the tables and the plots."),
     click.option(
         "--fail-under",
         metavar="GATE",

@@ -6,38 +6,32 @@ from streamavg import Counts, Grouped
 from streamavg._inputs.labels import brief
 from streamavg._state.stream import LiveState
 from streamavg.cli._messages import InputError
-from streamavg.cli._options import ReadOptions
+from streamavg.cli._options import OutputOptions, ReadOptions
 from streamavg.cli.decode import misread
 from streamavg.cli.decode.decoder import Decoder
-from streamavg.cli.decode.nested import tokens
 from streamavg.cli.decode.rows import Rows
+from streamavg.cli.output.results import Summary, total_of
 from streamavg.cli.sources.chunk import Chunk, joined, placing_errors
 
 # Many users look like ids at first, if their rows are interleaved. So a column is judged at the
 # end, and only in a long stream before it.
-_FIRST_LOOK = 2_000_000  # samples
+_FIRST_LOOK = 2_000_000  # rows
 _MOST_JOINED, _ENOUGH_CELLS = 32, 2**22
 
 
-def score_files(paths: Sequence[str], reading: ReadOptions, pairs: bool) -> LiveState:
-    """Count the files as one stream. `pairs` keeps the pairs of true and predicted class."""
-    decoder = Decoder(reading)
-    state = decoder.new_state(decoder.template(pairs))
-    rows, samples, next_look = 0, 0, _FIRST_LOOK
+def score_files(paths: Sequence[str], reading: ReadOptions, output: OutputOptions) -> LiveState:
+    """Count the files as one stream, with what the output will need."""
+    decoder, pairs = Decoder(reading), bool(output.explain or output.save or output.html)
+    template = decoder.template(pairs, units=output.needs_units, threshold=output.threshold)
+    state, rows, next_look = decoder.new_state(template), 0, _FIRST_LOOK
     with Rows(paths, reading) as files:
         chunks = files.of_models([paths], reading.columns)
         for chunk in _enlarged(chunks) if reading.grouped else chunks:
-            rows += chunk.size
-            if reading.flatten:
-                with placing_errors(chunk):
-                    chunk, _ = tokens(chunk)
-            if chunk.size:
-                with placing_errors(chunk):
-                    decoder.count(state, chunk)
-            samples += chunk.size
-            files.progress.show(rows)
-            if samples >= next_look:
-                _refuse(paths, _like_ids(state, _total(state), reading))
+            with placing_errors(chunk):
+                decoder.count(state, chunk)
+            files.progress.show(rows := rows + chunk.size)
+            if rows >= next_look:
+                _refuse(paths, _like_ids(state, total_of(state), reading))
                 next_look *= 4
     _refuse(paths, _faults(state, decoder, reading))
     files.warn()
@@ -62,17 +56,13 @@ def _files(chunk: Chunk) -> list[str]:
     return [origin.path for origin in chunk.origins.values()]
 
 
-def _total(state: LiveState):
-    return state.total() if isinstance(state, Grouped) else state.counts()
-
-
 def _refuse(paths: Sequence[str], faults: Iterator[str]) -> None:
     for fault in faults:
         raise InputError(f"{paths[0] if len(paths) == 1 else brief(paths, 3)}: {fault}")
 
 
 def _faults(state: LiveState, decoder: Decoder, reading: ReadOptions) -> Iterator[str]:
-    total = _total(state)
+    total = total_of(state)
     if not total.n:
         yield "no sample is counted, as every truth is one of --ignore or an empty list of tokens"
     yield from _like_ids(state, total, reading)
@@ -92,7 +82,7 @@ def _parts(state: LiveState, reading: ReadOptions) -> list[set[object]]:
     return list(map(set, zip(*state, strict=True)))[: len(reading.by)]
 
 
-def _like_ids(state: LiveState, total: object, reading: ReadOptions) -> Iterator[str]:
+def _like_ids(state: LiveState, total: Summary, reading: ReadOptions) -> Iterator[str]:
     if reading.many_classes:
         return
     if isinstance(total, Counts) and not reading.multilabel:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
-from streamavg.cli.sources.cells import Cells, Coded, coded
+from streamavg.cli.sources.cells import Cells, Coded, coded, with_dictionary
 
 Values: TypeAlias = "Array | pa.Array"  # a column as the library takes it
 _MOST_KEPT, _LONGEST_KEPT = 2**20, 200  # cells, and characters in one: free text has no end
@@ -54,7 +55,9 @@ def for_library(column: Coded[Label]) -> Values:
     kinds = set(map(type, column.values)) - {type(None)}
     if len(kinds) == 1 and kinds.isdisjoint((tuple, frozenset)):
         try:
-            return pa.DictionaryArray.from_arrays(column.codes, pa.array(column.values), safe=False)
+            if kinds == {int} and None not in column.values:
+                return column.rows(np.int64)
+            return with_dictionary(column.codes, pa.array(column.values))
         except (OverflowError, UnicodeError):  # past 64 bits, or half a surrogate pair from JSON
             pass
     return column.rows()

@@ -11,6 +11,7 @@ from streamavg import Accumulator, Grouped, Last, Within
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.keys import combined_keys
 from streamavg._inputs.labels import Label
+from streamavg._inputs.layout import Layout
 from streamavg._inputs.times import Exact
 from streamavg._state.stream import LiveState, Stream
 from streamavg.cli._messages import InputError, in_own_words
@@ -20,9 +21,11 @@ from streamavg.cli.decode.gaps import Gaps
 from streamavg.cli.decode.ids import Units, read_ids
 from streamavg.cli.decode.labels import Labels
 from streamavg.cli.decode.matrices import Matrix, Scores, read_flags
+from streamavg.cli.decode.nested import naming_rows, nested, plain_sets, tokens
 from streamavg.cli.decode.numbers import Numbers
 from streamavg.cli.decode.times import check_zone, periods, read_times
 from streamavg.cli.sources.chunk import Chunk, reading_column
+from streamavg.cli.sources.names import Wanted
 
 Side: TypeAlias = "Values | Matrix"  # the truths, or what a model gave
 
@@ -38,17 +41,29 @@ class Samples(NamedTuple):
     t: Array | None
     unit: "Values | None"
     is_flags: bool = False  # whether the output has a column of 0 and 1 for each label
+    lengths: Array | None = None  # under --flatten, each row's tokens, which are the samples
 
     def count_in(self, state: LiveState) -> None:
         """Count all of them, or none. Only a `Grouped` takes the keys."""
         t = None if self.t is None else Exact(self.t.view(np.int64), np.zeros(len(self.t)))
         named = {"classes": self.classes, "t": t, "unit": self.unit}
         options: dict[str, object] = {name: x for name, x in named.items() if x is not None}
+        if self.lengths is not None:
+            return self._count_tokens(state, self.lengths) if len(self.true) else None
         keys = [self.keys] if isinstance(state, Grouped) else []
         if self.is_flags:  # 0 and 1 are scores too, and this call takes their columns' labels
             options["threshold"] = 0.5
         count = getattr(state, "update_scores" if self.is_flags else "update_many")
         count(*keys, self.true, self.output, self.w, **options)
+
+    def _count_tokens(self, state: LiveState, lengths: Array) -> None:
+        """The state must know which tokens share a row, and no call takes ragged scores."""
+        w = None if self.w is None else self.w.repeat(lengths)
+        options = {} if self.classes is None else {"classes": self.classes}
+        with naming_rows(lengths):
+            batch = state._family.read_batch(state._settings, self.true, self.output, w, **options)
+        batch.layout = Layout((len(lengths), lengths))
+        state._count(batch, self.keys, self.unit)
 
 
 class Decoder:
@@ -59,7 +74,10 @@ class Decoder:
         self._true = LabelColumn(labels.true, not reading.multilabel)
         self._pred = LabelColumn(labels.pred, not reading.multilabel)
         self._by = {name: LabelColumn(partial(labels.key, name)) for name in reading.by}
-        self._gaps = Gaps({*labels.ignore, *(labels.classes or ())}, not reading.text)
+        self._gaps = Gaps(
+            {*labels.ignore, *reading.background, *(labels.classes or ())},
+            not (reading.text or reading.entities),
+        )
         self._scores, self._weights = Scores(reading, labels), Numbers("weight")
         self._units = Units()
         self.span = (np.inf, -np.inf)  # the earliest and the latest time, in seconds
@@ -77,14 +95,17 @@ class Decoder:
         """
         reading, labels = self._reading, self.labels
         options: dict[str, Any] = {"ignore": labels.ignore, "window": window}
-        options |= {"multilabel": reading.multilabel}
-        if units or reading.unit:
-            options["units"] = True
+        options["units"] = units or reading.unit is not None
         try:
+            if reading.entities:
+                options |= {"scheme": reading.scheme, "tags": labels.classes}
+                return streamavg.EntityAccumulator(**options)
+            options["multilabel"] = reading.multilabel
+            options["background"] = labels.named("background", reading.background) or None
             if reading.score:
                 given = [] if reading.positive is None else [reading.positive]
                 options["pos_label"] = next(iter(labels.named("positive", given)), None)
-                return streamavg.ScoreAccumulator(labels.classes, **options)
+                return streamavg.ScoreAccumulator(labels.classes, exact_at=threshold, **options)
             return Accumulator(labels.classes, confusion=pairs, unknown=reading.unknown, **options)
         except ValueError as error:
             raise InputError(in_own_words(error)) from None
@@ -96,16 +117,30 @@ class Decoder:
         self.samples(chunk).count_in(state)
 
     def samples(self, chunk: Chunk) -> Samples:
-        true, output, classes = self.truths(chunk), self.outputs(chunk), None
-        is_flags = isinstance(output, Matrix) and not self._reading.score
-        if isinstance(output, Matrix):
-            true = true.ordered_like(output) if isinstance(true, Matrix) else true
-            output, classes = output
-        elif isinstance(true, Matrix):
-            raise ValueError("--true names a column for each label, so --pred must too")
-        t = None if self._reading.every else self.times(chunk)
+        reading, lengths = self._reading, None
+        if reading.flatten or reading.entities:
+            items, lengths = tokens(chunk, "O" if reading.entities else None)
+            with naming_rows(lengths):
+                true, output, classes = self._sides(items)
+            if reading.entities:
+                true, output, lengths = nested(true, lengths), nested(output, lengths), None
+        else:
+            true, output, classes = self._sides(chunk)
+        t = None if reading.every else self.times(chunk)
         w, keys, unit = self.weights(chunk), self.keys(chunk), self.units(chunk)
-        return Samples(true, output, classes, w, keys, t, unit, is_flags)
+        is_flags = classes is not None and not reading.score
+        return Samples(true, output, classes, w, keys, t, unit, is_flags, lengths)
+
+    def _sides(self, chunk: Chunk) -> tuple[Values, Values, list[Label] | None]:
+        """The truths, the model's output, and the classes of its columns."""
+        if not chunk.size:  # rows without tokens
+            return np.zeros(0, np.int64), np.zeros(0, np.int64), None
+        true, output = self.truths(chunk), self.outputs(chunk)
+        if isinstance(output, Matrix):
+            return true.ordered_like(output) if isinstance(true, Matrix) else true, *output
+        if isinstance(true, Matrix):
+            raise ValueError("--true names a column for each label, so --pred must too")
+        return true, output, None
 
     def truths(self, chunk: Chunk) -> Side:
         if (wanted := chunk.of("true")[0]).part is not None:
@@ -113,6 +148,8 @@ class Decoder:
         if self._takes_integers and (values := integers(chunk.columns[wanted])) is not None:
             self._gaps.has_numbers = True
             return values
+        if (sets := self._sets(chunk, wanted)) is not None:
+            return sets
         with reading_column(wanted):
             self._gaps.check_truths(labels := self._true.read(chunk.columns[wanted]))
             return for_library(labels)
@@ -124,8 +161,14 @@ class Decoder:
             return read_flags(chunk, "pred", self.labels)
         if self._takes_integers and (values := integers(chunk.columns[wanted])) is not None:
             return values
+        if (sets := self._sets(chunk, wanted)) is not None:
+            return sets
         with reading_column(wanted):
             return for_library(self._gaps.abstaining(self._pred.read(chunk.columns[wanted])))
+
+    def _sets(self, chunk: Chunk, wanted: Wanted) -> "Values | None":
+        is_sets = self._reading.multilabel
+        return plain_sets(chunk.columns[wanted], self.labels.item) if is_sets else None
 
     @property
     def _takes_integers(self) -> bool:

@@ -14,7 +14,7 @@ from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.ids import read_ids
 from streamavg.cli.sources.cells import Cells, text_buffers, texts_of
 from streamavg.cli.sources.chunk import Chunk, Origin, joined, placing_errors, reading_column
-from streamavg.cli.sources.names import Wanted
+from streamavg.cli.sources.names import SIDES, Wanted
 from streamavg.cli.sources.texts import TextTable
 
 _EXAMPLES = 5
@@ -157,7 +157,7 @@ def _by_id(
         return
     extra.refuse(f"the id is not in {names[0]}", "To leave such rows out, use --missing skip")
     own = [one for one in model.columns if one not in left.columns and one.option != "id"]
-    cannot = next((one for one in own if one.option != "pred"), None)
+    cannot = next((one for one in own if reading.score or one.option not in SIDES), None)
     if reading.missing is None or cannot is not None:
         way = "To count such a truth as a miss use --missing abstain, or to leave it out"
         if cannot is not None:

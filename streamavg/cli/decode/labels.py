@@ -21,7 +21,7 @@ class Labels:
 
     def __init__(self, reading: ReadOptions) -> None:
         self._reading, self.sets = reading, SetSplitter()
-        self._item = lru_cache(maxsize=2**16, typed=True)(self._one)
+        self.item = lru_cache(maxsize=2**16, typed=True)(self._one)
         self.ignore: list[Label] = []
         self.known: frozenset[Label] | None = None  # the labels of a closed set, ignored ones too
         self._by_loose_form: dict[str, Label] = {}
@@ -125,7 +125,7 @@ class Labels:
                 )
             cell = [label for label, flag in flags.items() if flag]
         try:
-            labels = frozenset(map(self._item, cell))
+            labels = frozenset(map(self.item, cell))
         except TypeError:
             raise ValueError("holds a list or an object among its labels") from None
         if None in labels:

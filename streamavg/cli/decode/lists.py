@@ -60,7 +60,7 @@ def as_sequence(cell: object) -> list[object]:
         raise ValueError("is empty, and should hold a list")
     if _DECIMAL_COMMAS.fullmatch(text):
         raise ValueError(f"is {quoted(text)}: inside a list, write numbers with a decimal point")
-    return list(_in_brackets(text, _words)) if text[0] + text[-1] in ("[]", "()") else text.split()
+    return [*(_in_brackets(text, _words) if text[0] + text[-1] in ("[]", "()") else text.split())]
 
 
 def as_mapping(cell: object) -> dict[str, object]:

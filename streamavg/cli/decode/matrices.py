@@ -11,6 +11,7 @@ from streamavg._errors import in_row
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli._options import ReadOptions
+from streamavg.cli.decode.gaps import MISSING
 from streamavg.cli.decode.labels import Labels
 from streamavg.cli.decode.lists import as_mapping
 from streamavg.cli.decode.nested import naming_rows, opened
@@ -41,22 +42,28 @@ class Matrix(NamedTuple):
 
 
 def read_flags(chunk: Chunk, option: str, labels: Labels) -> Matrix:
-    """The 0/1 columns that the option's pattern found."""
+    """The 0/1 columns that the option's pattern found, with NaN for a truth that is unknown."""
     columns, flags = _of_classes(chunk, option, labels), []
     for one in columns:
         with reading_column(one):
-            flags.append(coded(chunk.columns[one]).used().map(partial(_flag, one)).rows(np.uint8))
+            cells = coded(chunk.columns[one]).used().map(partial(_flag, one, labels.ignore))
+        flags.append(cells.rows(np.float32 if None in cells.values else np.uint8))
     return Matrix(np.stack(flags, 1), labels.named(option, [str(one.part) for one in columns]))
 
 
-def _flag(column: Wanted, cell: object) -> bool:
+def _flag(column: Wanted, ignore: list[Label], cell: object) -> bool | None:
+    """An empty cell of text is refused, as a spreadsheet may mean 0 by it."""
     text = str(cell) if isinstance(cell, list | dict) else as_text(cell)
-    if typed(text) not in (0, 1):
-        raise ValueError(
-            f"the cell of {column.title} is {quoted(text) if text else 'empty'}, but a column for "
-            "one label holds 0 or 1, or true or false. Scores go to --score"
-        )
-    return bool(typed(text))
+    if (value := typed(text)) in (0, 1):
+        return bool(value)
+    is_truth = column.option == "true"
+    if is_truth and (value in ignore or MISSING.fullmatch(text) or not (text or type(cell) is str)):
+        return None
+    way = "If it is unknown, write NA or use --ignore" if is_truth else "Scores go to --score"
+    raise ValueError(
+        f"the cell of {column.title} is {quoted(text) if text else 'empty'}, but a column for "
+        f"one label holds 0 or 1, or true or false. {way}"
+    )
 
 
 def _of_classes(chunk: Chunk, option: str, labels: Labels) -> list[Wanted]:

@@ -1,28 +1,54 @@
 """Columns of lists, opened so that each item is a row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from streamavg._errors import in_row, row_of
 from streamavg._inputs.arrays import Array
+from streamavg._inputs.labels import Label
+from streamavg.cli.decode.column import Values, for_library
 from streamavg.cli.decode.lists import as_sequence
-from streamavg.cli.sources.cells import Cells, coded, taken
-from streamavg.cli.sources.chunk import Chunk, reading_column
-from streamavg.cli.sources.names import SIDES, Wanted
+from streamavg.cli.sources.cells import Cells, coded
+from streamavg.cli.sources.chunk import BadCellError, Chunk, reading_column
+from streamavg.cli.sources.names import Wanted
 
 
-def opened(column: Cells, wanted: Wanted, like: Array | None = None) -> tuple[Cells, Array]:
+def _stored_lists(column: Cells) -> tuple[pa.Array, Array] | None:
+    is_typed = isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+    if not is_typed or isinstance(column, list | pa.MapArray) or column.null_count:
+        return None
+    return column.flatten(), column.value_lengths().to_numpy()
+
+
+def plain_sets(column: Cells, read: Callable[[object], Label]) -> "Values | None":
+    """Stored lists of labels, with no object for each row. None if any needs a closer look."""
+    if (stored := _stored_lists(column)) is None:
+        return None
+    try:
+        labels = coded(stored[0]).used().map(read)
+    except (ValueError, TypeError):  # the second for a list among the labels
+        return None
+    distinct, lengths = set(labels.values), stored[1]
+    is_plain = set(map(type, distinct)) in ({int}, {str}) and len(distinct) == len(labels.values)
+    if not is_plain or distinct <= {0, 1}:  # which the library would take for indicators
+        return None
+    pairs = np.arange(len(lengths)).repeat(lengths) * len(distinct) + labels.codes
+    return nested(for_library(labels), lengths) if np.diff(np.sort(pairs)).all() else None
+
+
+def opened(
+    column: Cells, wanted: Wanted, like: Array | None = None, nothing: object = None
+) -> tuple[Cells, Array]:
     """The items of all the column's lists, and each list's length.
 
-    With `like`, the lengths of the true lists, an empty cell abstains for each of their items.
+    With `like`, the lengths of the true lists, an empty cell holds `nothing` for each item.
     """
-    is_list = not isinstance(column, list) and hasattr(column, "value_lengths")
-    if is_list and not (column.null_count or pa.types.is_map(column.type)):
-        return column.flatten(), column.value_lengths().to_numpy()
+    if (stored := _stored_lists(column)) is not None:
+        return stored
 
     def read(cell: object) -> list[object] | None:
         try:
@@ -30,9 +56,11 @@ def opened(column: Cells, wanted: Wanted, like: Array | None = None) -> tuple[Ce
         except ValueError as error:
             raise ValueError(f"the cell of {wanted.title} {error}") from None
 
-    lists = coded(column).used().map(read).rows()
+    lists = coded(column).used().map(read).rows().tolist()
     if like is not None:
-        lists = [[None] * n if x is None else x for x, n in zip(lists, like.tolist(), strict=True)]
+        lists = [
+            [nothing] * n if x is None else x for x, n in zip(lists, like.tolist(), strict=True)
+        ]
     return list(chain.from_iterable(lists)), np.fromiter(map(len, lists), np.int64, len(lists))
 
 
@@ -44,24 +72,37 @@ def naming_rows(lengths: Array) -> Iterator[None]:
     except ValueError as error:
         if (item := row_of(error)) is None:
             raise
-        raise in_row(int(lengths.cumsum().searchsorted(item, "right")), error) from None
+        row = int(lengths.cumsum().searchsorted(item, "right"))
+        if not isinstance(error, BadCellError):
+            raise in_row(row, error) from None
+        error.row = row
+        raise
 
 
-def tokens(chunk: Chunk) -> tuple[Chunk, Array]:
-    """A row for each token, with its own row's weight, group and time; and each row's tokens."""
-    columns, truth, like = {}, chunk.of("true")[0], None
-    for wanted in [truth, *(one for one in chunk.columns if one.option in SIDES[1:])]:
+def tokens(chunk: Chunk, nothing: object = None) -> tuple[Chunk, Array]:
+    """The truths and the model's output with a row for each token, and each row's tokens.
+
+    `nothing` is what a row with no prediction predicts for each token.
+    """
+    columns, truth = {}, chunk.of("true")[0]
+    with reading_column(truth):
+        columns[truth], like = opened(chunk.columns[truth], truth)
+    for wanted in chunk.of("pred") + chunk.of("score"):
         with reading_column(wanted):
-            columns[wanted], lengths = opened(chunk.columns[wanted], wanted, like)
-            like = lengths if like is None else like
+            columns[wanted], lengths = opened(chunk.columns[wanted], wanted, like, nothing)
             for row in np.flatnonzero(lengths != like)[:1]:
                 reason = (
                     f"{truth.title} has {like[row]} items but {wanted.title} has {lengths[row]}: "
                     "give one for each token"
                 )
                 raise in_row(row, ValueError(reason))
-    rows = np.arange(chunk.size).repeat(lengths)
-    cells = {
-        one: columns[one] if one in columns else taken(x, rows) for one, x in chunk.columns.items()
-    }
-    return Chunk(cells, {one: origin.take(rows) for one, origin in chunk.origins.items()}), lengths
+    rows = np.arange(chunk.size).repeat(like)
+    return Chunk(columns, {one: chunk.origins[one].take(rows) for one in columns}), like
+
+
+def nested(items: Values, lengths: Array) -> "Values | list[list[object]]":
+    """The items in lists again."""
+    ends = np.append(0, lengths.cumsum())
+    if isinstance(items, np.ndarray) and items.dtype == object:
+        return [items[start:end].tolist() for start, end in pairwise(ends.tolist())]
+    return pa.LargeListArray.from_arrays(ends, items)

@@ -40,9 +40,16 @@ def as_text(cell: object) -> str:
 
 
 def typed(text: str) -> Label:
-    """An int for a whole number, a Decimal for another, a bool for true or false, or the text."""
-    if not NUMBER.fullmatch(text):
-        return _BOOLS.get(text.lower(), text)
+    """An int for a whole number, a Decimal for another, a bool for true or false, or the text.
+
+    macOS writes é as two characters, which become one.
+    """
+    if text.isascii() and text.isdigit() and text[0] != "0" and len(text) < 20:
+        return int(text)
+    if text[:1].isalpha() or not NUMBER.fullmatch(text):
+        return (
+            _BOOLS.get(text.lower(), text) if text.isascii() else unicodedata.normalize("NFC", text)
+        )
     number = Decimal(text.replace(",", "."))
     return int(number) if number == int(number) and not _THOUSAND.fullmatch(text) else number
 
@@ -53,5 +60,7 @@ def loosely(label: Label) -> str:
     >>> loosely('**"Not  Spam".**'), loosely("C#"), loosely("?")
     ('not spam', 'c#', '?')
     """
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    if (text := str(label)).isalnum() and text.isascii():
+        return text.lower()
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return text.rstrip(f"{_AROUND}.").lstrip(_AROUND) or text

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from streamavg import Counts
 from streamavg._display.text import counted, name
-from streamavg._state.names import LABEL_AVERAGES, NAMES, MetricName, read_name
+from streamavg._inputs.labels import Label
+from streamavg._state.names import LABEL_AVERAGES, NAMES, MetricName, NamedMetrics, read_name
 from streamavg.cli._messages import InputError, in_own_words, key_text
 
 _MOST_NAMED = 20  # groups, for each gate
@@ -68,43 +68,31 @@ def read_gate(side: str, text: str) -> Gate:
     return Gate(side, known, limit)
 
 
-def check_gates(
-    gates: Sequence[Gate], total: Any, groups: Mapping[Any, Any], pos_label: Any
-) -> Iterator[str]:
-    """A line for each miss by the pooled snapshot, or by one of `groups`."""
-    for gate in gates:
-        value = _pooled_value(gate, total, pos_label)
-        if not gate.passes(value):
-            yield gate.failure(value)
-        values = {
-            key: group._value(gate.name, pos_label, 0.0, may_be_absent=True)
-            for key, group in groups.items()
-        }
-        missed = [key for key, value in values.items() if not gate.passes(value)]
-        missed.sort(key=lambda key: -groups[key].n)
-        for key in missed[:_MOST_NAMED]:
-            size = counted(groups[key].n, "sample")
-            yield gate.failure(values[key], f" in {name(key_text(key), 54)} ({size})")
-        if missed[_MOST_NAMED:]:
-            rest = counted(len(missed) - _MOST_NAMED, "smaller group")
-            yield f"Failed: {gate.name.text} in {rest}"
-
-
-def _pooled_value(gate: Gate, total: Any, pos_label: Any) -> float:
+def check_total(gate: Gate, total: NamedMetrics, pos_label: Label) -> list[str]:
+    """A line, if the snapshot of all the samples misses the gate."""
     try:
-        return float(total._value(gate.name, pos_label, 0.0))
+        value = total.metrics([gate.name.text], pos_label=pos_label)[gate.name.text]
     except (ValueError, TypeError) as error:
         reason = _why_not(gate.name, total, pos_label) or in_own_words(error)
         raise InputError(f"{gate}: {reason}") from None
+    return [] if gate.passes(value) else [gate.failure(value)]
 
 
-def _why_not(metric: MetricName, total: Any, pos_label: Any) -> str | None:
+def check_groups(gate: Gate, groups: list[tuple[Label, float, float]]) -> Iterator[str]:
+    """A line for each miss, the largest first, by groups given as their key, size and value."""
+    missed = sorted((x for x in groups if not gate.passes(x[2])), key=lambda group: -group[1])
+    for key, n, value in missed[:_MOST_NAMED]:
+        yield gate.failure(value, f" in {name(key_text(key), 54)} ({counted(int(n), 'sample')})")
+    if rest := missed[_MOST_NAMED:]:
+        yield f"Failed: {gate.name.text} in {counted(len(rest), 'smaller group')}"
+
+
+def _why_not(metric: MetricName, total: NamedMetrics, pos_label: Label) -> str | None:
     """The command's own words for a refusal, where the library's way out is for Python."""
-    if metric.metric.needs == "scores" and isinstance(total, Counts):
+    if metric.metric.needs == "scores" and not hasattr(total, "roc_curve"):
         return "these counts have no scores: make them with --score"
     if metric.average == "binary":
         return _NEEDS["binary"] if pos_label is None else None
-    labels = total if isinstance(total, Counts) else total._decisions
-    if metric.metric.needs == "labels" and labels._view().store is None:
-        return _NEEDS["whole samples"]
+    if metric.metric.needs == "labels" and hasattr(total, "roc_curve"):
+        return None if "accuracy" in total.metrics() else _NEEDS["whole samples"]
     return _NEEDS.get(metric.average or "")

@@ -1,30 +1,27 @@
 """What `score` and `report` do with a finished state. Nothing is written until all is ready."""
 
-import io
-import math
-import os
+import itertools
 import sys
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, cast
 
-from streamavg._inputs.labels import Label
+from streamavg import Counts
+from streamavg._display.report import advice_of
+from streamavg._display.text import counted
+from streamavg._state.mergeable import Mergeable
 from streamavg.cli._lock import check_not_watched, sole_writer
 from streamavg.cli._messages import InputError, file_errors, say, write
 from streamavg.cli._options import OutputOptions
-from streamavg.cli._paths import check_save, check_target
+from streamavg.cli._paths import check_not_following, check_save, check_target, is_same_file
 from streamavg.cli._states import save_state
-from streamavg.cli.output.formats import as_csv, as_json, as_table, way_out_for
-from streamavg.cli.output.gates import check_gates
+from streamavg.cli.output import pictures
+from streamavg.cli.output.formats import NO_THRESHOLD, as_csv, as_json, as_table, way_out_for
+from streamavg.cli.output.gates import check_groups, check_total
 from streamavg.cli.output.results import Results, results_of
-from streamavg.cli.output.warnings import warn_about
+from streamavg.cli.output.warnings import doubts
 
-_PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "webp")
-_MOST_CURVES = 10  # as many as there are colours
-_NO_THRESHOLD = (
-    "some scores lie outside [0, 1], so precision, recall and F1 need --threshold, "
-    "such as 0 for logits"
-)
+if TYPE_CHECKING:
+    from streamavg.cli.output.insight import Addition
 
 
 def check_targets(output: OutputOptions, inputs: Sequence[str]) -> None:
@@ -32,102 +29,93 @@ def check_targets(output: OutputOptions, inputs: Sequence[str]) -> None:
     if output.save is not None:
         check_save(output.save, inputs)
         check_not_watched(output.save)
-    if output.plot is not None:
-        check_target("--plot", output.plot, inputs)
-        if _format(output.plot) not in _PICTURES:
-            raise InputError(
-                f"--plot {output.plot}: end the name in one of .{', .'.join(_PICTURES)}"
-            )
-        if output.save and os.path.realpath(output.save) == os.path.realpath(output.plot):
-            raise InputError(f"--save and --plot both name {output.plot}")
-        _plotting()
+        check_not_following(output.save)
+    for option, path, suffixes in (
+        ("--plot", output.plot, pictures.PICTURES),
+        ("--html", output.html, ("html", "htm")),
+    ):
+        if path is not None:
+            check_target(option, path, inputs)
+            if pictures.suffix_of(path) not in suffixes:
+                raise InputError(f"{option} {path}: end the name in one of .{', .'.join(suffixes)}")
+            if output.save and is_same_file(output.save, path):
+                raise InputError(f"--save and {option} both name {path}")
+            pictures.plotting(option)
 
 
-def present(state: Any, output: OutputOptions) -> int:
-    """Save, draw and print. Returns the exit status."""
+def present(state: Mergeable, output: OutputOptions, paths: Sequence[str]) -> int:
+    """Save, draw and print what was counted from `paths`. Returns the exit status."""
     results = results_of(state, output)
     labels = results.decisions()
     if labels is None and (
-        output.explain or any(g.name.metric.needs == "labels" for g in output.gates)
+        output.explain or any(gate.name.metric.needs == "labels" for gate in output.gates)
     ):
-        raise InputError(_NO_THRESHOLD)
-    failures = list(
-        check_gates(output.gates, results.total, _held(results, output), results.positive)
+        raise InputError(NO_THRESHOLD)
+    failures, skips = _gated(results, output)
+    added = list(_additions(results, output))
+    if output.json:
+        text = as_json(results, more={each.key: each.value for each in added})
+    else:
+        text = as_csv(results) if output.csv else as_table(results)
+    more = [] if output.json else [each.text for each in added]
+    if labels and output.explain:
+        more.append(str(cast(Counts, labels.total).explain()))
+    warnings = [] if labels is None else list(doubts(labels))
+    files = (
+        {output.plot: pictures.picture(results, pictures.suffix_of(output.plot))}
+        if output.plot
+        else {}
     )
-    text = (as_json if output.json else as_csv if output.csv else as_table)(results)
-    explanation = str(labels.total.explain()) if labels and output.explain else ""
-    picture = _picture(results, _format(output.plot)) if output.plot else b""
+    if output.html:
+        notes = [f"Warning: {warning}." for warning in warnings] + failures
+        files[output.html] = pictures.page(results, paths, output.worst, notes)
 
-    if output.plot:
-        with file_errors(output.plot), open(output.plot, "wb") as file:
-            file.write(picture)
+    for path, content in files.items():
+        with file_errors(path), open(path, "wb") as file:
+            file.write(content)
     if output.save:
         with sole_writer(output.save):
             save_state(state, output.save)
     write(text, sys.stdout)
     for_programs = output.json or output.csv
-    if explanation:
-        write(f"\n{explanation}", sys.stderr if for_programs else sys.stdout)
-    if labels:
-        if for_programs and results.has_scores and (moved := results.total._moved_threshold()):
-            say(f"Warning: {moved}")
-        if for_programs and (advice := labels.total.report()._advice):  # a table has it as a note
-            say(f"Warning: {advice.finding} {way_out_for(labels)}")
-        if labels.total._view().store is not None and not labels.total.n:
-            say("No sample is counted.")
-        warn_about(labels.total, labels.groups or ())
-    else:
-        say(f"Warning: {_NO_THRESHOLD}")
-    for failure in failures:
-        say(failure)
+    for part in more:
+        write(f"\n{part}", sys.stderr if for_programs else sys.stdout)
+    if labels and for_programs and (advice := advice_of(labels.total.report())):
+        warnings.insert(0, f"{advice.finding} {way_out_for(labels)}")  # a table has it as a note
+    if not results.total.n:
+        say("No sample is counted.")
+    for line in itertools.chain((f"Warning: {warning}" for warning in warnings), skips, failures):
+        say(line)
     return 1 if failures else 0
 
 
-def _held(results: Results, output: OutputOptions) -> dict[Label, Any]:
-    """The groups that `--each-group` holds to the gates."""
-    if not output.each_group:
-        return {}
-    if results.groups is None:
+def _gated(results: Results, output: OutputOptions) -> tuple[list[str], list[str]]:
+    """A line for each missed gate, and for the groups that a gate passes over."""
+    failures, skips = [], []
+    if output.each_group and not results.is_grouped:
         raise InputError("--each-group needs groups, from --by or --every")
-    held = {key: g for key, g in results.groups.items() if g.n >= (output.min_samples or 0)}
-    if output.min_samples and not held:
-        say(f"Warning: no group has {output.min_samples:,} samples, so only the pool is gated")
-    return held
+    for gate in output.gates:
+        failures += check_total(gate, results.total, results.positive)
+        if not output.each_group:
+            continue
+        values = results.values(["n", gate.name.text])
+        groups = zip(results.keys, values["n"], values[gate.name.text], strict=True)
+        held = [group for group in groups if group[1] >= (output.min_samples or 0)]
+        if results.keys and not held:
+            skips.append(f"Only the pool is gated: no group has {output.min_samples:,} samples.")
+        if undefined := sum(value != value for _, _, value in held):
+            skips.append(
+                f"Skipped {counted(undefined, 'group')} in which {gate.name.text} has no value."
+            )
+        failures += check_groups(gate, [group for group in held if group[2] == group[2]])
+    return failures, list(dict.fromkeys(skips))
 
 
-def _format(path: str) -> str:
-    return os.path.splitext(path)[1][1:].lower()
+def _additions(results: Results, output: OutputOptions) -> Iterator["Addition"]:
+    if output.intervals or output.worst:
+        from streamavg.cli.output.insight import intervals_of, worst_of
 
-
-def _plotting() -> Any:
-    try:
-        from streamavg import plot
-    except ModuleNotFoundError as error:  # it names the extra
-        raise InputError(f"--plot: {error}") from None
-    return plot
-
-
-def _curves(results: Results) -> list[Label]:
-    """The classes whose ROC curves are drawn: the positive one, or else the lowest."""
-    if results.positive is not None:
-        return [results.positive]
-    areas = results.total.roc_auc(None)
-    defined = [label for label, area in areas.items() if not math.isnan(area)]
-    return sorted(defined, key=areas.get)[:_MOST_CURVES] or list(areas)[:1] or [None]
-
-
-def _picture(results: Results, form: str) -> bytes:
-    from matplotlib.figure import Figure
-
-    plot, groups = _plotting(), results.groups
-    figure, content = Figure(figsize=(8, 4.5), layout="constrained"), io.BytesIO()
-    ax = figure.add_subplot()
-    if groups and all(isinstance(key, datetime) for key in groups):
-        plot.curve(groups, "roc_auc_macro" if results.has_scores else "f1", ax=ax)
-    elif results.has_scores:
-        for label in _curves(results):
-            plot.roc(results.total, pos_label=label, ax=ax)
-    else:
-        plot.classes(results.total, ax=ax)
-    figure.savefig(content, format=form, dpi=150)
-    return content.getvalue()
+        if output.intervals:
+            yield intervals_of(results)
+        if output.worst:
+            yield worst_of(results, output.worst)

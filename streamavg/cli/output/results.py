@@ -1,85 +1,171 @@
 """A finished state as the snapshots that the command shows."""
 
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, TypeAlias, cast
 
-from streamavg import Accumulator, Grouped, Ledger
-from streamavg._display.report import GroupReport
+import streamavg
+from streamavg import Counts, Grouped, GroupReport, Ledger, Report
+from streamavg._cached import cached_property
+from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.report import OneClass
-from streamavg._inputs.labels import Label
-from streamavg._state.names import NamedMetrics
-from streamavg.cli._messages import InputError, in_option_names
+from streamavg._inputs.labels import Label, brief, quoted
+from streamavg._state.names import NamedMetrics, read_name
+from streamavg._state.stream import LiveState, Stream
+from streamavg.cli._messages import InputError
 from streamavg.cli._options import OutputOptions
 from streamavg.cli.decode.values import typed
 
+if TYPE_CHECKING:
+    from streamavg import EntityCounts, ScoreCounts
 
-class Results(NamedTuple):
+Summary: TypeAlias = "Counts | ScoreCounts | EntityCounts"  # a snapshot that has a report
+
+
+@dataclass(frozen=True)
+class Results:
     """Snapshots of all the samples together and, if there are groups, of each."""
 
-    family: Any
-    total: Any
-    groups: dict[Label, Any] | None
+    state: LiveState
+    total: Summary
     positive: Label  # of --positive, or None
-    from_scores: bool = False  # whether these labels are the decisions of scores
+    threshold: float | None = None
+    of_group: Callable[[Summary], Summary] = lambda snapshot: snapshot  # how `total` was derived
+
+    @cached_property
+    def groups(self) -> dict[Label, Summary] | None:
+        """They cost an object each, which `values` spares."""
+        if not isinstance(self.state, Grouped):
+            return None
+        return {key: self.of_group(group) for key, group in self.state.items()}
+
+    @cached_property
+    def keys(self) -> list[Label]:
+        return list(self.state) if isinstance(self.state, Grouped) else []
+
+    @property
+    def is_grouped(self) -> bool:
+        return isinstance(self.state, Grouped)
 
     @property
     def by_period(self) -> bool:
-        return bool(self.groups) and all(map(_is_period, self.groups or ()))
+        return bool(self.keys) and all(map(_is_period, self.keys))
 
     @property
     def has_scores(self) -> bool:
-        return self.family is not Accumulator._family
+        return hasattr(self.total, "roc_curve")
 
-    def report(self) -> Any:
-        if self.groups is None:
-            return self.total.report()
-        if self.positive is not None and not self.has_scores:  # it may have left a watch's window
-            return GroupReport(self.groups, OneClass(math.nan, self.positive))
-        return self.family.report_groups(self.groups, 0.0, self.positive)
+    @property
+    def is_one_column(self) -> bool:
+        return self.has_scores and cast("ScoreCounts", self.total)._view().one_column
+
+    @cached_property
+    def settings(self) -> dict[str, object]:
+        """Those of the accumulator, or of the groups' template."""
+        state = self.state
+        return cast(
+            Stream, state.settings["template"] if isinstance(state, Grouped) else state
+        ).settings
+
+    @property
+    def from_scores(self) -> bool:
+        """Whether the state counts scores, even if these results are their decisions."""
+        return "max_bins" in self.settings
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The usual metrics that have a meaning here."""
+        return list(self.total.metrics(pos_label=self.positive))
+
+    def report(self) -> Report | GroupReport:
+        return self.total.report() if self.groups is None else self.report_of(self.groups)
+
+    def report_of(self, groups: dict[Label, Summary]) -> GroupReport:
+        is_labels = isinstance(self.total, Counts)
+        if is_labels and self.positive is not None:  # which may have left a watch's window
+            return GroupReport(groups, OneClass(math.nan, self.positive))
+        family = Confusion() if is_labels else self.state._family
+        zero_division = 0.0 if self.positive is None else math.nan
+        return cast(GroupReport, family.report_groups(groups, zero_division, self.positive))
+
+    def values(self, names: Sequence[str]) -> dict[str, list[float]]:
+        """Each metric's value in each group, in the order of `keys`. NaN stands for 0 / 0."""
+        if self.threshold is None and isinstance(self.state, Grouped):
+            return self.state._values(names, self.positive, None)[1]  # `rows`, by column
+        groups = (self.groups or {}).values()
+        return {
+            name.text: [
+                group._value(name, self.positive, math.nan if name.average == "binary" else 0, True)
+                for group in groups
+            ]
+            for name in map(read_name, names)
+        }
 
     def decisions(self) -> "Results | None":
         """The counts of labels: for scores, at their threshold. Logits have none by default."""
-        if not self.has_scores:
+        if not (self.has_scores and isinstance(self.total, streamavg.ScoreCounts)):
             return self
-        if not self.total._has_decisions:
+        from streamavg._families.scores.counts import decisions_of
+
+        if (total := decisions_of(self.total)) is None:
             return None
         positive = self.positive
-        if positive is None and self.total._view().one_column:
-            positive = self.total._positive()
-        groups = self.groups and {key: group._decisions for key, group in self.groups.items()}
-        return Results(Accumulator._family, self.total._decisions, groups, positive, True)
+        if positive is None and self.is_one_column:
+            positive = 1 if self.settings["pos_label"] is None else self.settings["pos_label"]
+
+        def of_group(snapshot: Summary) -> Summary:
+            return cast(Counts, decisions_of(cast("ScoreCounts", self.of_group(snapshot))))
+
+        return replace(self, total=total, positive=positive, of_group=of_group)
 
 
-def snapshots_of(state: Any, positive: Label = None) -> Results:
-    """The results of an accumulator or a `Grouped`, as they stand now."""
-    groups = state._snapshots() if isinstance(state, Grouped) else None
-    total = state.counts() if groups is None else state.total()
-    return Results(state._family, total, groups, positive)
+def total_of(state: LiveState) -> Summary:
+    return cast(
+        Summary, state.total() if isinstance(state, Grouped) else cast(Stream, state).counts()
+    )
 
 
-def results_of(state: Any, output: OutputOptions) -> Results:
-    results = snapshots_of(state.total() if isinstance(state, Ledger) else state)
-    if not isinstance(results.total, NamedMetrics):
-        raise InputError(f"there is no report of a saved {type(state).__name__}: load it in Python")
-    results = results._replace(positive=_positive(output.positive, results.total))
-    if output.threshold is not None:
-        if not results.has_scores:
-            raise InputError("--threshold needs scores, from --score")
-        for snapshot in (results.total, *(results.groups or {}).values()):
-            snapshot._threshold = output.threshold
-    return results
+def snapshots_of(
+    state: LiveState, positive: Label = None, threshold: float | None = None
+) -> Results:
+    """The results of an accumulator or a `Grouped`. Read them before it counts more."""
+    results = Results(state, total_of(state), positive)
+    if threshold is None:
+        return results
+    if not results.has_scores:
+        raise InputError("--threshold needs scores, from --score")
+    from streamavg._families.scores.counts import with_threshold
+
+    def cut(snapshot: Summary) -> Summary:
+        return with_threshold(cast("ScoreCounts", snapshot), threshold)
+
+    return replace(results, total=cut(results.total), threshold=threshold, of_group=cut)
 
 
-def _positive(text: str | None, total: Any) -> Label:
+def results_of(state: object, output: OutputOptions) -> Results:
+    counts = state.total() if isinstance(state, Ledger) else state
+    if isinstance(counts, LiveState):
+        results = snapshots_of(counts, None, output.threshold)
+        if isinstance(results.total, NamedMetrics):
+            return replace(results, positive=positive_of(output.positive, results.total))
+    raise InputError(f"there is no report of a saved {type(state).__name__}: load it in Python")
+
+
+def positive_of(text: str | None, total: Summary) -> Label:
     """The class that `text` names. It is text itself if the classes were read with --text."""
     if text is None:
         return None
     label = text.strip() if text.strip() in total.classes else typed(text.strip())
+    name = "roc_auc_binary" if hasattr(total, "roc_curve") else "recall_binary"
     try:
-        total._view().positive(label)
-    except ValueError as error:
-        raise InputError(in_option_names(str(error))) from None
+        total.metrics([name], pos_label=label)
+    except ValueError:
+        raise InputError(
+            f"--positive {quoted(label)} is none of the classes ({brief(total.classes)}) that "
+            "have counts or scores"
+        ) from None
     return label
 
 

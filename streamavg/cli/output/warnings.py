@@ -8,19 +8,28 @@ from streamavg._inputs.labels import Label, brief, in_order
 from streamavg.cli._messages import say
 from streamavg.cli.decode.gaps import MISSING, PERHAPS_MISSING
 from streamavg.cli.decode.values import loosely
+from streamavg.cli.output.results import Results
 
 _MOST_NAMED = 5
 
 
 def warn_about(counts: Counts, keys: Iterable[Label] = ()) -> None:
-    """Print the warnings about all the samples' classes, and about the keys of their groups."""
-    parts = {part for key in keys for part in (key if isinstance(key, tuple) else [key])}
-    for warning in (*_about_classes(counts), *_lookalikes(parts, "groups")):
+    for warning in (*about_classes(counts.classes, False), *_about_keys(keys)):
         say(f"Warning: {warning}")
 
 
-def _about_classes(counts: Counts) -> Iterator[str]:
-    classes = counts.classes
+def doubts(labels: Results) -> Iterator[str]:
+    """The warnings about all the samples' classes, and about the keys of their groups."""
+    yield from about_classes(labels.total.classes, bool(labels.settings.get("classes")))
+    yield from _about_keys(labels.keys)
+
+
+def _about_keys(keys: Iterable[Label]) -> Iterator[str]:
+    parts = {part for key in keys for part in (key if isinstance(key, tuple) else [key])}
+    return _lookalikes(parts, "groups")
+
+
+def about_classes(classes: list[Label], are_declared: bool) -> Iterator[str]:
     yield from _lookalikes(classes, "labels")
     texts = [label for label in classes if isinstance(label, str)]
     missing = list(filter(MISSING.fullmatch, texts))
@@ -28,7 +37,7 @@ def _about_classes(counts: Counts) -> Iterator[str]:
         missing += filter(PERHAPS_MISSING.fullmatch, set(texts).difference(missing))
     elif "?" in texts and any(re.match("[0-9]+:", text) for text in texts):  # Weka's labels
         missing.append("?")
-    if missing and not counts._view().declared:
+    if missing and not are_declared:
         yield (
             "these labels look like missing values, but are counted as classes: "
             f"{brief(missing, 10)}. Leave such a prediction empty, to abstain, and leave out such "

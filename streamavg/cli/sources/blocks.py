@@ -30,6 +30,15 @@ class Block(NamedTuple):
             data += b"\n"
         return cls(data, line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))))
 
+    def cut(self, count: int) -> Iterator["Block"]:
+        """Into parts with about as many lines each."""
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
+        size, start = -(-self.lines // count), 0
+        for first in range(0, self.lines, size):
+            part = ends[first : first + size]
+            yield Block(self.data[start : part[-1]], self.line + first, len(part))
+            start = part[-1]
+
     def line_at(self, offset: int) -> int:
         return self.line + self.data.count(b"\n", 0, offset)
 
@@ -59,7 +68,8 @@ def read_blocks(pieces: Iterator[bytes], path: str, encoding: str) -> Iterator[B
             continue
         block, rest = Block.of(rest + memoryview(piece)[:end], line), piece[end:]
         if (at := first_undecodable(block.data)) >= 0:
-            raise undecodable(f"{path}, line {block.line_at(at)}", encoding)
+            sign = "" if block.data[at] else " (it holds a NUL)"
+            raise undecodable(f"{path}, line {block.line_at(at)}", encoding, sign)
         yield block
         line += block.lines
 
@@ -74,9 +84,9 @@ def first_undecodable(data: bytes) -> int:
     return data.find(0)
 
 
-def undecodable(place: str, encoding: str) -> InputError:
+def undecodable(place: str, encoding: str, sign: str = "") -> InputError:
     return InputError(
-        f"{place}: this is not {encoding} text. Name the file's encoding with --encoding, such as "
-        "cp1252 or utf-16. That applies to every file: if they differ, score each encoding's "
-        "files apart with --save, then merge"
+        f"{place}: this is not {encoding} text{sign}. Name the file's encoding with --encoding, "
+        "such as cp1252 or utf-16. That applies to every file: if they differ, score each "
+        "encoding's files apart with --save, then merge"
     )

@@ -16,7 +16,8 @@ from streamavg._inputs.arrays import Array
 from streamavg.cli.sources.texts import TextTable
 
 Cells: TypeAlias = "pa.Array | list[object]"
-_Value, _Read = TypeVar("_Value"), TypeVar("_Read")
+_Value = TypeVar("_Value")
+_Read = TypeVar("_Read")
 
 
 class Coded(NamedTuple, Generic[_Value]):
@@ -105,7 +106,18 @@ def encoded(column: pa.Array) -> pa.Array:
     table = TextTable()
     codes = table.codes(*text_buffers(column), True)
     values = pa.concat_arrays([texts_of(table)])  # a copy, without the table's spare room
-    return pa.DictionaryArray.from_arrays(codes, values, safe=False)
+    return with_dictionary(codes, values)
+
+
+def with_dictionary(codes: Array, values: pa.Array) -> pa.Array:
+    """pyarrow would import `numpy.ma` to convert the codes."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(codes))]
+    indices = pa.Array.from_buffers(pa.from_numpy_dtype(codes.dtype), len(codes), buffers)
+    return pa.DictionaryArray.from_arrays(indices, values, safe=False)
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def decoded(column: Cells) -> pa.Array:

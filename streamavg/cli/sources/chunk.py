@@ -19,7 +19,8 @@ from streamavg.cli.sources.cells import Cells, coded, end_to_end, taken
 from streamavg.cli.sources.names import Wanted
 
 _THREADS = min(os.cpu_count() or 1, 4)
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Origin(NamedTuple):

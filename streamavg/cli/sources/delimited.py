@@ -12,7 +12,7 @@ from streamavg._inputs.labels import quoted
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.sources.blocks import Block
-from streamavg.cli.sources.cells import coded, encoded
+from streamavg.cli.sources.cells import coded, encoded, whole
 from streamavg.cli.sources.chunk import Chunk, in_threads
 from streamavg.cli.sources.header import Header, Start
 from streamavg.cli.sources.names import PADDING, Wanted, without_case
@@ -92,7 +92,7 @@ class _Parser:
             ),
             self._convert,
         )
-        columns = {one: table[name].combine_chunks() for one, name in self._names.items()}
+        columns = {one: whole(table[name]) for one, name in self._names.items()}
         return columns | {one: encoded(columns[one]) for one in columns if one.option in _LABELS}
 
     def _checked(self, rows: Rows) -> dict[Wanted, pa.Array]:

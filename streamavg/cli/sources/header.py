@@ -65,13 +65,18 @@ class Start:
         return Header(separator, best.cells, places), rest
 
     def numbered(self, wanted: Sequence[Wanted]) -> tuple[Header, Block]:
-        """For `--no-header`. The separator is one that splits most lines as it does the first."""
+        """For `--no-header`. The separator is one that splits most lines alike."""
         rows = list(self._rows(_WHOLE_LINE))
+        share = 0.95 if only_column(wanted) else 0.5  # a label on its own line may hold a comma
         for separator in "\t;,|":
             split = list(self._rows(separator))
             widths = [len(row.cells) for row in split] or [0]
-            if widths[0] > 1 and widths.count(widths[0]) > 0.9 * len(widths):
+            usual = max(widths, key=widths.count)
+            if usual > 1 and widths.count(usual) > share * len(widths):
                 rows = split
+                if widths[0] != usual:
+                    reason = f"most lines have {usual} cells, but this has {widths[0]}"
+                    raise self._refusal(split[0], f"{reason}: if it is a title, remove it")
                 break
         first = rows[0] if rows else _Line(0, 1, _WHOLE_LINE, [""])
         names = [str(i + 1) for i in range(len(first.cells))]

@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.json
 
 from streamavg.cli._messages import InputError
-from streamavg.cli.sources.blocks import FROM_PANDAS, Block, first_undecodable
-from streamavg.cli.sources.cells import Cells, encoded, is_text
+from streamavg.cli.sources.blocks import FROM_PANDAS, Block
+from streamavg.cli.sources.cells import Cells, encoded, is_text, whole
 from streamavg.cli.sources.chunk import Chunk, in_threads
 from streamavg.cli.sources.names import Wanted, find_columns
 from streamavg.cli.sources.records import Records
 
 OnBad = Callable[[int, str], None]  # hears a line's number and what is wrong with it
+_FEW_LINES = 1000
 _NUMBERS = ("score", "weight", "time")
 
 
@@ -35,14 +36,13 @@ class JsonLines:
         self._wanted, self._halves, self._records = wanted, halves, Records(wanted, halves)
         self._fields: dict[Wanted, _Field | None] = {}  # None for one that only Python can read
 
-    def parse(self, data: bytes, path: str, line: int, on_bad: OnBad) -> Chunk | None:
-        """The good rows, if any, of whole lines as they came. `line` numbers the first."""
+    def parse(self, data: bytes, path: str, line: int, on_bad: OnBad) -> Iterator[Chunk]:
+        """The good rows of whole lines as they came. `line` numbers the first."""
         if not self._fields and (end := data.find(b"\n") + 1) > 0:
             self.learn(Block.of(data[:end], line))
         # Only \n ends a line here, so that the caller's count of lines holds.
         block = Block.of(data.removeprefix(codecs.BOM_UTF8).replace(b"\r", b" "), line)
-        chunk = self.quickly(block, path) if first_undecodable(block.data) < 0 else None
-        return self.checked(block, chunk, path, on_bad)
+        return self.checked(block, self.quickly(block, path), path, on_bad)
 
     def learn(self, block: Block) -> None:
         """Take the types from the first line, if it is good."""
@@ -53,7 +53,7 @@ class JsonLines:
         """The block as pyarrow reads it, or None if it cannot. Any thread may call this."""
         columns, known = self._records.columns, self._fields
         fields = {one: field for one in columns if (field := known.get(one))}
-        if not fields or not block.data.lstrip().startswith(b"{"):
+        if not (fields and block.data.lstrip().startswith(b"{")):
             return None
         for one in self._wanted:  # a key that has had no value yet must still have none
             if any(column._replace(part=None) == one for column in fields):
@@ -73,10 +73,10 @@ class JsonLines:
             )
             while any(pa.types.is_struct(kind) for kind in table.schema.types):
                 table = table.flatten()
-            table.validate(full=b"\\u" in block.data)  # which may be half a surrogate pair
+            table.validate(full=True)  # pyarrow lets bad UTF-8 through
             if patterns and self._pattern_finds_more(table.column_names, fields):
                 return None
-            found = {one: table[".".join(fields[one].path)].combine_chunks() for one in fields}
+            found = {one: whole(table[".".join(fields[one].path)]) for one in fields}
         except MemoryError:  # Arrow's is an ArrowException too
             raise
         except (pa.ArrowException, ValueError, KeyError):
@@ -88,11 +88,20 @@ class JsonLines:
         cells = {one: _cells(one, found.get(one, pa.nulls(len(table)))) for one in columns}
         return Chunk.of_file(cells, path, "line", lines)
 
-    def checked(self, block: Block, chunk: Chunk | None, path: str, on_bad: OnBad) -> Chunk | None:
-        """What `quickly` gave, if Python agrees with its nulls, and else Python's own read."""
+    def checked(
+        self, block: Block, chunk: Chunk | None, path: str, on_bad: OnBad
+    ) -> Iterator[Chunk]:
+        """What `quickly` gave, if Python agrees with its nulls.
+
+        Else the block is cut, so that one odd line does not leave all of it to Python.
+        """
         if chunk is not None and self._nulls_are_written(block, chunk):
-            return chunk
-        return self._slowly(block, path, on_bad)
+            yield chunk
+        elif block.lines <= _FEW_LINES or None in self._fields.values():
+            yield from filter(None, [self._slowly(block, path, on_bad)])
+        else:
+            for part in block.cut(8):
+                yield from self.checked(part, self.quickly(part, path), path, on_bad)
 
     def _pattern_finds_more(self, names: list[str], fields: dict[Wanted, _Field]) -> bool:
         wanted = [one._replace(optional=True) for one in self._wanted]
@@ -109,7 +118,11 @@ class JsonLines:
         if not nulls:
             return True
         doubts = [rows for one, rows in nulls.items() if one.option in ("id", "time")]
-        if self._halves:
+        if self._halves:  # most lines lack a key, so only a few are read again
+            lower, keys = block.data.lower(), self._records.keys
+            for key in (keys.get(one, one.name).rpartition(".")[2].encode() for one in nulls):
+                if lower.count(b'"%b"' % key.lower()) != block.data.count(b'"%b"' % key):
+                    return False
             doubts.append(~(chunk.filled("true") | chunk.filled("pred") | chunk.filled("score")))
         rows = np.flatnonzero(np.any(doubts if self._halves else list(nulls.values()), axis=0))
         lines = block.data.split(b"\n") if len(rows) else []
@@ -133,15 +146,14 @@ class JsonLines:
         if not rows:
             return None
         columns = {one: [row.get(one) for row in rows.values()] for one in self._records.columns}
-        fields, numbers = {}, list(rows)
+        fields = {}
         for one, cells in columns.items():
-            if number := next(itertools.compress(numbers, cells), 0) or next(
-                (n for n, cell in zip(numbers, cells, strict=True) if cell is False), 0
-            ):
+            filled = (n for n, cell in zip(rows, cells, strict=True) if cell or cell is False)
+            if (number := next(filled, None)) is not None:
                 record = json.loads(lines[number - block.line].decode().lstrip("\ufeff"))
                 fields[one] = _field(one, record, self._records.keys[one])
         self._fields = self._fields | fields  # a new dict, as other threads read the old one
-        return Chunk.of_file(dict(columns), path, "line", numbers)
+        return Chunk.of_file(dict(columns), path, "line", list(rows))
 
 
 def _has_value(block: Block, name: str) -> bool:
@@ -198,5 +210,4 @@ def read_json_lines(
     reader.learn(first)
     blocks = itertools.chain([first], blocks)
     for block, quick in in_threads(lambda block: (block, reader.quickly(block, path)), blocks):
-        if chunk := reader.checked(block, quick, path, refuse):
-            yield chunk
+        yield from reader.checked(block, quick, path, refuse)

@@ -66,13 +66,15 @@ def find_columns(
     for column, i in (pair for columns in found for pair in columns):
         least[i] = min(len(column.part or ""), least.get(i, len(names[i])))
     places: dict[Wanted, int] = {}
+    has_model = any(one.option in SIDES[1:] for one in wanted)
     for one, columns in zip(wanted, found, strict=True):
         columns = [(column, i) for column, i in columns if len(column.part or "") == least[i]]
         if not (columns or one.optional):
             raise ValueError(
                 f"there is no {noun} {one.title}. Found: {brief(names, 30) or 'none'}. "
                 f"Choose one with --{one.option}"
-                + (", or give the file of truths with --truth" if one.option == "true" else "")
+                + ", or give the file of truths with --truth"
+                * (one.option == "true" and has_model)
             )
         for column, i in columns:
             if places.setdefault(column, i) != i:

@@ -7,6 +7,7 @@ import click
 from streamavg.cli import _options, _usage
 from streamavg.cli.commands.options import (
     Command,
+    background,
     examples,
     label_options,
     pair,
@@ -76,6 +77,7 @@ from streamavg.cli.watch.options import WatchOptions, max_ahead, samples
 )
 @time_format
 @label_options
+@background
 @click.option("--alarm", is_flag=True, help="Say on standard error when the model gets worse.")
 @click.option(
     "--alarm-every",

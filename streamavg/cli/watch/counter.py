@@ -66,7 +66,7 @@ class Counter:
         try:
             if lines.is_long:
                 self._pass_over(1, TOO_LONG)
-            if (chunk := self._parser.parse(lines.data, "", 1, self._pass_over)) is not None:
+            for chunk in self._parser.parse(lines.data, "", 1, self._pass_over):
                 self._count_with_checks(chunk) if self._tally.monitor else self._sift(chunk)
                 self._last_place = lines.place(chunk.line(chunk.size - 1))
         finally:

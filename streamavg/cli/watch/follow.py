@@ -11,7 +11,7 @@ from streamavg.cli._messages import InputError, say, warnings_as_lines
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_save
 from streamavg.cli.decode.decoder import Decoder
-from streamavg.cli.output.results import Results
+from streamavg.cli.output.results import Results, snapshots_of
 from streamavg.cli.output.warnings import warn_about
 from streamavg.cli.watch.checkpoint import Checkpoint
 from streamavg.cli.watch.counter import Counter
@@ -20,7 +20,7 @@ from streamavg.cli.watch.lines import Lines
 from streamavg.cli.watch.merge import Merge
 from streamavg.cli.watch.options import WatchOptions
 from streamavg.cli.watch.screen import open_screen
-from streamavg.cli.watch.shown import results_of, total_of
+from streamavg.cli.watch.shown import total_of
 from streamavg.cli.watch.signals import Signals
 from streamavg.cli.watch.tally import Tally
 
@@ -64,7 +64,7 @@ class _Watch:
         self._complain(message)
 
     def _look(self) -> Results:
-        return results_of(self._tally.state, self._positive, self._options.threshold)
+        return snapshots_of(self._tally.state, self._positive, self._options.threshold)
 
     def _feed(self) -> Iterator[Lines | None]:
         if not self._options.files:

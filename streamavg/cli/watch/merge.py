@@ -36,7 +36,7 @@ class Merge:
             micros[lines] = np.asarray(self._decoder.times(chunk)).view(np.int64)
 
         parser = self._parsers.setdefault(file, JsonLines(self._columns))
-        if (chunk := parser.parse(piece.data, piece.path, 1, _pass)) is not None:
+        for chunk in parser.parse(piece.data, piece.path, 1, _pass):
             sift(chunk, note, _pass)
         if self._ahead is not None:
             micros[micros > (time.time() + self._ahead.total_seconds()) * 1e6] = NEVER

@@ -4,10 +4,9 @@ import math
 from typing import Any, NamedTuple, cast
 
 from streamavg import Grouped
-from streamavg._inputs.labels import Label
 from streamavg._state.names import read_name
 from streamavg._state.stream import LiveState, Stream
-from streamavg.cli.output.results import Results, snapshots_of
+from streamavg.cli.output.results import Results
 
 # Each metric's title in a line, and its name
 _OF_LABELS = {
@@ -42,16 +41,6 @@ class Status(NamedTuple):
 def total_of(state: LiveState) -> Any:
     """The snapshot of all the samples, of whichever family."""
     return state.total() if isinstance(state, Grouped) else cast(Stream, state).counts()
-
-
-def results_of(state: LiveState, positive: Label, threshold: float | None) -> Results:
-    results = snapshots_of(state, positive)
-    if threshold is None:
-        return results
-    from streamavg._families.scores.counts import with_threshold  # labels need not load it
-
-    groups = results.groups and {k: with_threshold(x, threshold) for k, x in results.groups.items()}
-    return results._replace(total=with_threshold(results.total, threshold), groups=groups)
 
 
 def main_metrics(results: Results, snapshot: Any, with_labels: bool) -> dict[str, float]:

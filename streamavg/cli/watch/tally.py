@@ -10,9 +10,10 @@ from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.output.results import snapshots_of
 from streamavg.cli.watch.checkpoint import Checkpoint, changed, template_of
 from streamavg.cli.watch.options import WatchOptions
-from streamavg.cli.watch.shown import results_of, total_of
+from streamavg.cli.watch.shown import total_of
 
 _CHECK_EVERY = 100  # samples, for every ten classes, since a check takes longer with more
 _EARLY_CHECKS = 32
@@ -105,9 +106,9 @@ class Tally:
         assert self.history is not None
         if not self._has_scores and isinstance(self.history, Accumulator | Grouped):
             return self.monitor.check(self.history)
-        results = results_of(self.history, None, self._threshold)
+        results = snapshots_of(self.history, None, self._threshold)
         # A checkpoint may hold a score past 1, which must not switch the alarm off.
-        labels = results.decisions() or results_of(self.history, None, 0.5).decisions()
+        labels = results.decisions() or snapshots_of(self.history, None, 0.5).decisions()
         return labels and self.monitor.check(labels.groups or labels.total)
 
 
