@@ -80,6 +80,13 @@ def test_units_bring_intervals_and_the_groups_that_are_really_worse():
     assert page.row("country")[0] == "samples"
 
 
+def test_it_says_what_the_averages_leave_out_and_how_many_had_no_prediction():
+    page = Page(counted(Accumulator(background="no"), ["r", "no", "no"], ["r", "r", None]))
+    assert page.row("Micro F1") == ["0.667"]
+    assert ["The averages leave out 'no'."] in page.rows
+    assert ["1 sample had no prediction."] in page.rows
+
+
 def test_one_column_of_scores_at_a_threshold():
     truth, scores = np.where(Y_TRUE == 0, "fraud", "ok"), PROBS[:, 0].round(3)
     acc = counted(ScoreAccumulator(pos_label="fraud", units=True), truth, scores)

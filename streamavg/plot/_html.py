@@ -34,7 +34,8 @@ section,.card{background:#fff;border:1px solid #dfe3e9;border-radius:8px}
 section{margin-top:16px;padding:18px 22px;overflow-x:auto}
 .cards{display:grid;grid-template-columns:repeat(auto-fit,minmax(150px,1fr));gap:12px}
 header{margin-bottom:20px}
-.card{padding:12px 16px}.card *{display:block}.card span{font-size:13px}
+.card{padding:12px 16px;display:grid;grid-row:span 3;grid-template-rows:subgrid;gap:0}
+.card *{display:block}.card span{font-size:13px}
 .card b{font-size:28px;line-height:1.3}
 table{width:100%;min-width:620px;margin:8px 0;border-collapse:collapse;table-layout:fixed}
 td,th{padding:5px 10px;border-bottom:1px solid #eceef2;text-align:right;font-weight:400}

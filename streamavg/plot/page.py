@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from matplotlib.axes import Axes
 
 from streamavg import __version__
-from streamavg._display.text import NAME_IN_PROSE, amount, counted, name, quoted
+from streamavg._display.text import NAME_IN_PROSE, amount, counted, few_names, name, quoted
 from streamavg._families.entities.counts import EntityCounts
 from streamavg._families.labels.counts import Counts
 from streamavg._families.scores.counts import (
@@ -18,7 +18,7 @@ from streamavg._families.scores.counts import (
     decisions_of,
     with_threshold,
 )
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, in_order
 from streamavg._insight.intervals import value_of
 from streamavg._insight.worst import worst as worst_groups
 from streamavg._state.grouped import Grouped
@@ -155,6 +155,11 @@ class _Page:
         facts = [" · ".join(sizes)]
         if self.scores is not None and self.labels is not None:
             facts.append(decision_rule(self.scores))
+        if self.labels is not None:
+            if background := view_of(self.labels).background:
+                facts.append(f"The averages leave out {few_names(in_order(background))}.")
+            if (store := view_of(self.labels).store) and store.abstained:
+                facts.append(f"{counted(store.abstained, 'sample')} had no prediction.")
         return facts
 
     def footnotes(self) -> list[str]:
