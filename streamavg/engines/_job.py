@@ -19,7 +19,7 @@ from streamavg._inputs.labels import Label, brief, quoted
 from streamavg._inputs.multilabel import read_sets, sets_or_matrix
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import needless_time
-from streamavg._state.grouped import Grouped
+from streamavg._state.grouped import MAX_GROUPS, Grouped
 from streamavg._state.stream import LiveState, Stream
 from streamavg.engines._parcel import Parcel
 
@@ -78,7 +78,9 @@ class Job:
     def count(self, parcel: Parcel, columns: Columns, repeats: Ints | None = None) -> None:
         """Count rows or, with `repeats`, distinct rows that each came so many times."""
         by_role = {
-            role: {each: columns[each] for each in name} if type(name) is list else columns[name]
+            role: {each: columns[each] for each in name}
+            if isinstance(name, list)
+            else columns[name]
             for role, name in self.roles.items()
         }
 
@@ -166,7 +168,9 @@ def _blank(template: LiveState | None, by: list[Hashable], has_units: bool) -> L
             "template must be a state with the settings, such as an Accumulator, not "
             + quoted(template)
         )
-    grouping = template.settings if isinstance(template, Grouped) else {"template": template}
+    grouping: dict[str, Any] = (
+        template.settings if isinstance(template, Grouped) else {"template": template}
+    )
     each: Stream = grouping["template"]
     if has_units and not each.settings.get("units"):
         if "units" not in inspect.signature(type(each)).parameters:
@@ -185,4 +189,4 @@ def _blank(template: LiveState | None, by: list[Hashable], has_units: bool) -> L
             f"by names the columns {brief(names)}, but the template's keys have the parts "
             f"{brief(grouping['by'])}: give those, in that order"
         )
-    return Grouped(**grouping | {"template": each, "by": names})
+    return Grouped(each, by=names, max_groups=grouping.get("max_groups", MAX_GROUPS))

@@ -48,7 +48,7 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     >>> classes(Counts.from_matrix([[90, 0], [8, 2]], ["ok", "fraud"]), "recall").get_ylabel()
     'recall of each class'
     """
-    parts, snapshot = Breakdown(view_of(x), metric), x.counts()
+    parts = Breakdown(view_of(x), metric)
     ax = axes_for(ax, 7, 4.4)
     if not parts.tasks.labels:
         return draw_blank(ax)
@@ -67,7 +67,7 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     dot = float(np.clip(3000 / len(sizes), 9, 36))
     alpha = 1 if len(sizes) <= 100 else 0.4
     ax.scatter(places, parts.values, s=dot, color="0.2", alpha=alpha, linewidths=0, zorder=3)
-    averages = intervals_of(snapshot, [f"{metric}_macro", f"{metric}_micro"])
+    averages = intervals_of(x, [f"{metric}_macro", f"{metric}_micro"])
     for average, value in (("macro", parts.macro), ("micro", parts.micro)):
         style, interval = AVERAGE_LINES[average], averages.get(f"{metric}_{average}")
         ax.axhline(value, label=f"{average} {with_interval(value, interval)}", **style)
@@ -76,7 +76,7 @@ def classes(x: Reads, metric: str = "f1", *, ax: Axes | None = None) -> Axes:
     named = worst_first if len(sizes) <= _ALL_NAMED else worst_first[:_LOWEST_NAMED]
     lowest = min([parts.values.min(), *(interval.low for interval in averages.values())])
     for i in named if averages else ():
-        for own in intervals_of(snapshot, [f"{metric}_binary"], parts.tasks.labels[i]).values():
+        for own in intervals_of(x, [f"{metric}_binary"], parts.tasks.labels[i]).values():
             ax.vlines(places[i], own.low, own.high, color="0.55", linewidth=1, zorder=2)
             lowest = min(lowest, own.low)
     floor = min(np.floor(10 * lowest) / 10, 0.9)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
@@ -14,6 +14,7 @@ from streamavg._inputs.labels import Label
 from streamavg._insight.intervals import Interval, intervals
 from streamavg._state.history import history_of
 from streamavg._state.names import NamedMetrics
+from streamavg._state.snapshot import Snapshot
 
 Style: TypeAlias = dict[str, Any]  # keyword arguments for matplotlib
 
@@ -38,9 +39,10 @@ def view_of(state: Reads, cells: bool = False) -> CountsView:
 
 
 def intervals_of(
-    snapshot: NamedMetrics, names: list[str], pos_label: Label = None
+    state: NamedMetrics, names: list[str], pos_label: Label = None
 ) -> dict[str, Interval]:
-    """The 95% intervals of a snapshot with units. Without them, nothing says what varies."""
+    """The 95% intervals of a state with units. Without them, nothing says what varies."""
+    snapshot = cast(Snapshot, state).counts()
     if not history_of(snapshot).folds:
         return {}
     found = intervals(snapshot, names, pos_label=pos_label)
@@ -93,6 +95,6 @@ def finish(ax: Axes, **legend: object) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)
-    above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2, "borderaxespad": 0}
-    for text in ax.legend(frameon=False, **(legend or above)).get_texts():
+    above: Style = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2, "borderaxespad": 0}
+    for text in ax.legend(frameon=False, **cast(Style, legend or above)).get_texts():
         text.set(**AS_TEXT)

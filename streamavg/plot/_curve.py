@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from itertools import compress
 from numbers import Real
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from matplotlib import dates
@@ -135,7 +135,7 @@ def _read_steps(snapshots: Mapping[Label, NamedMetrics]) -> tuple[list[Label], l
         items.sort(key=lambda item: dates.date2num(item[0]))  # type: ignore[no-untyped-call]
     elif _are_numbers(steps):
         items.sort(key=lambda item: item[0])
-    return [step for step, _ in items], [state.counts() for _, state in items]
+    return [step for step, _ in items], [cast(Measured, state).counts() for _, state in items]
 
 
 def _values(states: list[Measured], whole_name: str, pos_label: Label) -> Floats:

@@ -6,9 +6,10 @@ import io
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, NewType
+from dataclasses import dataclass
+from typing import NewType, TypeAlias
 
-import matplotlib
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from streamavg._display.text import printable
@@ -52,11 +53,15 @@ figcaption{width:0;min-width:100%;color:#596273;font-size:13px;text-align:center
 """
 
 
-class Value(NamedTuple):
+@dataclass(frozen=True)
+class Value:
     """A metric, with its interval if it has one."""
 
     value: float
     interval: Interval | None = None
+
+
+Cells: TypeAlias = list[str | Value]
 
 
 def text(words: str) -> Html:
@@ -78,7 +83,7 @@ def section(heading: str, *parts: Html) -> Html:
 
 
 def _figures_of(shown: Value) -> tuple[str, str]:
-    value, interval = shown
+    value, interval = shown.value, shown.interval
     if math.isnan(value):
         return "–", ""
     digits = 5 if 0.9995 <= value < 1 else 3  # an imperfect model must not read 1.000
@@ -96,7 +101,7 @@ def cards(values: dict[str, Value]) -> Html:
 
 def bar(shown: Value) -> str:
     """A value from 0 to 1 as a bar, with its interval as a line."""
-    value, interval = shown
+    value, interval = shown.value, shown.interval
     if not 0 <= value <= 1:
         return ""
     line = ""
@@ -106,18 +111,16 @@ def bar(shown: Value) -> str:
     return f'<div class="bar"><i style="width:{value:.1%}"></i>{line}</div>'
 
 
-def table(
-    header: Sequence[str], rows: Sequence[Sequence[str | Value]], barred: int | None = None
-) -> Html:
+def table(header: Sequence[str], rows: Sequence[Cells], barred: int | None = None) -> Html:
     """The first column holds names. The column `barred` is also drawn, in a last column."""
 
-    def line(row: Sequence[str | Value]) -> str:
+    def line(row: Cells) -> str:
         first, *cells = (text(x) if isinstance(x, str) else "".join(_figures_of(x)) for x in row)
         if barred is not None and isinstance(drawn := row[barred], Value):
             cells.append(bar(drawn))
         return f'<tr><th scope="row">{first}</th><td>{"</td><td>".join(cells)}</td></tr>'
 
-    def part(rows: Sequence[Sequence[str | Value]]) -> str:
+    def part(rows: Sequence[Cells]) -> str:
         titles = [*header] if barred is None else [*header, f"{header[barred]}, 0 to 1"]
         head = "".join(f'<th scope="col">{text(title)}</th>' for title in titles)
         body = "\n".join(map(line, rows))
@@ -132,7 +135,7 @@ def table(
 def picture(caption: str, draw: Callable[..., object], width: float, height: float) -> Html:
     """What `draw(ax=...)` draws at this size in inches, as an image inside the page."""
     figure, file = Figure((width, height), layout="constrained"), io.BytesIO()
-    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
+    with style.context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         draw(ax=figure.subplots())
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from matplotlib.axes import Axes
 
@@ -25,13 +25,13 @@ from streamavg._state.grouped import Grouped
 from streamavg._state.history import history_of
 from streamavg._state.ledger import Ledger
 from streamavg._state.names import read_name, read_names
-from streamavg._state.stream import LiveState
+from streamavg._state.stream import LiveState, Stream
 from streamavg.plot import _html as html
 from streamavg.plot._classes import classes
 from streamavg.plot._common import intervals_of, view_of
 from streamavg.plot._confusion import confusion
 from streamavg.plot._curve import curve
-from streamavg.plot._html import Html, Value
+from streamavg.plot._html import Cells, Html, Value
 from streamavg.plot._scores import calibration, pr, roc
 
 _Snapshot: TypeAlias = Counts | EntityCounts | ScoreCounts
@@ -77,7 +77,7 @@ def html_page(
     """
     state = state.total() if isinstance(state, Ledger) else state
     groups = state if isinstance(state, Grouped) else None
-    total = state.counts() if groups is None else groups.total()
+    total = cast(Stream, state).counts() if groups is None else groups.total()
     if not isinstance(total, _Snapshot):
         raise TypeError(f"a page shows labels, scores or entities, not a {type(total).__name__}")
     if not total.n:
@@ -181,7 +181,7 @@ class _Page:
         names = list(dict.fromkeys([lead, *self.main]))[:3]
         rows = self.group_rows(groups, names)
         rows.sort(key=lambda row: math.inf if math.isnan(row[lead]) else sign * row[lead])
-        title, lines = _title(lead), []
+        title, lines = _title(lead), list[Cells]()
         for at, row in enumerate(rows[:_MOST_ROWS]):
             cells = [Value(row[metric]) for metric in names]
             if at < _MOST_INTERVALS and self.has_units:
@@ -227,7 +227,7 @@ class _Page:
         title = _title(lead)
         if not found:
             return html.paragraphs([f"No group's {title} is worse than chance explains."])
-        lines = [
+        lines: list[Cells] = [
             [
                 _key(row["group"]),
                 amount(row["n"]),
@@ -274,7 +274,7 @@ class _Page:
             return
         names = [f"{ratio}_{average}" for average in _AVERAGES for ratio in _RATIOS]
         values = list(self.values(labels, names).values())
-        averages = [[x, *values[3 * i : 3 * i + 3]] for i, x in enumerate(_AVERAGES)]
+        averages: list[Cells] = [[x, *values[3 * i : 3 * i + 3]] for i, x in enumerate(_AVERAGES)]
         rows = labels.rows()
         pictures = []
         if len(rows) > 2:
@@ -298,7 +298,7 @@ class _Page:
     def class_table(
         self, snapshot: _Snapshot, rows: list[_Row], metrics: Sequence[str], lead: str
     ) -> Html:
-        lines = []
+        lines: list[Cells] = []
         for at, row in enumerate(rows[:_MOST_ROWS]):
             cells = {metric: Value(row[metric]) for metric in metrics}
             if at < _MOST_INTERVALS:

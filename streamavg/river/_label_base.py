@@ -51,7 +51,7 @@ class LabelMetric(FastMetric, CompiledMetric):
         """The value in the cases that the compiled read leaves open."""
         name = str(self._read.name).lower()
         if self._read in (Read.MICRO, Read.MACRO, Read.WEIGHTED):
-            return float(self.accumulator._average(self._ratio, name, None, 1, 0.0))
+            return cast(float, self.accumulator._average(self._ratio, name, None, 1, 0.0))
         return float(getattr(self.accumulator, name)())
 
 
@@ -80,7 +80,9 @@ class Binary(LabelMetric, base.BinaryMetric):
 
     def _from_snapshot(self) -> float:
         try:
-            return float(self.accumulator._average(self._ratio, "binary", None, self.pos_val, 0.0))
+            return cast(
+                float, self.accumulator._average(self._ratio, "binary", None, self.pos_val, 0.0)
+            )
         except ValueError:  # pos_val is none of the classes so far
             classes = self.accumulator.classes
             if classes and all(isinstance(label, str) for label in classes):

@@ -1,8 +1,8 @@
 """The river metrics that take probabilities or scores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import MethodType
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class _ScoreMetric(FastScores, CompiledMetric):
     def _each_prediction(self, y_pred: object) -> list[object]:
         """A batch's scores, each as `update` takes it."""
         if holds_dicts(y_pred):
-            return list(y_pred)
+            return list(cast(Iterable[object], y_pred))
         names, rows = frame_columns(y_pred), as_array(y_pred).tolist()
         if names is None or (len(names) == 1 and not isinstance(self, base.BinaryMetric)):
             return list(rows)
@@ -79,10 +79,10 @@ class _Binary(_ScoreMetric, base.BinaryMetric):
         """Count a batch of scores, of dicts, or in the frame that `predict_proba_many` gives."""
         truths = truths_of(read_column(y_true, "y_true", Vocabulary()))
         if holds_dicts(y_pred):
-            y_pred = list(map(self._score, y_pred))
+            y_pred = list(map(self._score, cast(Iterable[object], y_pred)))
         elif (names := frame_columns(y_pred)) is not None:
             y_pred = self._own_column(as_array(y_pred), names, set(map(plain, truths)))
-        elif np.ndim(y_pred) > 1 and np.shape(y_pred)[1] > 1:
+        elif np.shape(cast(Array, y_pred))[1:2] > (1,):
             raise ValueError(f"y_pred has several columns: give that of {self.pos_val!r} alone")
         self.accumulator.update_many(list(map(self._is_positive, truths)), y_pred, w)
 
@@ -188,12 +188,14 @@ class RollingPRAUC(_Rolling):
         return self.accumulator.average_precision("binary")
 
 
+def _macro_roc_auc(accumulator: ScoreAccumulator) -> float:
+    return float(accumulator.roc_auc("macro"))
+
+
 class MacroROCAUC(_ScoreMetric, base.MultiClassMetric):
     """The mean of each class's ROC AUC against the rest."""
 
-    @staticmethod
-    def _quick_read(accumulator: ScoreAccumulator) -> float:
-        return float(accumulator.roc_auc("macro"))
+    _quick_read = _macro_roc_auc
 
 
 class LogLoss(_Loss, _Binary):

@@ -92,16 +92,18 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         self._names, self._is_scalar = read_names(names), isinstance(names, str)
         self._template = None if template is None else emptied(template)
         self._axis, self._pos_label, self._logits = axis, pos_label, logits
-        self._threshold = threshold.tolist() if hasattr(threshold, "tolist") else threshold
+        self._threshold = getattr(
+            threshold, "tolist", lambda: threshold
+        )()  # of an array or a tensor
         self._is_persistent = False
         self._derive()
         self.reset()
         self._values(self._tally())  # refuses a name that this kind of state cannot give
         if self._is_scalar:  # torchmetrics forbids assigning to these
             metric = self._names[0].metric
-            vars(self)["higher_is_better"] = metric.higher_is_better
+            self.__dict__["higher_is_better"] = metric.higher_is_better
             if metric.highest == 1:
-                vars(self).update(plot_lower_bound=metric.lowest, plot_upper_bound=1.0)
+                self.__dict__.update(plot_lower_bound=metric.lowest, plot_upper_bound=1.0)
 
     def _derive(self) -> None:
         names, template, threshold = self._names, self._template, self._threshold

@@ -15,6 +15,7 @@ from streamavg._state.names import MetricName
 from streamavg.torchmetrics._tally import State, Threshold, each_threshold
 
 _PADDING = -100  # the target that PyTorch's losses ignore
+_VOID = 255  # the same in the masks of segmentation data sets
 _OF_ORDER = ("roc_auc", "average_precision")  # which a sigmoid does not change, and a softmax does
 
 
@@ -91,16 +92,15 @@ class Reader:
             preds, axis, width = preds[..., None], -1, 1
         else:
             width = shape[axis] if -len(shape) <= axis < len(shape) else 0  # which is refused
-        by_column, takes_scores = (
-            width == 1 or self._multilabel,
-            isinstance(state, ScoreAccumulator),
-        )
+        by_column = width == 1 or self._multilabel  # whether each column is a task of its own
+        takes_scores = isinstance(state, ScoreAccumulator)
         if self._logits and width and (by_column or takes_scores):
             preds = preds.detach().cpu().double()  # in float32, a logit over 17 would give 1
             preds = preds.sigmoid() if by_column else preds.softmax(-1 if axis is None else axis)
         doubtful = self._doubtful_columns if by_column else self._doubtful_rows
         is_argmax = not (by_column or takes_scores or doubtful or ranks is not None)
-        scores = preds if is_argmax and not preds.is_cpu else _as_array(preds)
+        needs_no_copy = is_argmax and (preds.itemsize < 4 or not preds.is_cpu)
+        scores = preds if needs_no_copy else _as_array(preds)
         if doubtful and not self._logits and not _are_probabilities(scores):
             self._refuse_logits(doubtful[0], scores, truths, axis, by_column)
 
@@ -118,12 +118,7 @@ class Reader:
             )
 
     def _count_labels(
-        self,
-        state: Accumulator,
-        preds: Array,
-        truths: Array,
-        unit: object,
-        earlier: State,
+        self, state: Accumulator, preds: Array, truths: Array, unit: object, earlier: State
     ) -> None:
         if self._multilabel:
             if preds.ndim > 2 and preds.shape == truths.shape:
@@ -132,9 +127,27 @@ class Reader:
         is_nested = preds.shape[1:] not in ((), (1,))
         if truths.size and truths.item(truths.argmin()) < 0:
             self._refuse_padding(truths)
-        if is_nested and preds.ndim == 2 and not (self._is_told or self._is_binary):
-            _refuse_indicators(preds, truths, earlier)
+        if is_nested and truths.size and preds.shape == truths.shape and not self._is_told:
+            self._check_masks(preds, truths, earlier)
         state.update_many(truths, preds, flatten=is_nested, unit=unit)
+
+    def _check_masks(self, preds: Array, truths: Array, earlier: State) -> None:
+        """Refuse what may not be masks of plain classes, where no template has said so."""
+        highest = truths.max()
+        if highest == _VOID and preds.max() < _VOID and _VOID not in earlier.classes:
+            raise _no_class(_VOID)
+        may_have_channels = truths.ndim != 3 and truths.shape[1] > 1 and not self._is_binary
+        if (
+            may_have_channels
+            and highest <= 1
+            and preds.max() <= 1
+            and set(earlier.classes) <= {0, 1}
+        ):
+            raise ValueError(
+                f"preds and target hold only 0 and 1, in the shape {truths.shape}: give template="
+                "Accumulator(multilabel=True) if each column is a label, or template=Accumulator() "
+                "if each element is a sample"
+            )
 
     def _check_threshold(self, width: int, by_column: bool) -> None:
         """A state of scores would meet a wrong threshold only when it is read."""
@@ -227,16 +240,6 @@ def _no_class(label: Label) -> ValueError:
         f"target holds {label}, which looks like padding: give template=Accumulator(ignore="
         f"{label}) to leave it out or, if it is a class, a template that declares the classes"
     )
-
-
-def _refuse_indicators(preds: Array, truths: Array, earlier: State) -> None:
-    """Matrices of 0 and 1 may be multilabel, unless other classes have come before."""
-    if truths.size and max(preds.max(), truths.max()) <= 1 and set(earlier.classes) <= {0, 1}:
-        raise ValueError(
-            f"preds and target are matrices of 0 and 1, of shape {truths.shape}: give template="
-            "Accumulator(multilabel=True) if each column is a label, or template=Accumulator() if "
-            "each element is a sample"
-        )
 
 
 def _listed(labels: object) -> list[Label]:

@@ -1,7 +1,7 @@
 """What a `Metric` has counted: its values, and its form for checkpoints and for other ranks."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 import torch
@@ -96,7 +96,8 @@ def new_tally(
 
 
 def emptied(state: _State, **changes: object) -> _State:
-    return type(state)(**state.settings | changes)  # type: ignore[return-value]
+    make = cast(Callable[..., _State], type(state))
+    return make(**state.settings | changes)
 
 
 def each_threshold(threshold: Threshold) -> list[float]:
@@ -105,7 +106,7 @@ def each_threshold(threshold: Threshold) -> list[float]:
     return list(threshold) if isinstance(threshold, Sequence) else [threshold or 0.0]
 
 
-def _by_class(threshold: Threshold, state: State) -> Threshold:
+def _by_class(threshold: Threshold, state: State) -> float | Mapping[Label, float] | None:
     """A list of thresholds is in the order of the columns."""
     if not isinstance(threshold, Sequence):
         return threshold

@@ -377,6 +377,8 @@ def test_wrong_arguments(arguments, error, words):
         ("average_precision_micro", PROBS.log(), TARGET, "logits=True"),
         ("calibration_error", PROBS * 2, TARGET, "logits=True"),
         ("f1_macro", (PROBS > 0.3).int(), TAGS, r"Accumulator\(multilabel=True\) if"),
+        ("f1_macro", *[TAGS.view(5, 4, 3, 6)] * 2, "multilabel=True"),
+        ("jaccard_macro", LABELS.view(3, 5, 6), (PADDED % 355).view(3, 5, 6), "ignore=255"),
         ("roc_auc_macro", PROBS, TAGS, "multilabel"),
         ("accuracy", LABELS, PADDED, "ignore=-100"),
         ("accuracy", LABELS, TARGET - 1, "ignore=-1"),
