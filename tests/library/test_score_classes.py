@@ -278,15 +278,18 @@ def test_the_worst_losses_load(eps):
         assert loads(dumps(acc)) == acc
 
 
+@pytest.mark.parametrize("width", [7, 32, 101])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_the_ranks_of_truths_with_no_table(dtype):
-    y, scores = multiclass(200, 37)
+def test_the_ranks_of_truths_with_no_table(dtype, width):
+    y, scores = multiclass(200, width)
     scores = scores.round(2).astype(dtype)
     ranks, best = truth_ranks(y, scores)
     assert best.tolist() == scores.argmax(axis=1).tolist()
     for k in (1, 5):
-        assert (ranks < k).mean() == metrics.top_k_accuracy_score(y, scores, k=k, labels=range(37))
-    assert truth_ranks(np.array([-100, 37]), scores[:2])[0].tolist() == [-1, -1]
-    scores[3, 30] = np.nan
+        assert (ranks < k).mean() == metrics.top_k_accuracy_score(
+            y, scores, k=k, labels=range(width)
+        )
+    assert truth_ranks(np.array([-100, width]), scores[:2])[0].tolist() == [-1, -1]
+    scores[3, -2] = np.nan
     with pytest.raises(ValueError, match="row 3"):
         truth_ranks(y, scores)

@@ -24,7 +24,15 @@ from streamavg import (
     merge,
 )
 from tests.library import stored_scores as old
-from tests.library.score_cases import SHAPES, WEIGHTS, binary, counted, multiclass, multilabel
+from tests.library.score_cases import (
+    SHAPES,
+    WEIGHTS,
+    binary,
+    counted,
+    multiclass,
+    multilabel,
+    samples,
+)
 
 SECOND = timedelta(seconds=1)
 DECIMALS = [k / 1000 for k in (0, 1, 2, 29, 57, 99, 100, 300, 499, 500, 501, 700, 899, 999, 1000)]
@@ -120,6 +128,22 @@ def test_any_split_in_any_order_gives_the_same_bytes(weights, exact_at):
         cuts = np.split(rng.permutation(900), np.sort(rng.integers(900, size=5)))
         parts = [counted(y[i], scores[i], None if w is None else w[i], **settings) for i in cuts]
         assert dumps(merge([loads(dumps(part)) for part in parts])) == dumps(whole)
+
+
+@pytest.mark.parametrize("max_bins", [3, 200, 600])
+@pytest.mark.parametrize("form", ["column", "rows", "multilabel"])
+def test_small_batches_give_the_same_bytes_whenever_they_are_read(form, max_bins):
+    y, scores, settings = samples(form, 2600)
+    acc, rng = ScoreAccumulator(max_bins=max_bins, **settings), np.random.default_rng(0)
+    for start in range(0, 2600, 20):
+        acc.update_many(y[start : start + 19], scores[start : start + 19])
+        truth = y[start + 19]
+        acc.update(set(np.flatnonzero(truth)) if y.ndim == 2 else truth, scores[start + 19])
+        if rng.random() < 0.08:
+            whole = counted(y[: start + 20], scores[: start + 20], 1, max_bins=max_bins, **settings)
+            if form == "column":
+                assert acc._running_roc_auc() == whole.roc_auc("binary")
+            assert dumps(acc) == dumps(whole)
 
 
 def test_windows_groups_units_and_reverts_keep_them_exact():

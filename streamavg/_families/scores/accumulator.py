@@ -1,8 +1,8 @@
 """The accumulator of scores."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import is_
-from typing import Concatenate, Literal, ParamSpec, TypeVar
+from typing import Concatenate, Literal, ParamSpec, TypeVar, cast
 
 from streamavg._families.labels.counts import Counts
 from streamavg._families.scores.batches import read_batch
@@ -125,6 +125,17 @@ class ScoreAccumulator(ScoreFastPath, ScoreReads, Stream):
     ) -> _T:
         with self._lock.reading():
             return read(ScoreView(self._store), *args, **kwargs)
+
+    def _live_metrics(
+        self, names: object, pos_label: Label, zero_division: float, prefix: str
+    ) -> dict[str, float]:
+        wanted = cast(str | Iterable[str] | None, names)
+        wanted = list(wanted) if isinstance(wanted, Iterator) else wanted  # before the lock
+        with self._lock.reading():
+            uncopied = ScoreCounts._of(self._store)
+            return uncopied.metrics(
+                wanted, pos_label=pos_label, zero_division=zero_division, prefix=prefix
+            )
 
     def counts(self) -> ScoreCounts:
         """Return an immutable `ScoreCounts` snapshot, which has the same metrics."""

@@ -119,7 +119,7 @@ cdef inline void drop_ranking(Bins* bins) noexcept:
 cdef inline Py_ssize_t reserve(Bins* bins, Py_ssize_t coming, bint wide, const Room* room) except -1:
     """Make room for this many more keys. Returns how many the table may hold at once."""
     cdef Py_ssize_t most = bins.count + coming
-    cdef Py_ssize_t usual = min(most, max(room.limit, bins.count))
+    cdef Py_ssize_t usual = min(most, max(room.limit, bins.count * (bins.level == TOP_LEVEL)))
     cdef Py_ssize_t needed = max(2 * usual, min(most + 1, <Py_ssize_t>TOP_LEVEL_BINS))
     if needed > bins.capacity or (wide and not is_wide(bins)):
         move_slots(bins, max(needed, bins.capacity), wide or is_wide(bins), room)

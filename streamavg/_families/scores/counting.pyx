@@ -29,6 +29,7 @@ cdef bint count_block(
     """Returns False if CHECK finds that a bin lacks what REMOVE would take."""
     cdef Room room = room_in(table, table.limit, spare)
     cdef bint found = True, is_column = block.layout.form == COLUMN
+    cdef bint is_settling = mode == ADD and not table.is_unsettled
     cdef Py_ssize_t j, end
     cdef Bins* bins
     while start < stop:
@@ -43,10 +44,10 @@ cdef bint count_block(
                 count_strip(table, block, j, start, end, mode, &room)
             else:
                 found &= count_column(table, block, j, start, end, mode, &room)
-            if end == stop and mode == ADD:
+            if end == stop and is_settling:
                 fit(bins, &room)
         start = end
-    if mode == ADD:
+    if is_settling:
         room.limit = table.top_limit
         fit(&table.top.bins, &room)
     return found

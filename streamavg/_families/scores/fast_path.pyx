@@ -2,19 +2,21 @@
 """The calls that are too short to afford a Python frame. ScoreAccumulator inherits them."""
 
 cimport cython
+from cpython.mem cimport PyMem_Free
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint64_t, uint8_t
 
-from streamavg._core.commit cimport Lock, acquire, release
+from streamavg._core.commit cimport Lock, Plan, acquire, release
 from streamavg._core.count cimport Count, is_one, is_zero, read_weight, to_double
-from streamavg._core.memory cimport View, memory, view
-from streamavg._families.scores.bins cimport ADD
+from streamavg._core.memory cimport View, memory, resized, view
+from streamavg._families.scores.bins cimport ADD, Bins, Room, fit
 from streamavg._families.scores.block cimport COLUMN, UNKNOWN, Block
 from streamavg._families.scores.counting cimport count_block
 from streamavg._families.scores.reading cimport matrix_block, sample_block
 from streamavg._families.scores.running cimport class_roc, running_precision
 from streamavg._families.scores.store cimport ScoreTable
-from streamavg._families.scores.table cimport COUNTED, IMPROBABLE, LOG_LOSS, WEIGHT, Row, Table
+from streamavg._families.scores.table cimport COUNTED, IMPROBABLE, LOG_LOSS, TOP, UNLIMITED, WEIGHT
+from streamavg._families.scores.table cimport Row, Table, room_in
 
 import numpy as np
 
@@ -45,6 +47,8 @@ cdef class ScoreFastPath:
 
     @property
     def _state(self):
+        if self.compiled is not None and self.compiled.is_unsettled:
+            settle(self.compiled)
         return self.state
 
     @_state.setter
@@ -54,7 +58,11 @@ cdef class ScoreFastPath:
 
     @cython.final
     cdef inline ScoreTable store(self):
-        return self.state.store if self.compiled is None else self.compiled
+        if self.compiled is None:
+            return self.state.store
+        if self.compiled.is_unsettled:
+            settle(self.compiled)
+        return self.compiled
 
     def update(self, y_true, score, w=1, *, t=None, unit=None):
         """Count one sample.
@@ -124,6 +132,7 @@ cdef class ScoreFastPath:
     cdef bint count_arrays(self, truths, scores) except -1:
         """Count plain arrays, or return False and change nothing."""
         cdef ScoreTable table
+        cdef Plan plan
         labels = None
         if scores.dtype is not float32 and scores.dtype is not float64:
             return False
@@ -145,9 +154,13 @@ cdef class ScoreFastPath:
             if truths is None:
                 return False
             table.begin()
-            table.plan_blocks(
-                matrix_block(table, truths, labels, scores, None, None, None, None)
-            ).commit()
+            block = matrix_block(table, truths, labels, scores, None, None, None, None)
+            plan = table.plan_blocks(block)
+            if self.is_whole_stream and table.samples[COUNTED] // 4 < table.limit < UNLIMITED:
+                table.is_unsettled = True
+            elif table.is_unsettled:
+                settle(table)
+            plan.commit()
             return True
         finally:
             release(self._lock)
@@ -190,16 +203,47 @@ cdef class ScoreFastPath:
             release(self._lock)
 
 
+cdef int settle(Table table) except -1:
+    """Bring every class's bins within their limit. Nothing else may see the table before this.
+
+    Just past its limit, each coarser level frees only a few bins. So a young table that takes batch
+    after batch is left to fill its spare room, and then skips those levels. The result is the same.
+    """
+    cdef Py_ssize_t row
+    cdef Bins* bins
+    cdef Room room
+    for row in range(TOP, table.capacity):
+        bins = &table.top.bins if row == TOP else &table.rows[row].bins
+        room = room_in(table, table.top_limit if row == TOP else table.limit, NULL)
+        if bins.count > room.limit:
+            room.spare = <char*>resized(NULL, bins.count + 1, bins.stride)
+            fit(bins, &room)
+            PyMem_Free(room.spare)
+    table.is_unsettled = False
+    return 0
+
+
+cdef inline bint has_room(const Bins* bins, Py_ssize_t limit) noexcept:
+    return bins.count < min(limit, bins.capacity // 2)
+
+
 cdef inline bint needs_no_plan(Table table, Block block) noexcept:
-    """Whether one sample, with one score and the weight 1, finds its classes and room for a bin."""
-    if block.layout.form != COLUMN or block.truths[0] < 0 or not is_one(block.weights[0]):
-        return False
-    cdef Row* row = table.rows + block.layout.rows[0]
-    if not (row.mentions and table.rows[block.truths[0] >> 1].mentions):
+    """Whether one sample with the weight 1 finds all its classes, and room for each new bin."""
+    cdef Py_ssize_t j
+    cdef Row* row
+    if block.truths[0] < 0 or block.marks != NULL or not is_one(block.weights[0]):
         return False
     if (max(table.totals[WEIGHT].whole, <uint64_t>table.samples[COUNTED]) + 1) >> 31:
         return False
-    return row.bins.count < min(table.limit, row.bins.capacity // 2)
+    for j in range(block.layout.width):
+        row = table.rows + block.layout.rows[j]
+        if not (row.mentions and has_room(&row.bins, table.limit)):
+            return False
+    if not table.rows[block.truths[0] >> 1].mentions:
+        return False
+    return table.is_column or (
+        has_room(&table.top.bins, table.top_limit) and has_room(&table.pairs, UNLIMITED)
+    )
 
 
 cdef tuple as_codes(truths):

@@ -67,6 +67,7 @@ cdef class Table:
     cdef bint has_unused_labels
     cdef uint64_t version
     cdef Cuts cuts
+    cdef bint is_unsettled  # bins may stay over their limit, until `settle`: see fast_path.pyx
     cdef object label_type  # int or str while all the labels are, and then object
     cdef object spellings  # of the labels, once one of them could have a twin
 
