@@ -1,6 +1,7 @@
 """`--intervals`, `--unit`, `--worst`, `--background`, `--html` and `report --by`."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,19 @@ def test_the_tokens_of_a_row_are_one_unit(run):
     run("report", "s", "--intervals").refused("score --intervals")
 
 
+def test_the_worst_groups(run):
+    groups = Grouped(Accumulator(units=True))
+    groups.update_many(FRAME.country, FRAME.y_true, FRAME.y_pred)
+    options = "f", "--by=country", "--worst=recall_binary"
+    assert run("score", *options, "--json").report()["worst"] == groups.worst("recall_binary")
+    assert run("score", *options).out.splitlines()[-1].startswith("it ")
+    [found] = run("score", *options, "--score=p", "--threshold=0.4", "--json").report()["worst"]
+    italy = (COUNTRY == "it") & (TRUTH == 1)
+    assert (found["group"], found["value"]) == ("it", pytest.approx((P[italy] >= 0.4).mean()))
+    assert "No group is shown" in run("score", "f", "--by=device", "--worst=accuracy").out
+    run("score", "f", "--worst=accuracy").refused("--by")
+
+
 def test_a_background_class_stays_out_of_the_averages(run):
     put("f", "y_true,y_pred\nr,r\nno,r\nno,r\nno,r\n")
     assert run("score", "f", "--background=no", "--json").report()["micro avg"]["f1-score"] == 0.4
@@ -69,6 +83,15 @@ def test_each_part_of_a_key_has_a_column_and_can_be_regrouped_by(run):
     assert pd.read_csv(io.StringIO(result.out)).to_dict("records") == list(map(pytest.approx, rows))
     assert run("report", "s", "--by", "device") == run("score", "f", "--by", "device")
     run("report", "s", "--by", "city").refused("'country', 'device'")
+
+
+@pytest.mark.parametrize("options", [[], ["--score=p", "--by=country"]], ids=str)
+def test_a_page_is_drawn(run, options):
+    result = run("score", Path("f").resolve(), *options, "--html", "page.html")
+    assert result == run("score", "f", *options)
+    page = Path("page.html").read_text("utf-8")
+    assert "<svg" in page
+    assert str(Path.cwd()) not in page
 
 
 def test_a_page_overwrites_no_predictions(run):

@@ -113,6 +113,12 @@ def test_a_bad_cell_is_placed_in_its_own_file(run):
     run("score", *BY_ID, "--save", "t").refused("would overwrite")
 
 
+def test_a_pattern_takes_no_copy_of_the_truths_for_a_score(run):
+    put("t", "id,y_true\n1,0\n2,1\n")
+    put("p", "id,y_true,y_0,y_1\n1,0,.6,.4\n2,1,.3,.7\n")
+    assert run("score", *BY_ID, "--score=y_*").report()["accuracy"] == 1
+
+
 def test_files_of_one_column(run):
     put("t", "0\n1\n1\n\n")
     put("p", '0\n""\n1\n')

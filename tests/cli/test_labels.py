@@ -92,6 +92,14 @@ def test_an_accent_is_the_same_however_it_is_encoded(state):
     assert state(put("f", "y_true,y_pred\ncaf\xe9,cafe\u0301\n")).recall(None) == {"caf\xe9": 1}
 
 
+@pytest.mark.parametrize("large", [np.float64(2**60), np.float32(2**24)], ids=str)
+def test_a_float_that_may_have_lost_digits_is_refused(run, large):
+    frame = pd.DataFrame({"y_true": [1, 2], "y_pred": np.array([1, large], type(large))})
+    run("score", put("f", frame.to_parquet())).refused("row 2", "too large")
+    if large > 2**53:
+        run("score", put("f", frame.to_csv())).refused("line 3", "too large")
+
+
 def test_text_keeps_codes(state):
     put("a.csv", "y_true,y_pred\n250.01,250.10\n250,250.0\n")
     put("b.jsonl", '{"y_true": 250.10, "y_pred": 250}\n')

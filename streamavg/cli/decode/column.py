@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from streamavg._errors import in_row
 from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label
 from streamavg.cli.sources.cells import Cells, Coded, coded, with_dictionary
@@ -22,6 +23,7 @@ class LabelColumn:
         self._known: dict[object, Label] = {}
 
     def read(self, column: Cells) -> Coded[Label]:
+        check_floats(column)
         cells = coded(column)
         if not self._remember:
             return cells.used().map(self._read)
@@ -40,6 +42,18 @@ class LabelColumn:
         if len(self._known) < _MOST_KEPT and len(cell) <= _LONGEST_KEPT and not is_junk:
             self._known[cell] = label
         return label
+
+
+def check_floats(column: Cells) -> None:
+    """Refuse stored floats that are too large to be whole numbers as they were meant."""
+    if not isinstance(column, list) and pa.types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False)
+        for row in np.flatnonzero(np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1))[:1]:
+            reason = (
+                f"{values[row]} is a float too large for its type to tell neighbouring integers "
+                "apart. Write the column as integers or as text"
+            )
+            raise in_row(row, ValueError(reason))
 
 
 def integers(column: Cells) -> Array | None:

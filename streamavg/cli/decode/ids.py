@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamavg._errors import in_row
+from streamavg.cli.decode.column import check_floats
 from streamavg.cli.decode.values import as_text
 from streamavg.cli.sources.cells import Cells, decoded, is_text, listed, text_buffers
 from streamavg.cli.sources.names import Wanted
@@ -17,6 +18,7 @@ _WHOLE = r"^(-?[0-9]+)\.0$"
 
 def read_ids(column: Cells, wanted: Wanted, as_written: bool) -> pa.Array:
     """Ids are text, so 7 pairs with "7" and, unless `as_written`, with the 7.0 of pandas."""
+    check_floats(column)
     texts = _texts(column)
     offsets, data = text_buffers(texts)
     first, last, mark = (
@@ -67,7 +69,7 @@ def _texts(column: Cells) -> pa.Array:
     with suppress(pa.ArrowException, UnicodeError):
         texts = decoded(column)
         if pa.types.is_floating(texts.type):
-            texts = texts.cast(pa.int64())  # which refuses a float that may have lost digits
+            texts = texts.cast(pa.int64())
         if pa.types.is_integer(texts.type):
             texts = texts.cast(pa.string())
         if is_text(texts):

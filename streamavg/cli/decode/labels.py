@@ -10,7 +10,7 @@ from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.lists import SetSplitter
-from streamavg.cli.decode.values import as_text, loosely, typed
+from streamavg.cli.decode.values import as_text, check_whole, loosely, typed
 from streamavg.cli.sources.blocks import FROM_PANDAS
 
 _LONGEST = 10_000  # characters
@@ -81,6 +81,10 @@ class Labels:
                 f"{_LONGEST:,}: choose another column with --by"
             )
         key = text if self._reading.text else typed(text)
+        try:
+            check_whole(text, key)
+        except ValueError as error:
+            raise ValueError(f"the group ({quoted(column)}) {error}") from None
         return text if isinstance(key, Decimal) else key
 
     def _required(self, cell: object, several: bool = False) -> Label:
@@ -103,6 +107,7 @@ class Labels:
                 f"has {len(text):,} characters, and the limit for a label is {_LONGEST:,}. Choose "
                 "the column of labels or, for free text, use --classes A,B,C --unknown abstain"
             )
+        check_whole(text, label)
         if isinstance(label, Decimal):
             lists = ", or --multilabel for a list" if "," in text else ""
             raise ValueError(

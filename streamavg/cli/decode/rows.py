@@ -14,6 +14,7 @@ from streamavg.cli.sources.chunk import Chunk
 from streamavg.cli.sources.files import read_chunks
 from streamavg.cli.sources.names import SIDES, Wanted
 
+_LEFT_OUT = "left out"  # in place of an option
 _USUAL_ID = Wanted("id", "id", optional=True)  # it pairs no rows, but shows if they are out of line
 
 
@@ -34,11 +35,14 @@ class Rows(ExitStack):
         shared = [one for one in wanted if one.option not in (*SIDES, "id")]
         ids = [one for one in wanted if one.option == "id"] or [_USUAL_ID]
         own = [one for one in wanted if one.option in SIDES]
-        sides = [([reading.truth], own[:1])] if reading.truth is not None else []
+        sides = []
+        if reading.truth is not None:
+            true = own.pop(0)
+            sides.append(([reading.truth], [true]))
+            if any(one.is_pattern for one in own):  # which must not take a copy of the truths
+                own.append(true._replace(option=_LEFT_OUT, optional=True))
         for i, paths in enumerate(models):
-            sides.append(
-                (list(paths), [one._replace(model=i) for one in own[bool(reading.truth) :]])
-            )
+            sides.append((list(paths), [one._replace(model=i) for one in own]))
         rows: Iterator[Chunk] | None = None
         found: set[Wanted] = set()
         for i, (paths, columns) in enumerate(sides):  # the first file with a shared column gives it
@@ -75,5 +79,5 @@ class Rows(ExitStack):
 
 def _settled(chunk: Chunk) -> Chunk:
     """A shared column has one name, whether or not its file had to have it."""
-    names = [one if one.option == "id" else one._replace(optional=False) for one in chunk.columns]
-    return chunk.renamed(dict(zip(chunk.columns, names, strict=True)))
+    kept = [one for one in chunk.columns if one.option != _LEFT_OUT]
+    return chunk.renamed({x: x if x.option == "id" else x._replace(optional=False) for x in kept})

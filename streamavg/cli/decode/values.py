@@ -4,7 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, quoted
 from streamavg.cli.sources.blocks import FROM_PANDAS
 
 # An exponent needs a sign or a decimal point, as programs write it: the code 12E3 is no number.
@@ -52,6 +52,16 @@ def typed(text: str) -> Label:
         )
     number = Decimal(text.replace(",", "."))
     return int(number) if number == int(number) and not _THOUSAND.fullmatch(text) else number
+
+
+def check_whole(text: str, label: Label) -> None:
+    """Refuse a large integer that was written as a float, and so may have lost digits."""
+    is_large = type(label) is int and abs(label) >= 2**53 and not text.lstrip("+-").isdigit()
+    if is_large and Decimal(repr(float(Decimal(label)))) == label:
+        raise ValueError(
+            f"is {quoted(text)}, a float too large to tell neighbouring integers apart. Write the "
+            "column as integers or as text or, if it is exact, use --text"
+        )
 
 
 def loosely(label: Label) -> str:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from io import BufferedReader
 from typing import cast
 
@@ -49,7 +50,7 @@ def read_chunks(
         if kind == "workbook":
             from streamavg.cli.sources.workbook import read_sheet
 
-            pieces = read_sheet(file, path)
+            pieces, reading = read_sheet(file, path), replace(reading, no_quotes=False)
         elif kind in _CODECS:
             pieces = _decompressed(file, path, str(kind), reading.encoding)
         elif kind is None:
