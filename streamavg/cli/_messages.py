@@ -17,8 +17,7 @@ _NO_COLUMN = (
 # The command's way out of each kind of fault whose advice in the library is for Python.
 _ADVICE = {
     "merge_windows": "Report each alone, or count with watch --within",
-    "names_and_ids": "If one column has names and the other ids, map one to the other. If all "
-    "are classes, name them with --classes",
+    "names_and_ids": "If so, map one to the other. If all are classes, name them with --classes",
     "local_time": "Write the times with their zone, or as seconds since 1970",
     "entity_scheme": "Name the tags' own scheme with --scheme",
     "entity_tag": "If tokens with that truth are padding, name it with --ignore. Tags with no "

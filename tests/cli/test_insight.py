@@ -90,7 +90,7 @@ def test_a_page_is_drawn(run, options):
     result = run("score", Path("f").resolve(), *options, "--html", "page.html")
     assert result == run("score", "f", *options)
     page = Path("page.html").read_text("utf-8")
-    assert "<svg" in page
+    assert "<img" in page
     assert str(Path.cwd()) not in page
 
 

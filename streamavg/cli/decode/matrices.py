@@ -19,9 +19,7 @@ from streamavg.cli.decode.numbers import Numbers
 from streamavg.cli.decode.values import as_text, typed
 from streamavg.cli.sources.cells import Cells, coded, listed
 from streamavg.cli.sources.chunk import Chunk, reading_column
-from streamavg.cli.sources.names import Wanted
-
-MOST_SCORES = 100_000  # in a row
+from streamavg.cli.sources.names import MOST_CLASSES, Wanted
 
 
 class Matrix(NamedTuple):
@@ -90,7 +88,8 @@ class Scores:
     def read(self, chunk: Chunk) -> Matrix:
         columns = _of_classes(chunk, "score", self._labels)
         if not self._multilabel:  # where a class that was forgotten could have had the top score
-            columns = [x for x in chunk.of("score") if x in columns or self._is_score(chunk, x)]
+            kept = set(columns)
+            columns = [x for x in chunk.of("score") if x in kept or self._is_score(chunk, x)]
         first = columns[0]
         if len(columns) == 1 and first.part is None:
             with reading_column(first):
@@ -128,10 +127,10 @@ class Scores:
                 f"{origin.number(0)} has {lengths[0]}: give every sample a score for each class"
             )
             raise in_row(row, ValueError(reason))
-        if lengths[0] > MOST_SCORES:
+        if lengths[0] > MOST_CLASSES:
             reason = (
                 f"the cell of {wanted.title} has {lengths[0]:,} scores, and the limit is "
-                f"{MOST_SCORES:,} classes. If they are of pixels or tokens, use --flatten"
+                f"{MOST_CLASSES:,} classes. If they are of pixels or tokens, use --flatten"
             )
             raise in_row(0, ValueError(reason))
         with naming_rows(lengths):

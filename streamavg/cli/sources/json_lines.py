@@ -4,6 +4,7 @@ import codecs
 import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -146,21 +147,21 @@ class JsonLines:
         if not rows:
             return None
         columns = {one: [row.get(one) for row in rows.values()] for one in self._records.columns}
-        fields = {}
+        fields, typed = {}, cache(lambda line: json.loads(line.decode().lstrip("\ufeff")))
         for one, cells in columns.items():
             filled = (n for n, cell in zip(rows, cells, strict=True) if cell or cell is False)
             if (number := next(filled, None)) is not None:
-                record = json.loads(lines[number - block.line].decode().lstrip("\ufeff"))
+                record = typed(lines[number - block.line])
                 fields[one] = _field(one, record, self._records.keys[one])
         self._fields = self._fields | fields  # a new dict, as other threads read the old one
         return Chunk.of_file(dict(columns), path, "line", list(rows))
 
 
 def _has_value(block: Block, name: str) -> bool:
+    """Whether a key that holds `name`, in any letter case, may be other than null."""
     text, key = block.data.lower(), name.encode()
-    return not name.isascii() or text.count(key) > text.count(key + b'": null') + text.count(
-        key + b'":null'
-    )
+    nulls = text.count(key + b'": null') + text.count(key + b'":null')
+    return not name.isascii() or text.count(key) > nulls
 
 
 def _field(column: Wanted, record: object, key: str) -> _Field | None:

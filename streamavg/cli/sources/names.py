@@ -7,6 +7,7 @@ from typing import NamedTuple
 from streamavg._inputs.labels import brief, quoted
 
 PADDING = ' \t\xa0"\ufeff'
+MOST_CLASSES = 100_000  # of the scores or the flags in a row
 SIDES = ("true", "baseline", "pred", "score")  # the truth, and what the models gave
 
 
@@ -61,6 +62,12 @@ def find_columns(
 ) -> dict[Wanted, int]:
     """Each wanted column's position among `names`, in the order wanted."""
     found = [matches(names, one) for one in wanted]
+    for one, columns in zip(wanted, found, strict=True):
+        if len(columns) > MOST_CLASSES:
+            raise ValueError(
+                f"{one.title} fits {len(columns):,} {noun}s, and the limit is {MOST_CLASSES:,} "
+                "classes. Is each a sample? Give each sample a row"
+            )
     # A pattern leaves a column to a name, as 'y_*' does y_true, or to a pattern that says more.
     least: dict[int, int] = {}
     for column, i in (pair for columns in found for pair in columns):

@@ -97,7 +97,7 @@ class Records:
             given = {"id", "time", *(one.option for one in wanted if matches(names, one))}
             wanted = [one for one in wanted if one.option in given]
         elif self.columns:  # the first object has settled which optional keys there are
-            wanted = [one for one in wanted if not one.optional or one in self.columns]
+            wanted = [one for one in wanted if not one.optional or _found_by(one, self.columns)]
         places = find_columns(names, wanted, "key")
         for one in wanted:
             known, found = ({*_found_by(one, each)} for each in (self.keys, places))
