@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from streamavg import Counts
 from streamavg._inputs.labels import Label, brief, in_order
 from streamavg.cli._messages import say
 from streamavg.cli.decode.gaps import MISSING, PERHAPS_MISSING
 from streamavg.cli.decode.values import loosely
-from streamavg.cli.output.results import Results
+from streamavg.cli.output.results import Results, Summary
 
 _MOST_NAMED = 5
 
 
-def warn_about(counts: Counts, keys: Iterable[Label] = ()) -> None:
+def warn_about(counts: Summary, keys: Iterable[Label] = ()) -> None:
     for warning in (*about_classes(counts.classes, False), *_about_keys(keys)):
         say(f"Warning: {warning}")
 

@@ -150,8 +150,8 @@ class JsonLines:
         fields, typed = {}, cache(lambda line: json.loads(line.decode().lstrip("\ufeff")))
         for one, cells in columns.items():
             filled = (n for n, cell in zip(rows, cells, strict=True) if cell or cell is False)
-            if (number := next(filled, None)) is not None:
-                record = typed(lines[number - block.line])
+            if (first := next(filled, None)) is not None:
+                record = typed(lines[first - block.line])
                 fields[one] = _field(one, record, self._records.keys[one])
         self._fields = self._fields | fields  # a new dict, as other threads read the old one
         return Chunk.of_file(dict(columns), path, "line", list(rows))

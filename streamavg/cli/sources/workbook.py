@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError
@@ -22,7 +22,7 @@ def read_sheet(file: IO[bytes], path: str) -> Iterator[bytes]:
             f"{path}: this is no workbook that can be read ({error}). If it is a zip archive, "
             "unpack it"
         ) from None
-    left = sheet.iter_rows(preserve_errors=True)
+    left: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     while some := list(itertools.islice(left, _ROWS)):
         csv.writer(text := io.StringIO()).writerows(map(_shown, row) for row in some)
         yield text.getvalue().encode()
