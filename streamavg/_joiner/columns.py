@@ -28,19 +28,26 @@ from streamavg._inputs.multilabel import (
     read_sets,
     sets_or_matrix,
 )
+from streamavg._inputs.row_order import check_row_order
 from streamavg._inputs.settings import Settings
 from streamavg._joiner.halves import frozen_labels, frozen_scores, own_floats
 
 _SCORES = frozenset({float, int, list, np.ndarray, np.float32, np.float64})
 
 
-def check_rows(name: str, values: object, n: int) -> None:
-    """Refuse a column that has not a row for each id. One value, or a dict of columns, passes."""
-    if values is None or (type(values) is np.ndarray and values.shape[:1] == (n,)):
-        return
-    is_column = not (isinstance(values, str | bytes | dict | tuple) or is_scalar(values))
-    if is_column and isinstance(values, Sized):
-        check_length(name, values.shape[0] if hasattr(values, "shape") else len(values), n)
+def check_lined_up(n: int, **given: object) -> None:
+    """Refuse a column with no row for each id, or in another order. One value stands for all."""
+    given = {
+        name: values
+        for name, values in given.items()
+        if not (values is None or (type(values) is np.ndarray and values.shape == (n,)))
+    }
+    for name, values in given.items():
+        is_column = not (isinstance(values, str | bytes | dict | tuple) or is_scalar(values))
+        if is_column and isinstance(values, Sized):
+            check_length(name, values.shape[0] if hasattr(values, "shape") else len(values), n)
+    if given:
+        check_row_order(given)
 
 
 def check_length(name: str, rows: int, n: int) -> None:
@@ -95,6 +102,8 @@ def keys(values: object, n: int, by: list[str] | None) -> list[object]:
 
 
 def single_labels(values: object, name: str, settings: Settings) -> list[object]:
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind == "i":
+        return listed(values, name)
     return _labels_of(read_column(values, name, Vocabulary(settings)))
 
 
@@ -131,7 +140,7 @@ def indicator_columns(values: object, settings: Settings) -> frozenset[Label]:
 def scores(values: object, name: str, settings: Settings) -> tuple[list[object], bool]:
     """Each row's scores, and whether the rows are alike, so that the first stands for all."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64:
-        return values.tolist(), not np.isnan(values).any()
+        return values.tolist(), not np.count_nonzero(np.isnan(values))
     width, names = matrix_width(values), frame_columns(values)
     if settings.classes is not None and (fields := field_names(values)):
         names, width = match_columns(fields, settings.classes), len(fields)

@@ -13,7 +13,6 @@ from streamavg._errors import RefusedValueError, in_row, warn
 from streamavg._inputs.arrays import Ints, is_scalar, read_times, read_weights
 from streamavg._inputs.keys import read_key
 from streamavg._inputs.labels import Label, plain, quoted
-from streamavg._inputs.row_order import check_row_order
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, NEVER, as_datetime
 from streamavg._inputs.units import read_unit, read_units
 from streamavg._inputs.windows import (
@@ -33,6 +32,7 @@ from streamavg._joiner.halves import (
     load_values,
     write_value,
 )
+from streamavg._joiner.loops import span
 from streamavg._joiner.pairing import Pairing
 from streamavg._joiner.states import States
 from streamavg._state.mergeable import Stored, load_part, write_part
@@ -146,7 +146,7 @@ class LabelJoiner(Pairing, Stored):
         with self._lock.writing():
             halves = self._read_predictions(ids, y_pred, t, keys, unit)
             if halves.ids:
-                first, last = int(halves.times.min()), int(halves.times.max())
+                first, last = span(halves.times)
                 now = max(min(first, self._last_prediction), min(last, self._last_truth))
                 self._take_batch(halves, y_pred, last if is_scalar(t) else now)
 
@@ -163,13 +163,13 @@ class LabelJoiner(Pairing, Stored):
         with self._lock.writing():
             halves = self._read_truths(ids, y_true, w, t)
             if halves.ids:
-                last = int(halves.times.max())
+                _, last = span(halves.times)
                 now = last if is_scalar(t) else min(last, self._last_prediction)
                 self._take_batch(halves, y_true, now)
 
     def _take_batch(self, halves: Halves, given: object, now: int) -> None:
         names = frozenset[Label]()
-        if not self._takes_scores:
+        if self._states.settings.multilabel and not self._takes_scores:
             names = columns.indicator_columns(given, self._states.settings)
             self._states.check_columns("y_true" if halves.are_truths[0] else "y_pred", names)
         self._take_many(halves, max(self._now, now), False)
@@ -207,17 +207,15 @@ class LabelJoiner(Pairing, Stored):
     def _read_rows(self, ids: object, t: object, **others: object) -> tuple[list[object], Ints]:
         """The ids and their times, once it is clear that the other columns line up with them."""
         listed = columns.listed(ids, "ids")
-        for name, values in (others | {"t": t}).items():
-            columns.check_rows(name, values, len(listed))
-        check_row_order({"ids": ids, **others, "t": t})
+        columns.check_lined_up(len(listed), ids=ids, **others, t=t)
         if t is None:
             raise self._missing_time()
         times = np.ascontiguousarray(read_times(t, len(listed))[0])
         if listed and self._guard is not None:
             try:
-                self._guard.reach((int(times[row := times.argmax()]), 0.0))
+                self._guard.reach((span(times)[1], 0.0))
             except ValueError as error:
-                raise in_row(int(row), error) from None
+                raise in_row(int(times.argmax()), error) from None
         return listed, times
 
     def _read_labels(

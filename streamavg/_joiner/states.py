@@ -9,10 +9,12 @@ from typing import cast
 import numpy as np
 
 from streamavg._core.commit import Plan, commit
+from streamavg._inputs.arrays import Array
 from streamavg._inputs.labels import Label, brief, quoted
-from streamavg._inputs.times import as_datetime
+from streamavg._inputs.times import Exact, as_datetime
 from streamavg._inputs.units import Units, numbered_folds, read_units, two_kinds
 from streamavg._joiner.halves import Pairs
+from streamavg._joiner.loops import packed
 from streamavg._state.grouped import Grouped
 from streamavg._state.history import history_of
 from streamavg._state.protocols import Store
@@ -109,14 +111,20 @@ class States:
         """Count a batch in every state, in one commit with `step`."""
         if pairs is None:
             return commit(step)
-        y_pred = _stacked(pairs.y_pred, self.settings.classes) if self.take_scores else pairs.y_pred
+        y_true, y_pred = packed(pairs.y_true), packed(pairs.y_pred)
+        if self.take_scores and isinstance(y_pred, list):
+            y_pred = _stacked(y_pred, self.settings.classes)
+        elif self.settings.multilabel and not self.take_scores:
+            y_true, y_pred = _as_sets(pairs.y_true), _as_sets(pairs.y_pred)
         w = None if pairs.weights.count(1) == len(pairs.weights) else pairs.weights
-        for y_true in set(pairs.y_true) if self.check_pairs else ():
-            self._check_pair(y_true, pairs.y_pred[0])
+        for truth in set(pairs.y_true) if self.check_pairs else ():
+            self._check_pair(truth, pairs.y_pred[0])
 
         def plan(state: LiveState) -> Plan:
-            t = pairs.times.astype("M8[us]") if state._settings.timed else None
-            batch = self._family.read_batch(state._settings, pairs.y_true, y_pred, w, t=t)
+            t = None
+            if state._settings.timed:
+                t = Exact(np.ascontiguousarray(pairs.times), np.zeros(len(pairs.times)))
+            batch = self._family.read_batch(state._settings, y_true, y_pred, w, t=t)
             return state._plan_batch(batch, pairs.keys, _units_for(state, pairs.units))
 
         self._commit(plan, step)
@@ -147,9 +155,9 @@ def _units_for(state: LiveState, units: list[object]) -> object:
     return Units(folds, kind)
 
 
-def _stacked(scores: list[object], classes: Sequence[Label] | None) -> object:
+def _stacked(scores: list[object], classes: Sequence[Label] | None) -> Array | list[object]:
     """Scores that may have come in several calls, in one form. A matrix is the quickest to read."""
-    if type(scores[0]) is not float and dict in set(map(type, scores)):
+    if dict in set(map(type, scores)):
         return [
             dict(zip(classes or count(), row, strict=False))
             if isinstance(row, list | np.ndarray)
@@ -159,6 +167,11 @@ def _stacked(scores: list[object], classes: Sequence[Label] | None) -> object:
     with suppress(ValueError, TypeError):  # the family says what is wrong with the rows
         return np.array(scores)
     return scores
+
+
+def _as_sets(samples: list[object]) -> list[object]:
+    """Lists that came one by one hold labels, though together they may look like indicators."""
+    return [frozenset(x) if isinstance(x, list | tuple) else x for x in samples]
 
 
 def _read_states(state: object) -> list[LiveState]:

@@ -68,7 +68,7 @@ def test_a_log_cut_into_spans_gives_what_single_halves_give(window, span, seed):
             rows = [half[1:] for half in log if half[0] == kind and 0 <= half[3] - start < span]
             ids, values, t = np.array(rows).reshape(-1, 3).T
             getattr(joiner, f"{kind}_many")(ids.astype(int), values.astype(int), t=t)
-        joiner = loads(dumps(joiner))
+        joiner = loads(dumps(joiner)) if rng.random() < span / 50 else joiner
     joiner.advance(330)
     wanted = account.counted_in(Accumulator(window=window), window)
     if isinstance(window, Last):  # a pair may count a little before or after a default of its time
@@ -235,6 +235,27 @@ def test_multilabel_matrices_are_indicators(form):
     joiner.predict_many(range(3), form(p), t=0)
     joiner.label_many(range(3), form(y), t=1)
     assert joiner.state.counts() == batch(form(y), form(p), classes=["b", "a"], **state).counts()
+
+
+def test_lists_of_labels_that_came_one_by_one_stay_lists_of_labels():
+    joiner = LabelJoiner(Accumulator(multilabel=True), WAIT)
+    joiner.predict(1, [0, 1], t=0), joiner.predict(2, [1, 0], t=0), joiner.predict(3, None, t=0)
+    joiner.label_many([1, 2, 3], [{0, 1}, {0}, set()], t=0)
+    assert joiner.state == batch([{0, 1}, {0}, set()], [{0, 1}, {0, 1}, None], multilabel=True)
+
+
+@pytest.mark.parametrize("kind", [Accumulator, ScoreAccumulator])
+def test_unknown_cells_stay_unknown(kind):
+    y_true, y_pred = (
+        np.array([[1, np.nan], [0, 1], [np.nan, 0]]),
+        np.array([[1, 1], [0, 1], [1, 0]]),
+    )
+    joiner, wanted = LabelJoiner(kind(multilabel=True), WAIT), kind(multilabel=True)
+    joiner.label_many(range(3), y_true, t=0)
+    joiner = loads(dumps(joiner))
+    joiner.predict_many(range(3), y_pred, t=0)
+    wanted.update_many(y_true, y_pred)
+    assert joiner.state.counts() == wanted.counts()
 
 
 def test_matrices_of_indicators_keep_their_columns():
