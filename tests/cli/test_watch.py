@@ -75,6 +75,14 @@ def test_bad_lines_are_reported_counted_and_passed_over(watch):
     assert summary == "Warning: passed over 9 of 459 lines"
 
 
+def test_lines_that_lack_a_value_are_each_reported(watch):
+    rows = [(y if i % 3 else None, p, "x" if i % 5 else " ") for i, (y, p) in enumerate(ROWS)]
+    result = watch(as_json_lines(rows, ("y_true", "y_pred", "c")), "--by", "c", "--json")
+    assert_matches(result.report()["x"], [row for i, row in enumerate(ROWS) if i % 3 and i % 5])
+    wanted = [(i + 1, "group" if i % 3 else "true") for i in range(50) if not (i % 3 and i % 5)]
+    assert [(int(n), x) for n, x in re.findall(r"line (\d+): the (\w+)", result.err)] == wanted
+
+
 def test_no_good_line_is_bad_input(watch):
     assert watch("y_true,y_pred\n1,1\n").status == 2
     assert watch("").out.startswith("n=0 ")

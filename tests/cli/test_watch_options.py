@@ -250,6 +250,16 @@ def test_a_chunk_of_lines_gives_what_single_halves_give(watch, window):
     assert values(result.out)["bad"] == bad > 0 < joiner.late
 
 
+def test_the_first_defaults_raise_no_alarm(watch):
+    rng, stream = random.Random(0), []
+    for id in range(8000):
+        is_fraud = rng.random() < 0.5
+        stream.append({"id": id, "t": id, "y_pred": int(rng.random() < 0.4 + 0.5 * is_fraud)})
+        stream += [{"id": id, "t": id, "y_true": 1}] * is_fraud
+    options = ["--id", "id", "--time", "t", "--wait", "1h", "--default", 0, "--alarm"]
+    assert watch(lines(*stream), *options, "--save", "s").err == ""
+
+
 def test_a_window_gets_the_time_of_the_later_half(watch):
     content = lines(*halves(ROWS), {"id": "x", "t": time.time() + 9000, "y_pred": "cat"})
     options = ["--time", "t", "--within", "60s", "--max-ahead", "1h", "--json"]
@@ -484,6 +494,12 @@ def test_a_stray_first_truth_does_not_make_the_other_lines_bad(watch, options):
     assert "'typo' came first" in result.err
     line = values(watch(content, *options, "--classes", "ok,fraud").out)
     assert (line["roc_auc"], line["bad"]) == (1, 1)
+
+
+def test_a_stray_first_score_does_not_make_the_other_lines_bad(watch):
+    result = watch(as_json_lines([(1, 0.5), *[(1, [0.1, 0.9])] * 20]), "--score", "y_pred")
+    assert (result.status, result.out) == (2, "")
+    assert "If that one is the stray" in result.err
 
 
 def test_scores_on_their_own_lines(watch):

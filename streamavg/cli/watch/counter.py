@@ -8,7 +8,7 @@ import numpy as np
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
 from streamavg.cli.sources.blocks import TOO_LONG
-from streamavg.cli.sources.chunk import Chunk, sift
+from streamavg.cli.sources.chunk import BadCellError, Chunk, sift
 from streamavg.cli.sources.json_lines import JsonLines
 from streamavg.cli.watch.doubts import Doubts
 from streamavg.cli.watch.halves import Halves
@@ -106,7 +106,20 @@ class Counter:
                 self._notes.append((line, self._alarm))
 
     def _sift(self, chunk: Chunk) -> None:
-        sift(chunk, self._count_part, self._refused)
+        """A log may lack a value in many lines, so those are passed over all at once."""
+        while self._halves is None and chunk.size:
+            try:
+                return self._count_part(chunk)
+            except BadCellError as error:
+                is_filled = chunk.filled(error.column.option)
+                if error.row is None or is_filled[error.row]:
+                    break
+                for row in np.flatnonzero(~is_filled).tolist():
+                    self._pass_over(chunk.line(row), error.text)
+                chunk = chunk.take(np.flatnonzero(is_filled))
+            except ValueError:
+                break
+        return sift(chunk, self._count_part, self._refused)
 
     def _count_part(self, chunk: Chunk) -> None:
         """Count all of its lines, or none."""

@@ -13,10 +13,12 @@ from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode import misread
 from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.sources.chunk import BadCellError
 from streamavg.cli.watch.options import WatchOptions
 from streamavg.cli.watch.shown import total_of
 
 _ENOUGH = 100  # lines, to tell how their labels were meant
+_MISFITS = 10  # lines that do not fit beside the first, which settles the form of scores
 _FEWEST_LOGITS, _SHARE_OF_LOGITS = 3, 0.1
 
 
@@ -29,10 +31,11 @@ class Doubts:
         self._state, self._decoder, self._reading = state, decoder, reading
         self._needs_probabilities = bool(reading.score) and options.alarm
         self._needs_probabilities &= options.threshold is None
-        self._is_judged = bool(len(state) if isinstance(state, Grouped) else total_of(state).n)
+        self._is_new = not (len(state) if isinstance(state, Grouped) else total_of(state).n)
+        self._is_judged = not self._is_new
         self._anew = ", with a new file for --save" if options.save else ""
         self._about: str | None = None  # the kind of the last refusal
-        self._refused = {"logit": 0, "third_truth": 0}
+        self._refused = {"logit": 0, "third_truth": 0, "form": 0}
 
     def check_scores(self, scores: object) -> None:
         """An alarm cuts one column at 0.5, so a score that is no probability is a bad line."""
@@ -50,7 +53,9 @@ class Doubts:
         try:
             yield
         except ValueError as error:
-            self._about = error.about if isinstance(error, Explained) else None
+            about = error.about if isinstance(error, Explained) else None
+            is_misfit = about is None and not isinstance(error, BadCellError)
+            self._about = "form" if is_misfit else about
             raise
 
     def weigh_refusal(self, good: int) -> None:
@@ -62,6 +67,11 @@ class Doubts:
             raise InputError(
                 "many scores are outside 0 to 1, so they look like logits: for --alarm give "
                 f"--threshold, such as 0{self._anew}"
+            )
+        if self._about == "form" and refused == _MISFITS and good == 1 and self._is_new:
+            raise InputError(
+                f"one line was counted, and then {refused} were refused. If that one is the stray, "
+                f"start again without it{self._anew}"
             )
         if self._about == "third_truth" and refused > 1 and not refused & (refused - 1):
             self._check_other_class(refused, good)

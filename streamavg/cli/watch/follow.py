@@ -142,7 +142,8 @@ class _Watch:
                 say(f"Warning: {counted(expired, 'id')} had only one half within --wait")
             if (waiting := status.halves.get("waiting")) and options.save is None:
                 ids = counted(waiting, "id")
-                say(f"Warning: {ids} still had only one half. --save keeps such ids")
+                why = "" if options.default is None else ", so they have no --default yet"
+                say(f"Warning: {ids} still had only one half{why}. --save keeps such ids")
         if status.bad:
             say(f"Warning: passed over {status.bad:,} of {status.bad + status.good:,} lines")
 

@@ -1,8 +1,9 @@
 """The states that `watch` counts in, as its options ask and as its checkpoint left them."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
-from streamavg import Accumulator, Alarm, Grouped, LabelJoiner, Last, Monitor, Within
+from streamavg import Accumulator, Alarm, Grouped, LabelJoiner, Last, Monitor, Within, dumps
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
 from streamavg._joiner.lines import clock_of, max_ahead_of, take_over
 from streamavg._state.stream import LiveState
@@ -60,6 +61,7 @@ class Tally:
                 take_over(self.joiner, saved.joiner)
         self._threshold, self._options = options.threshold, _counted_by(reading, options)
         saved.check_options(self._options)
+        self._awaits_default = options.default is not None and not self._has_expired
         shortest = min(filter(None, [options.within, options.wait]), default=None)
         self.ahead = shortest and allowed_ahead(max_ahead, shortest)
         self._check_clock()
@@ -84,24 +86,40 @@ class Tally:
             )
 
     def checkpoint(self, files: Document, counts: dict[str, int]) -> Checkpoint:
+        self._settle()
         parts = self.state, self.history, self.monitor, self.joiner, self._event_time
         return Checkpoint(self._saved.path, *parts, self._options, files, counts)
 
     # Alarms
 
+    @property
+    def _has_expired(self) -> bool:
+        return self.joiner is not None and self.joiner.expired > 0
+
+    def _settle(self) -> None:
+        """The first wait counts only the truths that come. The defaults after it are no fall."""
+        if self._awaits_default and self._has_expired:
+            self._awaits_default = False
+            if self.history is not None and self.monitor is not None:
+                self.history.reset()
+                self.monitor = changed(Monitor(), _settings_of(self.monitor))
+
     def next_check(self) -> tuple[int, int]:
         """How many samples the monitor's count has, and how many it will have at the next check."""
         assert self.history is not None
+        self._settle()
         counts = total_of(self.history)
         groups = len(self.history) if isinstance(self.history, Grouped) else 0
         gap = _CHECK_EVERY * (1 + len(counts.classes) // 10)
-        # A check takes time for each group. But the monitor learns from its first ones, and a gap
-        # that is short beside the stream so far delays no alarm by much.
-        times = min(max(counts.n // (_EARLY_CHECKS * gap), groups // 64), groups)
+        # A check takes time for each group, and more for scores. But the monitor learns from its
+        # first ones, and a gap that is short beside the stream so far delays no alarm by much.
+        cost = max(groups, 1) * (8 if self._has_scores else 1)
+        times = min(max(counts.n // (_EARLY_CHECKS * gap), cost // 64), cost)
         gap <<= max(times.bit_length() - 1, 0)
         return counts.n, (counts.n // gap + 1) * gap
 
     def check(self) -> Alarm | None:
+        self._settle()
         assert self.monitor is not None
         assert self.history is not None
         if not self._has_scores and isinstance(self.history, Accumulator | Grouped):
@@ -133,6 +151,11 @@ def _monitor(options: WatchOptions, saved: Monitor | None) -> Monitor:
     given = {"false_alarm_every": options.alarm_every, "min_drop": options.min_drop}
     changes = {name: value for name, value in given.items() if value is not None}
     return changed(saved or Monitor(), changes)
+
+
+def _settings_of(monitor: Monitor) -> Document:
+    document = json.loads(dumps(monitor))
+    return {name: document[name] for name in ("false_alarm_every", "min_drop") if name in document}
 
 
 def _counted_by(reading: ReadOptions, options: WatchOptions) -> Document:
