@@ -515,7 +515,7 @@ def test_scores_on_their_own_lines(watch):
 
 
 def test_bad_scores_are_passed_over(watch):
-    bad = {None: "is empty", "high": "not a number", math.nan: "NaN"}
+    bad = {None: "is empty", "high": "not a number", math.nan: "score"}
     content = as_json_lines([(1, 3.5), (0, -1), *((1, score) for score in bad), (1, {"a": 1})])
     result = watch(content, "--score", "y_pred")
     assert result.out == "n=2 roc_auc=1.0000 average_precision=1.0000 log_loss=nan bad=4 late=0"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode import misread
 from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.output.results import total_of
 from streamavg.cli.sources.chunk import BadCellError
 from streamavg.cli.watch.options import WatchOptions
-from streamavg.cli.watch.shown import total_of
+
+if TYPE_CHECKING:
+    from streamavg import ScoreCounts
 
 _ENOUGH = 100  # lines, to tell how their labels were meant
 _MISFITS = 10  # lines that do not fit beside the first, which settles the form of scores
@@ -78,7 +82,7 @@ class Doubts:
 
     def _check_other_class(self, refused: int, good: int) -> None:
         """With one column of scores, the first truth that is not positive settles the other."""
-        counts = total_of(self._state).at(0.5)
+        counts = cast("ScoreCounts", total_of(self._state)).at(0.5)
         positive = self._decoder.labels.named("positive", [self._reading.positive or "1"])
         for label, support in zip(counts.classes, counts.support, strict=True):
             if label not in positive and 0 < support / counts.total_weight * good < refused:

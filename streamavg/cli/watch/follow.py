@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 
+from streamavg import Counts
 from streamavg._display.text import counted
 from streamavg._inputs.labels import Label, brief
 from streamavg.cli._lock import sole_writer
@@ -11,7 +12,7 @@ from streamavg.cli._messages import InputError, say, warnings_as_lines
 from streamavg.cli._options import ReadOptions
 from streamavg.cli._paths import check_save
 from streamavg.cli.decode.decoder import Decoder
-from streamavg.cli.output.results import Results, snapshots_of
+from streamavg.cli.output.results import Results, snapshots_of, total_of
 from streamavg.cli.output.warnings import warn_about
 from streamavg.cli.watch.checkpoint import Checkpoint
 from streamavg.cli.watch.counter import Counter
@@ -20,7 +21,6 @@ from streamavg.cli.watch.lines import Lines
 from streamavg.cli.watch.merge import Merge
 from streamavg.cli.watch.options import WatchOptions
 from streamavg.cli.watch.screen import open_screen
-from streamavg.cli.watch.shown import total_of
 from streamavg.cli.watch.signals import Signals
 from streamavg.cli.watch.tally import Tally
 
@@ -158,8 +158,8 @@ def _positive(decoder: Decoder, text: str | None) -> Label:
 
 
 def _warn_about_classes(results: Results) -> None:
-    if labels := results.decisions():
-        warn_about(labels.total, labels.groups or ())
+    if (labels := results.decisions()) and isinstance(labels.total, Counts):
+        warn_about(labels.total, labels.keys)
     if results.positive not in (None, *(classes := results.total.classes)) and classes:
         say(f"Warning: --positive {results.positive} is none of the classes ({brief(classes)})")
 

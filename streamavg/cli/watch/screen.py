@@ -6,7 +6,6 @@ import re
 import sys
 from contextlib import suppress
 
-from streamavg import Counts
 from streamavg._display.text import printable
 from streamavg.cli._messages import key_text, say, write
 from streamavg.cli.output.formats import as_json
@@ -27,15 +26,15 @@ class Screen:
         self.gone = not write(self._text(results, status), sys.stdout)
 
     def _text(self, results: Results, status: Status) -> str:
-        def metrics(snapshot: Counts) -> str:
-            values = main_metrics(results, snapshot, self._with_labels).items()
-            return " ".join([f"n={snapshot.n}", *(f"{title}={x:.4f}" for title, x in values)])
-
-        groups = (results.groups or {}).items()
-        lines = [f"group={_word(key_text(key))} {metrics(group)}" for key, group in groups]
-        counts = status.uncounted
-        last = [metrics(results.total), *(f"{what}={count}" for what, count in counts.items())]
-        return "\n".join([*lines, " ".join(last)])
+        *groups, total = (
+            f"n={values.pop('n'):.0f} "
+            + " ".join(f"{title}={x:.4f}" for title, x in values.items())
+            for values in main_metrics(results, self._with_labels)
+        )
+        keys = (_word(key_text(key)) for key in results.keys)
+        lines = [f"group={key} {line}" for key, line in zip(keys, groups, strict=True)]
+        counts = (f"{what}={count}" for what, count in status.uncounted.items())
+        return "\n".join([*lines, " ".join([total, *counts])])
 
     def complain(self, message: str) -> None:
         say(message)

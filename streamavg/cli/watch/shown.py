@@ -1,11 +1,8 @@
 """What `watch` shows at one moment, whatever the screen."""
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
-from streamavg import Grouped
-from streamavg._state.names import read_name
-from streamavg._state.stream import LiveState, Stream
 from streamavg.cli.output.results import Results
 
 # Each metric's title in a line, and its name
@@ -16,7 +13,11 @@ _OF_LABELS = {
     "accuracy": "accuracy",
 }
 _OF_POSITIVE = {"precision": "precision_binary", "recall": "recall_binary", "f1": "f1_binary"}
-_OF_SCORES = {"roc_auc": "roc_auc_macro", "average_precision": "average_precision_macro"}
+_OF_SCORES = {
+    "roc_auc": "roc_auc_macro",
+    "average_precision": "average_precision_macro",
+    "log_loss": "log_loss",
+}
 
 
 class Status(NamedTuple):
@@ -38,28 +39,25 @@ class Status(NamedTuple):
         return self.uncounted | {"alarms": self.alarms}
 
 
-def total_of(state: LiveState) -> Any:
-    """The snapshot of all the samples, of whichever family."""
-    return state.total() if isinstance(state, Grouped) else cast(Stream, state).counts()
-
-
-def main_metrics(results: Results, snapshot: Any, with_labels: bool) -> dict[str, float]:
-    """The values in the line of the total, or of a group."""
-
-    def read(names: dict[str, str], zero_division: float = 0.0) -> dict[str, float]:
-        return {
-            title: snapshot._value(read_name(name), results.positive, zero_division, True)
-            for title, name in names.items()
-        }
-
-    values = read(_OF_SCORES) | {"log_loss": log_loss(snapshot)} if results.has_scores else {}
+def main_metrics(results: Results, with_labels: bool) -> list[dict[str, float]]:
+    """The values in the line of each group, and then in that of the total."""
+    names = {"n": "n"} | (_OF_SCORES if results.has_scores else {})
     if with_labels:
-        values |= read(_OF_LABELS)
-        if results.positive is not None:
-            values |= read(_OF_POSITIVE, math.nan)
-    return values
+        names |= _OF_LABELS | ({} if results.positive is None else _OF_POSITIVE)
+    total = {title: total_value(results, name) for title, name in names.items()}
+    known = [name for title, name in names.items() if not math.isnan(total[title])]
+    columns = results.values(known) if results.keys else {}
+    return [
+        {title: columns[name][i] if name in columns else math.nan for title, name in names.items()}
+        for i in range(len(results.keys))
+    ] + [total]
 
 
-def log_loss(scores: Any) -> float:
-    """NaN for logits, which have none."""
-    return scores.log_loss() if scores._has_meaning(read_name("log_loss")) else math.nan
+def total_value(results: Results, name: str) -> float:
+    """NaN where there is none, as for the log loss of logits, or for a class that is absent."""
+    is_binary = name.endswith("_binary")
+    label, fill = (results.positive, math.nan) if is_binary else (None, 0.0)
+    try:
+        return results.total.metrics(name, pos_label=label, zero_division=fill)[name]
+    except ValueError:
+        return math.nan

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from rich import box
 from rich.console import Console, Group
 from rich.table import Table
 
+from streamavg import Counts
 from streamavg._display.report import number_cells
 from streamavg._display.text import counted, name, width
+from streamavg._inputs.labels import Label
 from streamavg.cli._messages import key_text
 from streamavg.cli.output.results import Results
-from streamavg.cli.watch.shown import Status, log_loss
+from streamavg.cli.watch.shown import Status, total_value
 
 _AVERAGES = ("macro", "micro", "weighted")
 
@@ -21,9 +23,9 @@ class _Rows(NamedTuple):
     noun: str  # what a row is
     header: Sequence[str]
     summary: dict[str, list[str]]  # the rows in bold
-    keys: list[Any]  # of the other rows, in the order in which they are shown if all fit
-    cells: Callable[[Any], list[str]]
-    score: Callable[[Any], float]
+    keys: list[Label]  # of the other rows, in the order in which they are shown if all fit
+    cells: Callable[[Label], list[str]]
+    score: Callable[[Label], float]
     ranked_by: str
     words_last: bool = False
 
@@ -38,10 +40,10 @@ def table(results: Results, status: Status, console: Console) -> Group:
         keys = sorted(keys, key=lambda key: math.inf if math.isnan(x := rows.score(key)) else x)
         keys = keys[:room]
         facts[1] += f" (the {room} of lowest {rows.ranked_by} shown)"
-    abstained = 0 if results.has_scores else results.total.abstained
+    abstained = results.total.abstained if isinstance(results.total, Counts) else 0
     others = {"abstained": abstained, "late": status.late} | status.uncounted
     facts += [f"{count:,} {what}" for what, count in others.items() if count]
-    if results.has_scores and not math.isnan(loss := log_loss(results.total)):
+    if results.has_scores and not math.isnan(loss := total_value(results, "log_loss")):
         facts.insert(1, f"log loss {loss:.4f}")
 
     result = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False)
@@ -67,7 +69,9 @@ def _of_classes(results: Results) -> _Rows:
     lead = "f1"
     if results.has_scores:
         titles, lead = {"roc_auc": "ROC AUC", "average_precision": "average precision"}, "roc_auc"
-    rows = {row["class"]: row for row in total.rows()}
+    rows: dict[Label, dict[str, float]] = {
+        row["class"]: row for row in cast(list[dict[str, float]], total.rows())
+    }
     support = [sum(row["support"] for row in rows.values())]
     return _Rows(
         "class",
@@ -75,7 +79,7 @@ def _of_classes(results: Results) -> _Rows:
         {
             f"{how} avg": number_cells(*(getattr(total, x)(how) for x in titles), sizes=support)
             for how in _AVERAGES
-            if not (results.has_scores and total._view().one_column)
+            if not results.is_one_column
         },
         list(rows),
         lambda key: number_cells(*(rows[key][x] for x in titles), sizes=[rows[key]["support"]]),
@@ -85,7 +89,7 @@ def _of_classes(results: Results) -> _Rows:
 
 
 def _of_groups(results: Results) -> _Rows:
-    report, groups = results.report(), results.groups or {}
+    report = results.report_of(groups := results.groups or {})
     layout = report._layout
     return _Rows(
         "group",

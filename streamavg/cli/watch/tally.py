@@ -2,8 +2,10 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from typing import cast
 
-from streamavg import Accumulator, Alarm, Grouped, LabelJoiner, Last, Monitor, Within, dumps
+from streamavg import Accumulator, Alarm, Counts, Grouped, LabelJoiner, Last, Monitor, Within, dumps
+from streamavg._inputs.labels import Label
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
 from streamavg._joiner.lines import clock_of, max_ahead_of, take_over
 from streamavg._state.stream import LiveState
@@ -11,10 +13,9 @@ from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
-from streamavg.cli.output.results import snapshots_of
+from streamavg.cli.output.results import snapshots_of, total_of
 from streamavg.cli.watch.checkpoint import Checkpoint, changed, template_of
 from streamavg.cli.watch.options import WatchOptions
-from streamavg.cli.watch.shown import total_of
 
 _CHECK_EVERY = 100  # samples, for every ten classes, since a check takes longer with more
 _EARLY_CHECKS = 32
@@ -127,7 +128,8 @@ class Tally:
         results = snapshots_of(self.history, None, self._threshold)
         # A checkpoint may hold a score past 1, which must not switch the alarm off.
         labels = results.decisions() or snapshots_of(self.history, None, 0.5).decisions()
-        return labels and self.monitor.check(labels.groups or labels.total)
+        assert labels is not None
+        return self.monitor.check(cast(Counts | dict[Label, Counts], labels.groups or labels.total))
 
 
 def _max_ahead(options: WatchOptions, saved: Checkpoint) -> MaxAhead:
