@@ -217,6 +217,16 @@ def test_columns_are_read_by_name_or_refused():
     acc = ScoreAccumulator()
     with refused(acc, "none of the columns"):
         acc.update_many([1, 2], np.eye(2))
+    pets, frames = ScoreAccumulator(pos_label="dog"), ScoreAccumulator(multilabel=True)
+    for column in (pd.Series([0.9, 0.1], name="p_cat"), pd.DataFrame({"cat": [0.9, 0.1]})):
+        with refused(pets, "positive class"):
+            pets.update_many(["cat", "dog"], column)
+    with refused(pets, "padding"):
+        pets.update_many(["dog", -100], [0.9, 0.1])
+    with refused(frames, "none of the columns"):
+        frames.update_many(
+            pd.DataFrame({"a": [0], "b": [0]}), pd.DataFrame({"x": [0.9], "y": [0.1]})
+        )
     with refused(acc, "another order"):
         acc.update_many(pd.Series([0, 1], [*"ab"]), pd.Series([0.9, 0.1], [*"ba"]))
 
@@ -233,6 +243,13 @@ def test_one_label_in_two_types_is_refused(label, twin):
         acc += other
     with pytest.raises(ValueError, match=r"two classes|one type"):
         counted([label, twin], [0.9, 0.1], pos_label=label)
+
+
+def test_a_truth_that_a_float_may_have_rounded_is_refused():
+    for truth in (2.0**60, {2.0**60}):
+        acc = ScoreAccumulator(multilabel=type(truth) is set)
+        with refused(acc, "too large"):
+            acc.update(truth, {2**60: 1.0})
 
 
 def test_an_ignored_label_in_another_type_is_refused():

@@ -21,9 +21,10 @@ from streamavg._inputs.arrays import (
     library,
 )
 from streamavg._inputs.batch import Batch, line_up
+from streamavg._inputs.column_names import check_positive_column
 from streamavg._inputs.columns import Column, Vocabulary, read_column
 from streamavg._inputs.labels import Label, brief, plain, quoted
-from streamavg._inputs.multilabel import Indicators, read_sets
+from streamavg._inputs.multilabel import Indicators, column_names, read_sets
 from streamavg._inputs.scores import read_score_matrix
 
 
@@ -88,6 +89,7 @@ def read_batch(
         true, pred = _aligned(settings, true, pred) if pred.size else (true, pred)
     elif matrix.width == 1:
         _check_two_names(settings, names)
+        _check_own_name(settings, scores, true)
         pred = Matrix(pred.values.reshape(-1))
     return line_up(settings, true, pred, "scores", w, t, matrix.layout, given)
 
@@ -98,8 +100,8 @@ def _check_integers(values: Array) -> None:
         raise rounded_score()
 
 
-def _in_float32(scores: dict[Label, float] | None) -> dict[Label, np.float32] | None:
-    return None if scores is None else {label: np.float32(x) for label, x in scores.items()}
+def _in_float32(scores: dict[Label, object] | None) -> dict[Label, object] | None:
+    return scores and dict(zip(scores, np.array(list(scores.values()), np.float32), strict=True))
 
 
 def _read_truths(
@@ -145,6 +147,15 @@ def _check_two_names(settings: ScoreSettings, names: list[Label] | None) -> None
         )
 
 
+def _check_own_name(settings: ScoreSettings, scores: object, true: Column | Indicators) -> None:
+    """One column must not be named after the negative class."""
+    name = (column_names(scores) or [getattr(scores, "name", None)])[0]
+    if type(name) is str:
+        for label in list(settings.classes or true.labels or ())[:3]:
+            if plain(label) != settings.positive:
+                check_positive_column(name, [plain(label), settings.positive])
+
+
 def _aligned(
     settings: ScoreSettings, true: Column | Indicators, pred: Matrix
 ) -> tuple[Indicators, Matrix]:
@@ -156,6 +167,9 @@ def _aligned(
             f"y_true has shape {true.matrix.shape} and scores {values.shape}: "
             "both need one column for each class"
         )
+    if isinstance(true, Indicators) and true.labels and set(names).isdisjoint(true.labels):
+        for label in set(true.labels) - settings.ignore:  # also while none has been true
+            settings.check_unscored(label, names)
     if isinstance(true, Indicators) and true.labels in (None, names):
         marks = true._replace(labels=names)
     else:

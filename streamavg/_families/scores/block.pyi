@@ -1,1 +1,7 @@
-# Only compiled code uses this module: see its .pxd file.
+from typing import final
+
+@final
+class Layout: ...
+
+@final
+class Block: ...

@@ -156,11 +156,12 @@ def write_last(table: LastScoreTable, style: Style) -> Document:
     samples, weights = table.kept()
     runs: list[Document] = []
     by_type = not style.is_comparing
-    for key, group in groupby(samples, lambda x: None if x is None else (*x[:2], by_type and x[2])):
+    for key, group in groupby(samples, lambda x: x and (x[0], x[1], by_type and x[2])):
         if key is None:
             runs.append({"weightless": len(list(group))})
             continue
-        (form, columns, was_float32), run = key, [sample for sample in group if sample]
+        run = [sample for sample in group if sample]
+        form, columns, was_float32, _, _ = run[0]
         truths = [mark for sample in run for mark in sample[3]]
         if not table.settings.multilabel:
             truths = [2 * place[sample[3][0]] + sample[3][1] for sample in run]
@@ -172,7 +173,7 @@ def write_last(table: LastScoreTable, style: Style) -> Document:
                 "true": truths,
                 "scores": [str(x) if math.isinf(x) else x for sample in run for x in sample[4]],
             }
-            | ({"float32": True} if was_float32 else {})
+            | ({"float32": True} if by_type and was_float32 else {})
         )
     weighted = table.sample_counts[1]
     return {

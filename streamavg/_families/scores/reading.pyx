@@ -18,6 +18,7 @@ from streamavg._families.scores.samples import is_float32, missing_truth, multil
 from streamavg._families.scores.samples import nan_score, read_number, read_row
 from streamavg._families.scores.samples import refuse_partial_logits
 from streamavg._inputs.labels import plain, sort_order
+from streamavg._inputs.rounding import check_not_lost
 
 ctypedef fused Truth:
     uint8_t
@@ -61,6 +62,8 @@ cdef Layout new_layout(Table table, Form form, names, Py_ssize_t width):
 cdef int32_t truth_of(Table table, Layout layout, given) except -3:
     cdef bint is_plain = type(given) is int or type(given) is bool or type(given) is str
     label = given if is_plain else plain(given)
+    if not is_plain and label not in (0, 1):
+        check_not_lost(given, table.ignore)
     if label is None:
         raise missing_truth()
     if table.ignore and label in table.ignore:

@@ -14,6 +14,7 @@ from streamavg._inputs.label_lists import (
     refuse_pairs,
 )
 from streamavg._inputs.labels import Label, in_order, label_set, plain, quoted, split_sample
+from streamavg._inputs.rounding import check_not_lost
 from streamavg._inputs.twins import is_recounting
 
 UNKNOWN = 2  # the mark of a multilabel cell that is neither 0 nor 1
@@ -134,6 +135,8 @@ def _marks(
 ) -> dict[Label, int]:
     """The mark of each label that a truth has, or leaves unknown."""
     present, unknown = split_sample(y_true, settings.ignore)
+    for label in present:
+        check_not_lost(label, settings.ignore)
     cells = list(map(plain, present))
     if may_be_indicators(y_true, settings):
         bits = [x for x in cells if x in (0, 1) and x not in settings.ignore]
@@ -146,7 +149,9 @@ def _marks(
             marks = [int(x) if x in (0, 1) else UNKNOWN for x in cells]
             return {label: mark for label, mark in zip(columns, marks, strict=True) if mark}
         if len(bits) < len(cells):
-            check_indicator_rows([y_true], "this sample", settings, columns and len(columns))
+            check_indicator_rows(
+                [y_true], "this sample", settings, len(columns) if columns else None
+            )
         elif columns is not None and len(columns) == 2:
             refuse_indicator_lists("y_true holds a 0 and a 1, for two columns of scores")
     if None in cells:

@@ -137,7 +137,7 @@ class ScoreSettings(Settings):
             raise self._unscored(unnamed[0], keys)
 
     def check_late_truth(self, label: Label, keys: Collection[Label]) -> None:
-        """Refuse a new truth that a dict lacks, if it is no class at all."""
+        """Refuse a new truth that has no score of its own, if it is no class at all."""
         if label == _PADDING and not is_recounting():
             self.check_unscored(label, keys)
 
@@ -148,6 +148,7 @@ class ScoreSettings(Settings):
             for label in others:
                 Spellings([self.positive]).check(label)
                 check_not_misspelled(label, self.ignore, "ignore")
+                self.check_late_truth(label, [self.positive])
         if self.pos_label is None and others not in ([], [0], [-1]):
             raise RefusedValueError(
                 f"one column of scores needs the truths 0 and 1, or -1 and 1, not {brief(others)}.",
