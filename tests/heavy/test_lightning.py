@@ -93,7 +93,10 @@ def work(rank, folder):
     # These tell Lightning that the ranks are started already. It then leaves the port unused.
     os.environ.update(LOCAL_RANK=str(rank), MASTER_ADDR="127.0.0.1", MASTER_PORT="0")
     join_ranks(folder, rank, 2)
-    _, module = fit(folder, 2, strategy="ddp", devices=2, enable_checkpointing=False)
+    trainer, module = fit(folder, 2, strategy="ddp", devices=2)
+    saved = trainer.checkpoint_callback.best_model_path
+    _, resumed = fit(folder, 3, saved, strategy="ddp", devices=2)
+    assert resumed.lifetime.compute() == {"Metric": 270}
     synced, alone = Metric("n", dist_sync_on_step=True), Metric("n", sync_on_compute=False)
     rows = Y[: 5 * rank]  # the first rank sees nothing
     values = synced(rows, rows), synced.compute(), alone(rows, rows), alone.compute()
