@@ -157,7 +157,7 @@ def test_real_predictions_in_two_files(run, data):
 def test_the_table_of_texts_numbers_them_as_a_dict_does(kind):
     rng, table, numbers = random.Random(0), TextTable(), {}
     for add in (True, True, False):
-        texts = ["".join(rng.choices("a\0é", k=rng.randrange(12))) for _ in range(5000)]
+        texts = ["".join(rng.choices("a\0é", k=rng.randrange(20))) for _ in range(5000)]
         codes = table.codes(*text_buffers(pa.array(["x", *texts], kind)[1:]), add)
         wanted = [numbers.setdefault(x, len(numbers)) if add else numbers.get(x, -1) for x in texts]
         assert np.array_equal(codes, wanted)

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamavg.cli._messages import InputError
 
-BLOCK = 2**20  # bytes
+BLOCK = 2**21  # bytes
 LONGEST_LINE = 16 * 2**20
 TOO_LONG = "the line is over 16 MiB long, and a line should hold one sample"
 FROM_PANDAS = '. From pandas, write JSON Lines with to_json(orient="records", lines=True)'

@@ -21,7 +21,6 @@ from streamavg.cli.sources.chunk import Chunk
 from streamavg.cli.sources.conll import read_conll
 from streamavg.cli.sources.delimited import read_delimited
 from streamavg.cli.sources.json_array import ARRAY_OF_OBJECTS, read_json_array
-from streamavg.cli.sources.json_lines import read_json_lines
 from streamavg.cli.sources.names import Wanted
 
 _CODECS = ("gzip", "bz2", "zstd", "lz4", "brotli")
@@ -89,6 +88,8 @@ def _text_chunks(
     if reading.conll:
         return read_conll(blocks, path, wanted)
     if (not reading.no_header and _is_json(path, first.data.lstrip())) or start.startswith(b'{"'):
+        from streamavg.cli.sources.json_lines import read_json_lines
+
         return read_json_lines(blocks, path, wanted)
     return read_delimited(blocks, path, wanted, reading)
 

@@ -31,24 +31,45 @@ cdef enum:
     RUN = 256  # texts whose slots are fetched before the first is looked at
 
 cdef uint64_t ODD = 0x9E3779B97F4A7C15ULL
-cdef uint64_t HASHED = 1ULL << 63
+cdef uint64_t KEPT[8]  # for each size, the mask of a word's first bytes
+cdef uint64_t SIZED[8]  # and a last byte that tells the size
+cdef uint64_t HASHED = word_at(bytes(7) + b"\xff")
+
+for _size in range(8):
+    KEPT[_size] = word_at(b"\xff" * _size + bytes(8))
+    SIZED[_size] = word_at(bytes([0] * 7 + [_size + 1]))
 
 
-cdef inline uint64_t key_of(const uint8_t* text, int64_t size) noexcept nogil:
-    """A text of under eight bytes is its own key, after a bit that tells its size."""
-    cdef uint64_t key = 1, word
-    cdef int64_t i
+cdef inline uint64_t word_at(const uint8_t* text) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, text, 8)
+    return word
+
+
+cdef inline uint64_t key_of(const uint8_t* text, int64_t size, const uint8_t* end) noexcept nogil:
+    """A text of under eight bytes is its own key. `end` is that of the buffer which holds it."""
+    cdef uint64_t key = 0
+    cdef int64_t i = 0
     if size < 8:
-        for i in range(size):
-            key = key << 8 | text[i]
-        return key
-    key, i = size, 0
-    while i < size:
-        memcpy(&word, text + min(i, size - 8), 8)
-        key = (key ^ word) * ODD
+        if end - text >= 8:
+            key = word_at(text)
+        else:
+            memcpy(&key, text, size)
+        return key & KEPT[size] | SIZED[size]
+    key = size
+    while True:
+        key = (key ^ word_at(text + i)) * ODD
         key ^= key >> 32
         i += 8
-    return key | HASHED
+        if i + 8 >= size:
+            return (key ^ word_at(text + size - 8)) * ODD | HASHED
+
+
+cdef inline bint is_same(const uint8_t* a, const uint8_t* b, int64_t size) noexcept nogil:
+    """For texts of eight bytes or more."""
+    if size > 16:
+        return not memcmp(a, b, size)
+    return word_at(a) == word_at(b) and word_at(a + size - 8) == word_at(b + size - 8)
 
 
 cdef class TextTable:
@@ -79,6 +100,7 @@ cdef class TextTable:
         result = np.empty(n, np.int32)
         cdef int32_t[::1] codes = result
         cdef const uint8_t* text = &data[0]
+        cdef const uint8_t* end = text + data.shape[0]
         if add:
             self._reserve(n, offsets[n] - offsets[0])
         with nogil:
@@ -88,7 +110,7 @@ cdef class TextTable:
                     with gil:
                         self._resize(65 - self._shift)
                 for i in range(start, start + run):
-                    keys[i - start] = key_of(text + offsets[i], offsets[i + 1] - offsets[i])
+                    keys[i - start] = key_of(text + offsets[i], offsets[i + 1] - offsets[i], end)
                     fetch_ahead(self._slots + self._home(keys[i - start]))
                 for i in range(start, start + run):
                     codes[i] = self._code(
@@ -114,7 +136,7 @@ cdef class TextTable:
                     return code
                 start = self._offsets[code]
                 if self._offsets[code + 1] - start == size:
-                    if not memcmp(&self._data[start], text, size):
+                    if is_same(&self._data[start], text, size):
                         return code
             at = (at + 1) & self._mask
         if not add:
