@@ -9,8 +9,8 @@ from benchmarks import populations
 from benchmarks.populations import DATA, MADE_UP, population, print_table
 from streamavg._insight.intervals import intervals
 
-RUNS = {50: 300, 500: 150, 5000: 60}  # for each number of units
-BOOTSTRAPPED, RESAMPLES = 6, 50
+RUNS = {50: (300, 30), 500: (200, 10), 5000: (200, 3)}  # by units: all, and those bootstrapped
+RESAMPLES = 40
 
 
 class Outcomes(NamedTuple):
@@ -51,8 +51,9 @@ def made_up(kind, seed):
     """Each of a kind's settings. Where a row is an image or a sentence, it is the unit."""
     shapes = ["single"] if kind in ("pixels", "tokens", "entities") else ["equal", "heavy-tailed"]
     for shape in shapes:
-        for size, runs in RUNS.items():
-            yield simulate(population(kind, shape), size, runs, seed, bootstrapped=BOOTSTRAPPED)
+        for size, (runs, bootstrapped) in RUNS.items():
+            runs //= 2 if (kind, size) == ("class scores", 5000) else 1  # which is slow
+            yield simulate(population(kind, shape), size, runs, seed, bootstrapped=bootstrapped)
 
 
 def of_real_data(seed):
@@ -68,7 +69,7 @@ def without_units(seed):
     for kind, names in (("labels", of_labels), ("scores", populations.OF_SCORES[:2])):
         source = population(kind, "single")._replace(names=names)
         for size in (100, 1000):
-            yield simulate(source, size, 500, seed, units=False, bootstrapped=BOOTSTRAPPED)
+            yield simulate(source, size, 500, seed, units=False, bootstrapped=20)
 
 
 def summary(title, settings):

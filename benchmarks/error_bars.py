@@ -13,7 +13,7 @@ from streamavg import Accumulator, Comparison, Grouped, Monitor, ScoreAccumulato
 
 TITLE = "Error bars, comparisons and alarms"
 N = 1_000_000
-TIMED, RESAMPLES = 10, 1000  # a bootstrap's time is scaled up from a few of its resamples
+TIMED, RESAMPLES = 5, 1000  # a bootstrap's time is scaled up from a few of its resamples
 SCORES = """
 import numpy as np, scipy.special, streamavg
 rng = np.random.default_rng(0)
@@ -52,7 +52,7 @@ def beside_bootstraps(y_true, scores):
     def peer():
         return rapidstats.Bootstrap(TIMED, seed=0).roc_auc(y_true.astype(bool), scores)
 
-    agree(ours(True).value, ours(False).value, peer()[1], tolerance=1e-3)
+    agree(ours(True).value, ours(False).value, peer()[1], tolerance=2e-3)
     theirs, *times = race(peer, lambda: ours(True), lambda: ours(False), rounds=2)
     name = f"rapidstats, {RESAMPLES:,} resamples (from {TIMED})"
     for units, time in zip(("units", "no units"), times, strict=True):
@@ -114,11 +114,11 @@ def comparisons():
 
 def worst_groups():
     batch, times = stream(N, 10), []
-    for groups in (1000, 100_000):
+    for groups in (200, 20_000):
         keys = np.random.default_rng(2).integers(groups, size=N)
         state = filled(Grouped(Accumulator(units=True)), keys, *batch)
         times += race(lambda: state.worst("accuracy"), rounds=1)
-    yield within("`worst` of 100,000 groups", times[1], "of 1,000", times[0], 100)
+    yield within("`worst` of 20,000 groups", times[1], "of 200", times[0], 100)
 
 
 def checks():

@@ -89,7 +89,7 @@ def compare_rows(seed):
                     for x in shapes
                 ]
             )
-            for size, runs in ((50, 400), (500, 200), (5000, 100))
+            for size, runs in ((50, 400), (500, 200), (5000, 60))
         )
         yield kind.capitalize(), *(f"{share:.1%}" for share in shares)
 

@@ -37,6 +37,12 @@ def test_looking_again_and_again_needs_anytime():
     assert anytime <= 0.05 < one_look
 
 
+def test_worst_lists_the_bad_groups_alone():
+    source = population("labels", "equal")
+    assert verdicts.listed_groups(source, "accuracy", 8, SEED, groups=60)[0] <= 1 / 8
+    assert verdicts.listed_groups(source, "accuracy", 3, SEED, bad=3, groups=60)[1] == 1
+
+
 @pytest.mark.parametrize(
     ("kind", "detector"),
     [

@@ -14,6 +14,7 @@ BLOCK = 100  # the fewest samples in a block
 WARM_UP = 10  # blocks
 _MEMORY = 0.995  # the weight that is left to what was learned, after each block
 _OUTLIER = 25  # one pair of blocks counts at most this many times the mean, as it may span a change
+_DOUBT = 2  # covers the error of a variance from 32 folds, far out in the tail
 _LONE_PEAK = 8  # and the largest is left out if it is this many times the mean of the others
 
 
@@ -83,11 +84,12 @@ def _divisor(ratio: Floats, freedom: Floats) -> Floats:
     return np.where(ratio > 1 + 2 * np.sqrt(3 / freedom), 2 * ratio - 1, 1.0)
 
 
-def fold_divisors(tables: Floats) -> Floats:
+def fold_divisors(tables: Floats, accuracy: Floats) -> Floats:
     """For each table, how much more its rise varies over the folds than that of single samples.
 
     `tables[i, j, k, f]` holds table k's hits (j = 0) or errors (j = 1) in fold f, before (i = 0) or
     after (i = 1). A rise that comes from a few units is gone without their folds.
+    `accuracy` holds the whole stream's hits and errors in each fold.
     """
     folds, whole = tables.shape[-1], tables.sum(axis=-1)
     others = whole[..., None] - tables
@@ -99,4 +101,12 @@ def fold_divisors(tables: Floats) -> Floats:
     ratio = (folds - 1) * (rates[1] - rates[0]).var(axis=-1) / np.maximum(binomial.sum(0), 1e-300)
     ratio = np.where(whole[1, 0] > 0, ratio, np.maximum(ratio, sizes))
     ratio[(trials == 0).any(axis=(0, 2))] = spans.sum(axis=0).max()  # a span lies in one fold
-    return _divisor(ratio, np.full(len(ratio), folds - 1.0))
+    divisors = _divisor(ratio, np.array(folds - 1.0))
+    return np.maximum(divisors, _DOUBT * ratio) if _has_clumps(*accuracy) else divisors
+
+
+def _has_clumps(hits: Floats, errors: Floats) -> bool:
+    """Whether the folds' error rates differ by clearly more than those of single samples would."""
+    rate = errors.sum() / (hits + errors).sum()
+    spread = ((errors - rate * (hits + errors)) ** 2).sum() / max(errors.sum() * (1 - rate), 1)
+    return bool(_divisor(spread, np.array(len(hits) - 1.0)) > 1)

@@ -121,6 +121,10 @@ class Intervals(NamedMetrics):
         name = metric if average is None else f"{metric}_{average}"
         return intervals(self, [name], level, pos_label)[name]
 
+    def _extent(self) -> tuple[int, float]:
+        """The number of samples, and their weight."""
+        return cast(_Counted, self).n, cast(_Counted, self).total_weight
+
     def _supports(self) -> Mapping[Label, float]:
         """Each class's weight as the truth."""
         return {row["class"]: cast(float, row["support"]) for row in cast(_Counted, self).rows()}
@@ -131,7 +135,7 @@ class Intervals(NamedMetrics):
             return {positive: self._supports().get(positive, 0.0)}
         if averages_classes(name):
             return self._supports()
-        return {None: cast(_Counted, self).total_weight}
+        return {None: self._extent()[1]}
 
     def _closed_interval(self, name: MetricName, positive: Label, alpha: float) -> Interval | None:
         """An interval for independent rows by a formula of its own, if there is one."""
@@ -175,6 +179,7 @@ class Evidence(NamedTuple):
     parts: float  # the folds, or without units the rows, that have a say in it
     rows: float  # the rows that do
     is_enough: bool
+    scarce: float = 0.0  # the share of it that rests on classes with a sample or two
 
 
 class Sample:
@@ -201,7 +206,7 @@ class Sample:
 
     @property
     def n(self) -> int:
-        return cast(_Counted, self.snapshot).n
+        return self.snapshot._extent()[0]
 
     @property
     def parts(self) -> list[Snapshot]:
@@ -228,21 +233,27 @@ class Sample:
         return list(map(jackknife, values, self.without_each_fold(names)))
 
     def evidence(self, name: MetricName) -> Evidence:
-        bases, weight = self.bases(name), cast(_Counted, self.snapshot).total_weight
+        bases, weight = self.bases(name), self.snapshot._extent()[1]
         if not (bases and weight):
             return Evidence(0, 0, False)
         shared = len(bases) if averages_classes(name) else 1  # among how many its smallest is
         smallest = min(bases.values())
         rows = min(max(smallest * self.n / weight, 1) * shared, self.n)
         if self.folds is None:
-            return Evidence(rows, rows, self.n >= FEWEST_ROWS and smallest >= FEWEST_OF_A_CLASS)
+            is_enough = self.n >= FEWEST_ROWS and smallest >= FEWEST_OF_A_CLASS
+            return Evidence(rows, rows, is_enough, _scarce(list(bases.values())))
         each = [cast(Intervals, fold)._bases(name, self.positive) for fold in self.parts]
         table = np.array([[fold.get(key, 0.0) for key in bases] for fold in each])
-        fewest = int((table > 0).sum(axis=0).min())
+        folds = (table > 0).sum(axis=0).tolist()
+        fewest = min(folds)
         is_enough = len(each) >= FEWEST_FOLDS and fewest >= FEWEST_OF_A_CLASS
         if weight != self.n:  # a few heavy rows must not make up a class
             is_enough &= bool((table.max(axis=0) <= _HEAVIEST_FOLD * table.sum(axis=0)).all())
-        return Evidence(min(max(fewest, 1) * shared, len(each)), rows, is_enough)
+        return Evidence(min(max(fewest, 1) * shared, len(each)), rows, is_enough, _scarce(folds))
+
+
+def _scarce(counts: Sequence[float]) -> float:
+    return math.fsum(0.5**count for count in counts) / len(counts)
 
 
 def intervals(

@@ -66,7 +66,7 @@ def find_rise(snapshots: Ints, divisors: Floats, chance: float, min_drop: float)
         by_fold = hits_and_errors(snapshots)
         start, split, end = (by_fold[:, at, :, tests] for at in (starts[spans], splits[spans], -1))
         parts = np.array([split - start, end - split]).swapaxes(1, 2)
-        divisors = np.maximum(divisors, fold_divisors(parts))
+        divisors = np.maximum(divisors, fold_divisors(parts, by_fold[:, -1, :, 0]))
     before, after = tables[:, 0] / tables.sum(axis=1)
     margins = log_p_bound(tables / divisors) - np.log(limit / np.where(tests == 0, 1, classes))
     margins[before - after < min_drop - 1e-12] = np.inf

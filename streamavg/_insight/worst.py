@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict, cast
 import numpy as np
 
 from streamavg._inputs.labels import Label
-from streamavg._insight.intervals import Sample, read_metric, value_of
+from streamavg._insight.intervals import FEWEST_FOLDS, Sample, read_metric, value_of
 from streamavg._insight.jackknife import (
     Estimate,
     added,
@@ -20,6 +20,7 @@ from streamavg._state.names import MetricName
 from streamavg._state.snapshot import Snapshot
 
 _ALWAYS_TESTED = 16  # of the groups that stand out most
+_LEAST_ERROR = 2 / 3  # of the usual one: any other is tested only if it could pass with that
 _SMALL_SHARE = 0.05  # without a group this small, the rest varies as the total does
 
 
@@ -35,7 +36,8 @@ class _Suspect(NamedTuple):
     key: Label
     value: float
     share: float  # of the samples or, if that is more, of those that the metric rests on
-    gap: float  # to the total, in the standard errors that a group of this share usually has
+    usual: float  # the standard error of a group with this share
+    gap: float  # to the total, in the least errors that it is likely to have
 
 
 def worst(
@@ -70,11 +72,12 @@ def worst(
                 own = Sample(pooled([key]), total.positive).bases(metric)
                 share = max(share, own.get(side, 0.0) / (bases[side] or 1))
             usual = whole.error * math.sqrt(max(1 / share - 1, 0.0))
-            suspects.append(_Suspect(key, value, share, gap / usual if usual else math.inf))
+            least = usual * (1 if sizes[key] < FEWEST_FOLDS else _LEAST_ERROR)
+            suspects.append(_Suspect(key, value, share, usual, gap / least if least else math.inf))
     suspects.sort(key=lambda suspect: -suspect.gap)
     ranks = np.arange(1, len(suspects) + 1)
     needed = (errors_for(2 * alpha * rank / len(values)) for rank in ranks.tolist())
-    could_pass = [2 * each.gap >= errors for each, errors in zip(suspects, needed, strict=True)]
+    could_pass = [each.gap >= errors for each, errors in zip(suspects, needed, strict=True)]
     del suspects[ranks[could_pass].max(initial=_ALWAYS_TESTED) :]
 
     samples = [Sample(pooled([suspect.key]), total.positive) for suspect in suspects]
@@ -90,7 +93,7 @@ def worst(
         else:
             error = whole.error / math.sqrt(1 - suspect.share)
             rest = whole._replace(value=value_of(snapshot, metric, total.positive), error=error)
-        p_value = _p_value(sample, rest, metric, sign)
+        p_value = _p_value(sample, rest, suspect.usual, metric, sign)
         found.append(
             WorstGroup(
                 group=suspect.key, n=sample.n, value=suspect.value, rest=rest.value, p_value=p_value
@@ -107,17 +110,21 @@ def _plain(sample: Sample) -> Snapshot:
     return added(sample.parts or [cast(Snapshot, sample.snapshot)])
 
 
-def _p_value(group: Sample, rest: Estimate, name: MetricName, sign: int) -> float:
+def _p_value(group: Sample, rest: Estimate, usual: float, name: MetricName, sign: int) -> float:
     """The chance of a group this much worse than the rest, if it is really no worse."""
     [own] = group.estimates([name])
-    gap = sign * (rest.value - own.value) - max(sign * (rest.bias - own.bias), 0.0)
+    evidence, metric = group.evidence(name), name.metric
+    best, worst = (metric.highest, metric.lowest)[::sign]
+    # A small group reads low even if it is no worse, above all where it has few of some class.
+    bias = evidence.scarce * min(abs(worst - rest.value), 1.0)
+    gap = sign * (rest.value - own.value) - max(sign * (rest.bias - own.bias), bias)
     if not gap > 0 or math.inf in (own.error, rest.error):
         return 1.0
-    error = math.hypot(own.error, rest.error)
+    least = 0.0 if evidence.is_enough else usual  # few samples may agree by chance
+    error = math.hypot(max(own.error, least), rest.error)
     freedom = own.freedom if own.error >= rest.error else min(own.freedom, rest.freedom)
     p_value = chance_above(gap / error, freedom) if error else 0.0
     if own.error:
         return p_value
     # All the group's parts are equally bad. Markov's inequality bounds the chance of each.
-    best = name.metric.highest if sign > 0 else name.metric.lowest
-    return max(p_value, math.pow(1 - gap / abs(best - own.value), group.evidence(name).parts))
+    return max(p_value, math.pow(1 - gap / abs(best - own.value), evidence.parts))

@@ -101,6 +101,20 @@ def test_a_flattened_row_is_one_unit():
     assert acc.interval("accuracy").low < 0.72
 
 
+def test_the_decisions_of_multilabel_scores_keep_their_folds():
+    ids, y_true, scores = patients()
+    y_true, scores = np.stack([y_true, y_true[::-1]], 1), np.stack([scores, scores[::-1]], 1)
+    decided = counted(ScoreAccumulator, y_true, scores, ids, multilabel=True).at(0.3)
+    plain = counted(Accumulator, y_true, (scores >= 0.3) * 1, ids, multilabel=True)
+    for name in ("f1_macro", "f1_micro"):
+        assert ends_of(decided.interval(name)) == pytest.approx(ends_of(plain.interval(name)))
+
+
+def test_counts_with_and_without_units_have_no_interval_together():
+    with pytest.raises(ValueError, match="some were not"):
+        (counted(Accumulator, [1], [1], "ann").counts() + Accumulator().counts()).interval("mcc")
+
+
 def test_no_error_yet_is_no_certainty():
     result = counted(Accumulator, [1] * 200, [1] * 200, np.arange(200)).interval("accuracy")
     expected = stats.binomtest(len(ONE_A_FOLD), len(ONE_A_FOLD)).proportion_ci(method="wilson")

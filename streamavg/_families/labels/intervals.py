@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label
+from streamavg._inputs.twins import recounting
 from streamavg._insight.intervals import (
     FEWEST_OF_A_CLASS,
     FEWEST_ROWS,
@@ -56,6 +58,13 @@ class LabelIntervals(Intervals):
     @classmethod
     def _of(cls, view: CountsView) -> Snapshot:
         raise NotImplementedError
+
+    def _extent(self) -> tuple[int, float]:
+        view = self._view()
+        if view.store is not None or view.all.tn is None:
+            return super()._extent()
+        weight = float(np.sum(np.array(view.all[1:]), axis=0).max(initial=0))  # of separate tasks
+        return math.ceil(weight), weight
 
     def _supports(self) -> Mapping[Label, float]:
         return _by_class(self._view().all)
@@ -106,12 +115,14 @@ class LabelIntervals(Intervals):
         if (proportion := _as_proportion(view, name, positive)) is not None:
             return jackknife(value, *proportion)
         pairs, rows = _cells(view, name)
-        settings, labels = view.require_samples("interval").settings.unwindowed, view.all.labels
+        settings, labels = view.require_samples("interval").settings, view.all.labels
+        settings = replace(settings, window=None, confusion=name.text.startswith("kappa_"))
 
         def counted(cells: Ints, repeats: Ints) -> Snapshot:
             true, predicted = (Column(side, labels) for side in pairs[:, cells[repeats > 0]])
             store = LabelledStore(settings)
-            commit(plan_batch(store, Batch(true, predicted, repeats=repeats[repeats > 0])))
+            batch = Batch(true, predicted, repeats=repeats[repeats > 0])
+            commit(recounting().run(plan_batch, store, batch))
             return self._of(CountsView(store.snapshot()))
 
         cells = np.arange(len(rows))
@@ -133,7 +144,12 @@ def _by_class(tasks: BinaryCounts) -> dict[Label, float]:
 
 def _check_rows(view: CountsView, pools_labels: bool) -> None:
     """Refuse counts that are not plain numbers of rows."""
-    store = view.require_samples("interval")
+    if (store := view.store) is None:
+        raise RefusedValueError(
+            "each class was counted as a task of its own, which does not show how samples vary.",
+            "Count with units=True or, for a matrix of independent rows, use Counts.from_matrix",
+            about="needs_units",
+        )
     if store.is_faded:
         raise ValueError(
             "an interval needs numbers of samples, and faded counts are not: "
