@@ -1,6 +1,7 @@
 """Two models, in any metric, from two states that counted the same units."""
 
 import math
+from collections.abc import Mapping
 from itertools import islice
 
 from streamavg._display.text import counted
@@ -105,6 +106,10 @@ def _check_same_rows(old: Sample, new: Sample, name: MetricName) -> None:
         fault = f"the baseline has {counted(old.n, 'sample')} and the candidate {new.n:,}"
     elif old.folds.keys() != new.folds.keys() or not all(map(_are_alike, old.parts, new.parts)):
         fault = "their units, truths or weights differ"
+    elif name.average != "binary" and not _are_close(old.bases(name), new.bases(name)):
+        raise ValueError(
+            f"{name.text} averages other classes in the two states: give both the same background"
+        )
     else:
         return
     raise RefusedValueError(
@@ -117,7 +122,8 @@ def _check_same_rows(old: Sample, new: Sample, name: MetricName) -> None:
 def _are_alike(old: object, new: object) -> bool:
     """Whether two folds hold as many samples, and the same weight of each true class."""
     a, b = Sample(old, None), Sample(new, None)
-    mine, theirs = a.supports(), b.supports()
-    return a.n == b.n and all(
-        math.isclose(mine.get(label, 0.0), theirs.get(label, 0.0)) for label in {*mine, *theirs}
-    )
+    return a.n == b.n and _are_close(a.supports(), b.supports())
+
+
+def _are_close(a: Mapping[Label, float], b: Mapping[Label, float]) -> bool:
+    return all(math.isclose(a.get(label, 0.0), b.get(label, 0.0)) for label in {*a, *b})

@@ -188,8 +188,8 @@ class Sample:
     def __init__(self, state: object, pos_label: Label) -> None:
         if not isinstance(state, Intervals):
             raise TypeError(
-                f"a {type(state).__name__} has no error bars: give an accumulator of labels, "
-                "scores or entities, or its counts(). Of a Grouped, give total() or one group"
+                "give an accumulator of labels, scores or entities, or its counts(), not "
+                f"{type(state).__name__}. Of a Grouped, give total() or one group"
             )
         self.snapshot = cast(Intervals, cast(Snapshot, state).counts())
         self.pos_label = pos_label

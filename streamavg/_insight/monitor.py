@@ -263,7 +263,7 @@ def _snapshots_of(state: object) -> dict[Label, Counts]:
     template = state.settings["template"] if isinstance(state, Grouped) else state
     if not isinstance(template, Accumulator):
         raise TypeError(
-            "check takes an Accumulator, its Counts or a Grouped of them, not a "
+            "check takes an Accumulator, its Counts or a Grouped of them, not "
             f"{type(template).__name__}: of scores, give at(0.5), or count the decisions in an "
             "Accumulator"
         )

@@ -212,6 +212,8 @@ def test_compare_refuses_other_rows():
     ):
         with pytest.raises(ValueError, match=fault):
             compare(base, counted(ScoreAccumulator, *other))
+    with pytest.raises(ValueError, match="same background"):
+        compare(base, counted(ScoreAccumulator, y_true, scores, ids, background=0), "f1_micro")
     with pytest.raises(ValueError, match="units=True"):
         compare(base, ScoreAccumulator())
     with pytest.raises(TypeError, match=r"total\(\)"):

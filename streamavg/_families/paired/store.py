@@ -39,8 +39,11 @@ def _plan_triples(table: TripleTable, triples: Triples, cells: Ints | None = Non
 def _listed(table: TripleTable, cells: Ints | None = None) -> tuple[Triples, Ints]:
     """The triples of these cells, or of all, and the cell of each. Both are in no order."""
     where, keys, counts = table.listed(cells)
-    slots, rows = np.unique(np.append(unpacked(keys), 0), return_inverse=True)
-    return Triples(table.labels_of(slots[1:]), rows[:-1].reshape(3, -1) - 1, counts), where
+    slots = unpacked(keys)
+    occurs = np.bincount(slots.ravel(), minlength=1) > 0
+    occurs[0] = False  # an abstention is no class, and gets the position -1
+    positions = occurs.cumsum() - 1
+    return Triples(table.labels_of(occurs.nonzero()[0]), positions[slots], counts), where
 
 
 def _load_triples(settings: Settings, document: Document, style: Style) -> Triples:
@@ -87,8 +90,8 @@ class PairedStore:
         return triples.ordered(sort_order(triples.classes))[0]
 
     def copy(self) -> Self:
-        result = type(self)(self.settings)
-        commit(recounting().run(result.plan_merge, self))
+        result = type(self).__new__(type(self))
+        result.settings, result.table = self.settings, self.table.copy()
         return result
 
     def write(self, style: Style) -> Document:

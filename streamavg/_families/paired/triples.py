@@ -33,7 +33,8 @@ class Predictions(NamedTuple):
 
 def unpacked(keys: Ints) -> Ints:
     """The keys' numbers, as three rows."""
-    numbers: Ints = keys >> _SHIFTS & (1 << KEY_BITS) - 1
+    numbers: Ints = keys >> _SHIFTS
+    numbers &= (1 << KEY_BITS) - 1
     return numbers
 
 
