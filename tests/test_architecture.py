@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "streamavg"
 SOURCES = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")])
 SHARED = ("_inputs", "_display", "_core", "_state", "_storage", "_errors", "_cached")
+WITH_A_DEFAULT = ("_state.grouped", "_state.merge")  # which is an Accumulator
 LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__main__")
 RESULTS = (
     "Bounded",
@@ -66,7 +67,7 @@ def test_imports_follow_the_layers(path):
     """Shared code knows no family, and only a leaf imports a leaf."""
     own = module_of(path).split(".")[0]
     others = {name.split(".")[0] for name in imports(path)}
-    if own in SHARED and module_of(path) not in ("_state.grouped", "_state.merge"):
+    if own in SHARED and module_of(path) not in WITH_A_DEFAULT:
         assert others <= set(SHARED)
     elif own not in LEAVES:
         assert others.isdisjoint(LEAVES)

@@ -19,7 +19,6 @@ from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant
 from streamavg._state.names import MetricName
 from streamavg._state.snapshot import Snapshot
-from streamavg._state.store_cells import StoreCells
 from streamavg._storage.document import Document, Style, load_settings, write_settings
 
 _Part = TypeVar("_Part")
@@ -208,11 +207,10 @@ class Family(Protocol):
         return part
 
     def new_state(self, settings: Any) -> State:
-        """An empty state. `general_state` gives one for any store, under any window."""
+        """An empty state. `general_state` gives one, under any window but `Last`."""
 
     def new_cells(self, settings: Any) -> Cells:
         """An empty store with many cells, for groups and folds. The settings have no window."""
-        return StoreCells(self.new_store, settings)
 
     def count_classes(self, cells: Any) -> int:
         """A bound on the classes in all the cells, where `max_classes` limits each group."""

@@ -19,6 +19,7 @@ from streamavg._state.protocols import Family
 from streamavg._state.snapshot import Snapshot
 from streamavg._state.stream import Stream
 from streamavg._storage.document import field, require
+from tests.library.toy_cells import StoreCells
 
 
 def added(sums, rows):
@@ -117,6 +118,9 @@ class MeanFamily(Family):
 
     def new_state(self, settings):
         return general_state(self, settings)
+
+    def new_cells(self, settings):
+        return StoreCells(SumStore, settings)
 
     def snapshot(self, store, columns):
         return Sums(store.sums)
