@@ -106,26 +106,30 @@ cdef class Tally:
         self.find_many(<int64_t*>held_cells.data, <uint64_t*>held_keys.data, held_cells.size, <int32_t*>memory(result))
         return result.astype(np.int64)
 
-    def pairs(self):
-        """A row of every item's cell, and a row of its key."""
-        cdef Py_ssize_t i
-        result = np.empty((2, self.size), np.int64)
+    def pairs(self, numbers):
+        """A row of these items' cells, and a row of their keys."""
+        cdef View held = view(numbers, 8)
+        cdef Py_ssize_t i, at
+        result = np.empty((2, held.size), np.int64)
         cdef int64_t* out = <int64_t*>memory(result)
-        for i in range(self.size):
-            out[i], out[self.size + i] = self.items[i].cell, self.items[i].key
+        for i in range(held.size):
+            at = (<int64_t*>held.data)[i]
+            if not 0 <= at < self.size:
+                raise IndexError(f"there is no item {at}")
+            out[i], out[held.size + i] = self.items[at].cell, self.items[at].key
         return result
 
     def in_cell(self, int64_t cell):
-        """A row with the numbers of a cell's items, and a row of their keys."""
+        """The numbers of a cell's items."""
         cdef Py_ssize_t size = 0, at = 0
         cdef int32_t i = first_item(self, cell)
         while i >= 0:
             size, i = size + 1, self.items[i].next
-        result = np.empty((2, size), np.int64)
+        result = np.empty(size, np.int64)
         cdef int64_t* out = <int64_t*>memory(result)
         i = first_item(self, cell)
         for at in range(size):
-            out[at], out[size + at] = i, self.items[i].key
+            out[at] = i
             i = self.items[i].next
         return result
 

@@ -97,10 +97,11 @@ class CellState:
         try:
             change = plan(table)
         except ValueError:
-            if newest == NEVER:
+            if self._oldest(newest) <= table.oldest:
                 raise
             places = table.places()
             if (staying := places.bucket >= self._oldest(newest)).all():
+                table.oldest = self._oldest()
                 raise
             table = table.with_only(places.take(staying))
             if newest <= self._newest:  # which no reader can see, and spares the next refusal
@@ -135,7 +136,7 @@ class CellState:
             raise needless_time()
 
         def plan(table: Table) -> Plan:
-            group = table.keys.number(key)
+            group = self._number(table, key, y_true, newest)
             counted = table.cells.plan_one(table.cell(group, fold, bucket), y_true, y_pred, w)
             if rounds_away(settings, y_true, w):
                 refuse_if_alone(self._family, self._store_of(table, group, newest))
@@ -215,6 +216,9 @@ class CellState:
                 self._store_of(table, group, newest).plan(part)
 
     # What only `Groups` has
+
+    def _number(self, table: Table, key: Label, y_true: object, newest: int) -> int:
+        return 0
 
     def _numbers(self, table: Table, keys: Keys) -> Ints:
         raise NotImplementedError

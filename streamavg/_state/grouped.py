@@ -196,6 +196,12 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
             snapshots = self._state.snapshots(self._columns)
             return {key: cast(_S, self._marked(counts)) for key, counts in snapshots.items()}
 
+    def _bare_snapshots(self) -> dict[Label, Snapshot]:
+        """Without their history, which is most of the cost of one with units."""
+        with self._lock.reading():
+            keys, _, snapshots = self._state.values([], self._columns)
+            return dict(zip(keys, snapshots, strict=True))
+
     def __getitem__(self, key: Label) -> _S:
         return self._sum_of([plain(key)])
 
@@ -316,7 +322,7 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         """
         if zero_division is None:
             zero_division = 0.0 if pos_label is None else float("nan")
-        report = self._family.report_groups(self._snapshots(), zero_division, pos_label)
+        report = self._family.report_groups(self._bare_snapshots(), zero_division, pos_label)
         return cast(GroupReport, report)
 
     def tasks(self, pos_label: Label) -> Counts:
@@ -328,7 +334,7 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         Args:
             pos_label: The class that is scored against the rest.
         """
-        return cast(Counts, self._family.tasks(self.items(), pos_label))
+        return cast(Counts, self._family.tasks(self._bare_snapshots().items(), pos_label))
 
     def regroup(self, by: str | Iterable[str] | Callable[[Label], Label]) -> Self:
         """Return a new `Grouped`: just what counting by a coarser key would have given.

@@ -14,6 +14,7 @@ from streamavg._inputs.batch import Batch
 from streamavg._inputs.keys import Keys, spelling
 from streamavg._inputs.labels import Label, has_bools, sort_order
 from streamavg._inputs.settings import Settings
+from streamavg._inputs.times import NEVER
 from streamavg._inputs.twins import Spellings, object_to_twins
 from streamavg._inputs.units import Units
 from streamavg._state.cell_state import CellState
@@ -77,6 +78,20 @@ class Groups(CellState):
     def plan(self, keys: Keys, batch: Batch, units: Units | None) -> Plan:
         return self._plan_rows(keys, batch, units)
 
+    def _number(self, table: Table, key: Label, y_true: object, newest: int) -> int:
+        """A key with no room is not even listed, since empty groups slow `live_groups` down."""
+        is_beyond = len(table.keys.listed) >= self.limit and table.keys.find(key) < 0
+        if (
+            is_beyond
+            and not self._settings.ignores(y_true)
+            and self._count(table, newest) >= self.limit
+        ):
+            raise too_many_groups(self.limit)
+        return table.keys.number(key)
+
+    def _count(self, table: Table, newest: int = NEVER) -> int:
+        return int(np.count_nonzero(table.live_groups(self._oldest(newest))))
+
     def _numbers(self, table: Table, keys: Keys) -> Ints:
         room = len(table.keys.listed) + min(self.limit, 2**62) + _UNCOUNTED
         values = np.ascontiguousarray(keys.groups)
@@ -94,23 +109,16 @@ class Groups(CellState):
         self, table: Table, coming: list[Label], newest: int, are_accepted: bool = False
     ) -> Plan:
         """Check the keys that are about to get samples, and plan how results will spell them."""
-        index, oldest = table.keys, self._oldest(newest)
-        live = None if len(coming) == 1 else set(table.groups_in(table.places(oldest)).tolist())
-
-        def is_live(key: Label) -> bool:
-            group = index.find(key)
-            return bool(len(table.places(oldest, group).cell)) if live is None else group in live
-
-        new = {key for key in coming if not is_live(key)}
-        may_pass = new and len(index.listed) > self.limit
-        if may_pass and len(table.groups_in(table.places(oldest))) + len(new) > self.limit:
+        index, live = table.keys, table.live_groups(self._oldest(newest))
+        new = {key for key in coming if not live[index.find(key)]}
+        if new and np.count_nonzero(live) + len(new) > self.limit:
             raise too_many_groups(self.limit)
         if not index.is_mixed:
             return Plan()
         spellings = self._spellings(table)
         for key in new:
             twin = spellings.twin_of(key)
-            if twin is not None and (is_live(twin) or (twin in new and not are_accepted)):
+            if twin is not None and (live[index.find(twin)] or (twin in new and not are_accepted)):
                 object_to_twins(key, twin, what="groups")
         listed = index.listed
         for key in coming:
@@ -150,7 +158,7 @@ class Groups(CellState):
         return group >= 0 and len(self.places(group).cell) > 0
 
     def __len__(self) -> int:
-        return len(self._table.groups_in(self.places()))
+        return self._count(self._table)
 
     def _in_order(self, places: Places) -> tuple[Ints, list[Label]]:
         groups = self._table.groups_in(places)

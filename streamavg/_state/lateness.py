@@ -1,5 +1,6 @@
 """Samples that a time window leaves out. They are checked all the same."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from streamavg._core.commit import commit
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
-from streamavg._inputs.settings import Settings
+from streamavg._inputs.settings import MAX_CLASSES, Settings
 from streamavg._state.protocols import Family
 
 
@@ -24,7 +25,9 @@ def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch
     newest = max(int(times.max()), now)
     if int(times.min()) >= horizon(newest):
         return Lateness(None, 0, newest)
-    family.as_part(family.new_store(settings.unwindowed)).plan(batch)  # for its refusals
+    # For its refusals. The limit on classes is for each group, and for what stays in the window.
+    unlimited = replace(settings.unwindowed, max_classes=max(settings.max_classes, MAX_CLASSES))
+    family.as_part(family.new_store(unlimited)).plan(batch)
     late = batch.take(np.flatnonzero(times < horizon(np.maximum.accumulate(times.clip(now)))))
     counted = int(np.count_nonzero(late.counted(settings)))
     return Lateness(np.flatnonzero(times >= horizon(newest)), counted, newest)

@@ -38,6 +38,15 @@ class Places(NamedTuple):
         return {value: ordered.take(slice(start, stop)) for value, start, stop in spans}
 
 
+class _Census(NamedTuple):
+    """What `live_groups` found, when the table had `size` cells."""
+
+    oldest: int
+    size: int
+    empty: Ints  # the cells that may still get their first sample
+    live: NDArray[np.bool_]
+
+
 class Table:
     """Groups and cells are listed while they are still empty, so listing one changes no reading.
 
@@ -50,6 +59,8 @@ class Table:
         self._folds = FOLDS if settings.units else 1
         # With one axis a cell is the group, or the fold. Else cells are numbered as they come.
         self._axes = Tally() if settings.timed or (settings.units and has_keys) else None
+        self._census: _Census | None = None
+        self.oldest = NEVER  # no sample is in a bucket before this one
         if not has_keys:
             self.keys.number(0)
 
@@ -81,22 +92,36 @@ class Table:
 
     def places(self, oldest: int = NEVER, group: int | None = None) -> Places:
         """The cells with samples from the bucket `oldest` on, of one group or of all."""
-        if self._axes is None:
-            first = 0 if group is None else group * self._folds
-            cells = lines = np.arange(first, self.size if group is None else first + self._folds)
-            buckets = np.zeros_like(cells)
-        elif group is None:
-            cells, (lines, buckets) = np.arange(self.size), self._axes.pairs()
+        if group is None:
+            cells = np.arange(self.size)
         else:
-            own = range(group * self._folds, (group + 1) * self._folds)
-            found = list(map(self._axes.in_cell, own))
-            cells, buckets = np.concatenate(found, axis=1)
-            lines = np.repeat(own, [part.shape[1] for part in found])
-        sizes = self.cells.sizes(cells)
-        groups, folds = np.divmod(lines, FOLDS) if self._folds > 1 else (lines, lines * 0)
-        places, live = Places(cells, groups, folds, buckets, sizes), sizes > 0
-        live &= buckets >= oldest
+            cells = np.arange(group * self._folds, (group + 1) * self._folds)
+            if self._axes is not None:
+                cells = np.concatenate(list(map(self._axes.in_cell, cells.tolist())))
+        places = self._places_of(cells)
+        live = (places.n > 0) & (places.bucket >= oldest)
         return places if live.all() else places.take(live)
+
+    def _places_of(self, cells: Ints) -> Places:
+        lines, buckets = (cells, cells * 0) if self._axes is None else self._axes.pairs(cells)
+        groups, folds = np.divmod(lines, FOLDS) if self._folds > 1 else (lines, lines * 0)
+        return Places(cells, groups, folds, buckets, self.cells.sizes(cells))
+
+    def live_groups(self, oldest: int) -> NDArray[np.bool_]:
+        """Whether each group has samples from the bucket `oldest` on. Do not change the result.
+
+        While `oldest` stays the same, this looks only at the cells that are new or were empty.
+        """
+        census = self._census
+        if census is None or census.oldest != oldest:
+            census = _Census(oldest, 0, np.empty(0, np.int64), np.empty(0, bool))
+        places = self._places_of(np.append(census.empty, np.arange(census.size, self.size)))
+        live, is_inside = census.live, places.bucket >= oldest
+        if len(live) < len(self.keys.listed):
+            live = np.append(live, np.zeros(len(self.keys.listed) - len(live), bool))
+        live[places.group[is_inside & (places.n > 0)]] = True
+        self._census = _Census(oldest, self.size, places.cell[is_inside & (places.n == 0)], live)
+        return live
 
     def groups_in(self, places: Places) -> Ints:
         """The distinct groups of these cells, in ascending order."""

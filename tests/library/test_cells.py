@@ -128,6 +128,28 @@ def test_the_usual_update_takes_no_python_frame(monkeypatch):
     assert groups == fed(Grouped(), ["a", "a", "b"], [1, 1, 1], [1, 0, 1])
 
 
+@pytest.mark.parametrize("window", [None, Within(10 * SECOND)])
+def test_at_max_groups_no_call_visits_every_group(window, monkeypatch):
+    when, keys = at(window, 0), np.arange(500)
+    groups = fed(Grouped(Accumulator(window=window), max_groups=500), keys, keys, keys, **when)
+    visited, sizes = [], cells.LabelCells.sizes
+    monkeypatch.setattr(cells.LabelCells, "sizes", lambda *a: visited.extend(a[1]) or sizes(*a))
+    with pytest.raises(ValueError, match="max_groups"):
+        groups.update_many([-1], [1], [1], **when)
+    for key in range(100):
+        with pytest.raises(ValueError, match="max_groups"):
+            groups.update(500 + key, 1, 1, **when)
+        groups.update_many([key, key + 1], [1, 1], [1, 1], **when)
+        assert len(groups) == 500
+    assert 500 <= len(visited) < 2_500
+
+
+def test_a_late_row_does_not_make_max_classes_a_limit_on_all_groups_together():
+    groups = Grouped(Accumulator(window=Within(10 * SECOND), max_classes=2))
+    groups.update_many(list("aabbc"), range(5), range(5), t=[50, 50, 50, 50, 0])
+    assert (groups["a"].classes, groups["b"].classes, groups.late) == ([0, 1], [2, 3], 1)
+
+
 def test_keys_and_labels_that_were_refused_or_have_expired_are_forgotten():
     groups = Grouped(Accumulator(window=Within(10 * SECOND), ignore=-1))
     for i in range(3_000):
