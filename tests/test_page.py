@@ -115,9 +115,11 @@ def test_groups_of_scores_are_ranked_at_the_threshold():
 def test_multilabel(kind):
     truth = np.eye(3, dtype=int)[Y_TRUE] | np.eye(3, dtype=int)[GUESS]
     page = Page(
-        counted(kind(multilabel=True), truth, PROBS >= 0.5 if kind is Accumulator else PROBS)
+        counted(
+            kind(multilabel=True, units=True), truth, PROBS >= 0.5 if kind is Accumulator else PROBS
+        )
     )
-    assert page.row("micro")[2] == f"{sk.f1_score(truth, PROBS >= 0.5, average='micro'):.3f}"
+    assert page.row("micro")[4] == f"{sk.f1_score(truth, PROBS >= 0.5, average='micro'):.3f}"
     assert "Confusion matrix" not in page.pictures
 
 

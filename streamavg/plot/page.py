@@ -156,6 +156,8 @@ class _Page:
         if self.scores is not None and self.labels is not None:
             facts.append(decision_rule(self.scores))
         if self.labels is not None:
+            if view_of(self.labels).multilabel and "accuracy" in self.main:
+                facts.append("Accuracy is the share of samples whose labels are all right.")
             if background := view_of(self.labels).background:
                 facts.append(f"The averages leave out {few_names(in_order(background))}.")
             if (store := view_of(self.labels).store) and store.abstained:
@@ -311,6 +313,8 @@ class _Page:
 
 
 def _lowest_first(rows: list[_Row], metric: str) -> list[_Row]:
+    """Among equals the larger class comes first, and NaN comes last."""
+    rows = sorted(rows, key=lambda row: -row["support"])
     return sorted(rows, key=lambda row: math.inf if math.isnan(row[metric]) else row[metric])
 
 
