@@ -33,7 +33,8 @@ class Buckets:
     A commit only adds samples and moves `_newest`. Buckets that this leaves behind are taken out of
     the sum before the next use, one commit each. A new bucket is listed while it is still empty, so
     a plan that is never committed leaves nothing to see. A sum that cannot subtract is added up
-    again only when it is read: until then it serves to check new samples.
+    again only when it is read: until then it serves to check new samples. A bucket has
+    seen too little to judge them, so it counts again what the sum has accepted.
     """
 
     def __init__(self, family: Family, settings: Settings) -> None:
@@ -105,14 +106,14 @@ class Buckets:
 
     def _plan_sample(self, number: int, y_true: object, y_pred: object, w: object) -> Plan:
         total = self._plan_sum(number, lambda store: store.plan_one(y_true, y_pred, w))
-        part = self._bucket(number).plan_one(y_true, y_pred, w)
+        part = recounting().run(self._bucket(number).plan_one, y_true, y_pred, w)
         if number <= self._newest:
             return Together(total, part)
         return Together(total, part, self._plan_clock(number))
 
     def _plan_rows(self, split: _Split, batch: Batch, newest: int, late: int = 0) -> Plan:
         total = self._plan_sum(newest, lambda store: store.plan(batch))
-        parts = [self._bucket(number).plan(part) for number, part in split]
+        parts = [recounting().run(self._bucket(number).plan, part) for number, part in split]
         return Together(total, *parts, self._plan_clock(newest, late))
 
     def plan_merge(self, other: Self) -> Plan:
@@ -163,9 +164,13 @@ class Buckets:
         bucket = self._buckets.get(number)
         if bucket is not None and number <= self._newest < self._numbers[0] + self._span:
             # The usual case: the clock stays, and no bucket waits to be dropped.
-            commit(self._sum.plan_one(y_true, y_pred, w), bucket.plan_one(y_true, y_pred, w))
-        else:
-            commit(self.plan_one(y_true, y_pred, w, t))
+            try:
+                plans = self._sum.plan_one(y_true, y_pred, w), bucket.plan_one(y_true, y_pred, w)
+            except ValueError:
+                pass  # which may be the bucket's doubt, or that of a stale sum
+            else:
+                return commit(*plans)
+        return commit(self.plan_one(y_true, y_pred, w, t))
 
     def plan_one(self, y_true: object, y_pred: object, w: object, t: object) -> Plan:
         number = self._timing.bucket(split_time(t)[0])

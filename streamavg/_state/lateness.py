@@ -1,4 +1,4 @@
-"""Samples that a time window leaves out. They are checked all the same."""
+"""Samples that a time window leaves out. They are checked, but for doubts that need the stream."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from streamavg._core.commit import commit
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import MAX_CLASSES, Settings
+from streamavg._inputs.twins import recounting
 from streamavg._state.protocols import Family
 
 
@@ -27,7 +28,7 @@ def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch
         return Lateness(None, 0, newest)
     # For its refusals. The limit on classes is for each group, and for what stays in the window.
     unlimited = replace(settings.unwindowed, max_classes=max(settings.max_classes, MAX_CLASSES))
-    family.as_part(family.new_store(unlimited)).plan(batch)
+    recounting().run(family.as_part(family.new_store(unlimited)).plan, batch)
     late = batch.take(np.flatnonzero(times < horizon(np.maximum.accumulate(times.clip(now)))))
     counted = int(np.count_nonzero(late.counted(settings)))
     return Lateness(np.flatnonzero(times >= horizon(newest)), counted, newest)
@@ -38,5 +39,5 @@ def count_late(
 ) -> int:
     """Check a late sample. Returns 0 if its truth is ignored, else 1."""
     scratch = family.as_part(family.new_store(settings.unwindowed))
-    commit(scratch.plan_one(y_true, y_pred, w))
+    commit(recounting().run(scratch.plan_one, y_true, y_pred, w))
     return scratch.n

@@ -150,6 +150,13 @@ def test_a_late_row_does_not_make_max_classes_a_limit_on_all_groups_together():
     assert (groups["a"].classes, groups["b"].classes, groups.late) == ([0, 1], [2, 3], 1)
 
 
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=list(WINDOWS))
+def test_a_total_with_more_classes_than_a_group_may_have_can_be_pickled(window):
+    groups = Grouped(Accumulator(window=window, max_classes=2))
+    groups.update_many(list("aabb"), range(4), range(4), **at(window, 0))
+    assert pickle.loads(pickle.dumps(groups.total())).classes == [0, 1, 2, 3]
+
+
 def test_keys_and_labels_that_were_refused_or_have_expired_are_forgotten():
     groups = Grouped(Accumulator(window=Within(10 * SECOND), ignore=-1))
     for i in range(3_000):

@@ -176,6 +176,18 @@ def test_dicts_whose_keys_are_not_the_truths_are_refused(name, is_multilabel):
         Grouped(ScoreAccumulator(**acc.settings)).update_many("key", truths, scores)
 
 
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_a_new_bucket_does_not_doubt_keys_that_were_truths_before(is_grouped):
+    acc, scores = ScoreAccumulator(window=Within(timedelta(minutes=1))), {"cat": 0.6, "dog": 0.4}
+    state, key = (Grouped(acc), ["a"]) if is_grouped else (acc, [])
+    state.update(*key, "cat", scores, t=100)
+    state.update(*key, "fox", scores, t=110)
+    state.update(*key, "owl", scores, t=110)
+    state.update_many(*key, ["fox", "owl"], [scores] * 2, t=120)
+    state.update_many(*key, ["fox", "owl"], [scores] * 2, t=[130, 0])
+    assert ((state.total() if is_grouped else state).n, state.late) == (6, 1)
+
+
 def test_a_model_may_meet_a_class_late_or_give_only_its_best_few():
     learner = ScoreAccumulator()
     for truth, scores in zip(

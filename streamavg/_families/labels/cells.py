@@ -43,7 +43,10 @@ class LabelCells(CellTable):
     def store(self, cells: Ints) -> ConfusionStore:
         store = ConfusionStore(self.settings)
         self.fill_store(store, cells)
-        if len(set(map(type, labels := store.classes()))) > 1 and self.settings.classes is None:
+        if len(labels := store.classes()) > self.settings.max_classes:  # a sum of groups
+            store = ConfusionStore(replace(self.settings, max_classes=len(labels)))
+            self.fill_store(store, cells)
+        if len(set(map(type, labels))) > 1 and self.settings.classes is None:
             refuse_twins(labels, set(labels))  # which stored groups may hold
         return store
 
