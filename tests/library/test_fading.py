@@ -1,12 +1,13 @@
 """`Fading`, against the explicit weighted sum."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score, matthews_corrcoef
 
-from streamavg import Accumulator, Fading, dumps, loads, merge
+from streamavg import Accumulator, Fading, ScoreAccumulator, dumps, loads, merge
 from tests.library.reference import SECOND, assert_close_reads, batch, in_one_batch, one_by_one
 
 both_ways = pytest.mark.parametrize("count", [one_by_one, in_one_batch])
@@ -87,3 +88,36 @@ def test_a_dominant_class_keeps_its_true_negatives(later):
     assert total.specificity(None)[0] == pytest.approx(0.7, abs=1e-12)
     assert whole.specificity(None)[0] == pytest.approx(0.7, abs=1e-12)
     assert_close_reads(total, whole)
+
+
+@pytest.mark.parametrize("last", [(1, 1), (0, 1), (1, 0), (1, None)])
+@pytest.mark.parametrize("run", [300, 450, 800])
+def test_true_negatives_outlast_a_long_run_of_one_kind(last, run):
+    samples = [(0, 0), (0, 1), (2, 0), (1, 2), (2, None)] * 20 + [last] * run
+    acc = batch(*zip(*samples, strict=True), window=Fading(10))
+    cells = dict.fromkeys([(0, 0), (0, 1), (1, 0), (1, 1)], 0)
+    for i, (y, p) in enumerate(samples):
+        cells[y == 1, p == 1] += Fraction(2 ** (i / 10))
+    tn, fp, fn, _ = cells.values()
+    for counts in (acc, acc.counts(), loads(dumps(acc))):
+        assert counts.specificity("binary") == pytest.approx(float(tn / (tn + fp)))
+        assert counts.npv("macro", labels=[1]) == pytest.approx(float(tn / (tn + fn)))
+
+
+def test_agreement_and_scores_after_a_long_run_of_positives():
+    y, p = [0, 0] * 50 + [1] * 800, [0, 1] * 50 + [1] * 800
+    scores = ScoreAccumulator(window=Fading(10))
+    scores.update_many(y, np.array(p, float))
+    specificity = 1 / (1 + 2**0.1)
+    for counts in (batch(y, p, window=Fading(10)), scores.at(0.5)):
+        assert counts.fpr("binary") == pytest.approx(1 - specificity)
+        assert counts.mcc() == pytest.approx(math.sqrt(specificity))
+        assert counts.kappa() == pytest.approx(2 * specificity / (1 + specificity))
+
+
+def test_negatives_of_a_label_that_are_lost_to_rounding_read_nan():
+    acc = Accumulator(multilabel=True, window=Fading(10))
+    acc.update_many([set()] * 100 + [{"a"}] * 800, [set(), {"a"}] * 50 + [{"a"}] * 800)
+    assert math.isnan(acc.specificity(None)["a"])
+    assert all(math.isnan(acc.fpr(x, pos_label="a")) for x in ("binary", "macro", "micro"))
+    assert acc.ovr_accuracy("macro") == pytest.approx(1)

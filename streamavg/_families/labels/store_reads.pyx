@@ -26,6 +26,11 @@ cdef inline bint is_averaged(CountStore store, Row* row, Read read) noexcept:
     return store.occurs(row) and (read == BALANCED_ACCURACY or not row.is_background)
 
 
+cdef inline bint has_cancelled(CountStore store, Task task) noexcept:
+    """A faded tn is a difference of floats. `CountsView` works a small one out in another way."""
+    return store.is_faded and task.tn < 1e-6 * store.number(store.weight)
+
+
 @cython.final
 @cython.internal
 cdef class MacroCache:
@@ -90,8 +95,8 @@ cdef double cached_macro(CountStore store, Read read, Factors factors, double ze
     return wanted.value(zero_division)
 
 
-cdef double over_classes(CountStore store, Read read, Factors factors, double zero_division) except? -2:
-    """A metric that takes a pass over the classes."""
+cdef object over_classes(CountStore store, Read read, Factors factors, double zero_division):
+    """A metric that takes a pass over the classes, or None if a tn that it needs has cancelled."""
     cdef Task[FEW] few
     cdef Task* tasks = few
     cdef bint agrees = read == MCC or read == KAPPA
@@ -103,6 +108,8 @@ cdef double over_classes(CountStore store, Read read, Factors factors, double ze
         for slot in range(1, store.slots):
             if agrees or is_averaged(store, store.rows + slot, read):
                 tasks[n] = task_of(store, store.rows + slot, with_tn)
+                if with_tn and has_cancelled(store, tasks[n]):
+                    return None
                 n += 1
         if agrees:
             return agreement(read, tasks, n, store.number(store.weight), store.number(store.unanswered()))
@@ -113,13 +120,13 @@ cdef double over_classes(CountStore store, Read read, Factors factors, double ze
 
 
 cdef object read_counts(CountStore store, Read read, Factors factors, double zero_division, bint is_live):
-    """Any metric but those of one class, or None if the store has no weight or the wrong kind.
+    """Any metric but those of one class, or None where `CountsView` must decide.
 
     A store that `is_live` keeps its macro averages, so that the next read costs less.
     """
     if store.is_faded:
         store.refresh_scale()
-    cdef double value, weight = store.number(store.weight)
+    cdef double weight = store.number(store.weight)
     cdef Count wrong
     if weight == 0 or (store.multilabel and read in (BALANCED_ACCURACY, MCC, KAPPA)):
         return None
@@ -164,6 +171,8 @@ cdef object of_one_class(LabelledStore store, Read read, Factors factors, label,
         return None
     if 0 < slot < store.slots and has_weight(store.rows + slot):
         tasks[0] = task_of(store, store.rows + slot, read == BINARY_MCC or factors.tn != 0)
+        if (read == BINARY_MCC or factors.tn) and has_cancelled(store, tasks[0]):
+            return None
     elif may_yet_come(store, label):
         tasks[0] = Task(0, 0, 0, weight)
     else:

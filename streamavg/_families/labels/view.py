@@ -3,6 +3,7 @@
 A "task" is one class against all the others, with its tp, fp, fn and tn.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from numbers import Real
@@ -13,7 +14,7 @@ import numpy as np
 from streamavg._cached import cached_property
 from streamavg._families.labels.arithmetic import Read, factors_of
 from streamavg._families.labels.count_store import CountStore
-from streamavg._families.labels.formulas import RECALL, BinaryCounts, Ratio, averaged
+from streamavg._families.labels.formulas import RECALL, BinaryCounts, Ratio, agreement, averaged
 from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.store_reads import read_snapshot
 from streamavg._inputs.arrays import Floats, Ints
@@ -106,7 +107,17 @@ class CountsView:
 
     @cached_property
     def _table(self) -> Floats:
-        return self.require_samples("this metric").tasks()
+        store = self.require_samples("this metric")
+        table = store.tasks()
+        if store.is_faded and not self.multilabel:
+            # tn is the weight less the other three counts, which cancels where a class is in nearly
+            # every sample. There it is added up: the others' hits, and the mistakes among them.
+            fp, fn, tn = table[1:4]
+            for i in np.flatnonzero(tn < 1e-6 * self.totals.weight):
+                hits, false, missed = np.delete(table[:3], i, axis=1).sum(axis=1)
+                among = missed - fp[i] if fp[i] <= fn[i] else false + self.totals.unanswered - fn[i]
+                tn[i] = max(hits + max(among, 0), tn[i] * store.dropped_words.any())
+        return table
 
     @cached_property
     def all(self) -> BinaryCounts:
@@ -334,7 +345,16 @@ class CountsView:
 
     def each(self, ratio: Ratio, tasks: BinaryCounts, zero_division: float) -> Floats:
         """The metric of each task."""
-        return ratio.of_each(tasks, self._fill(zero_division))
+        values = ratio.of_each(tasks, self._fill(zero_division))
+        values[self._lost(ratio, tasks)] = math.nan
+        return values
+
+    def _lost(self, ratio: Ratio, tasks: BinaryCounts) -> list[int]:
+        """The tasks that turn on a faded tn which has cancelled, as multilabel cannot add it up."""
+        if not (ratio.tn and self.multilabel and self.store is not None and self.store.is_faded):
+            return []
+        _, whole = ratio.parts(*ratio.counts(tasks))
+        return list(np.flatnonzero((whole > 0) & (whole < 1e-12 * self.totals.weight)))
 
     def average(
         self,
@@ -356,17 +376,27 @@ class CountsView:
             tasks, weights = self._samples()
             return averaged(ratio.of_each(tasks, fill), weights, fill)
         if average == "binary":
-            return ratio.pooled(self.positive(pos_label), fill)
+            return float(self.each(ratio, self.positive(pos_label), zero_division)[0])
         read = _OVER_CLASSES[average]
         if labels is None and self.store is not None and not self.empty:
-            return read_snapshot(self.store, read, factors_of(ratio), fill)
+            value = read_snapshot(self.store, read, factors_of(ratio), fill)
+            if value is not None:
+                return value
         if labels is None and self.of_groups and read == Read.MICRO:  # with all true negatives
             return ratio.pooled(self.all, fill)
-        return ratio.average(read, self.averaged if labels is None else self.select(labels), fill)
+        tasks = self.averaged if labels is None else self.select(labels)
+        if (lost := self._lost(ratio, tasks)) and (
+            read != Read.MICRO or len(lost) == len(tasks.tp)
+        ):
+            return math.nan
+        return ratio.average(read, tasks, fill)
 
     def of_samples(self, name: str) -> float:
         """Accuracy, balanced accuracy, MCC or kappa, by name."""
         store = self.require_samples(name, multilabel=name == "accuracy")
-        return (
-            0.0 if self.empty else read_snapshot(store, Read[name.upper()], factors_of(RECALL), 0)
-        )
+        if self.empty:
+            return 0.0
+        value = read_snapshot(store, Read[name.upper()], factors_of(RECALL), 0)
+        if value is None:
+            return agreement(self.all, self.totals.weight, self.totals.unanswered)[name == "kappa"]
+        return value
