@@ -24,6 +24,15 @@ def test_truths_against_predictions(n, window):
             acc.update_many(y, p, **t)
 
 
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+@pytest.mark.parametrize("sample", [("spam", 1), (1, "spam")])
+def test_an_id_after_samples_of_names(sample, window):
+    acc = Accumulator(window=window)
+    acc.update("spam", "spam", **at(window, 0))
+    with refused(acc, MESSAGE):
+        acc.update(*sample, **at(window, 0))
+
+
 def test_sets_of_names_against_sets_of_ids():
     acc = Accumulator(multilabel=True)
     acc.update(set(), {1})

@@ -21,6 +21,8 @@ from streamavg._families.labels.entries cimport (
     one_sample, read_batch, recoded, sample_of_sets, slots_of, undone,
 )
 
+from numbers import Number
+
 import numpy as np
 
 from streamavg._errors import RefusedValueError
@@ -378,7 +380,9 @@ cdef int refuse_names_against_ids(LabelledStore store, set coming, Entries entri
     named = store.labels.__getitem__
     if entries is not None:
         truths, predictions = list(map(named, entries.slots_on(True))), list(map(named, entries.slots_on(False)))
-        if entries.counted() == 1 or not (truths and predictions):  # too little to judge alone
+        # One word among numbers may be a stray answer, as "unreadable" is among grades.
+        may_be_stray = entries.counted() == 1 and any([isinstance(x, Number) for x in held_true])
+        if may_be_stray or not (truths and predictions):  # too little to judge alone
             truths, predictions = truths + held_true, predictions + held_predicted
         check_kinds(truths, predictions)
         return 0
