@@ -69,6 +69,12 @@ def take_over(new: LabelJoiner, old: LabelJoiner) -> None:
         new._restore(*entry)
 
 
+def end_waits(joiner: LabelJoiner) -> None:
+    """No more truths will come: give each waiting prediction the default, at the clock's time."""
+    if ids := [id for id, status, *_ in joiner._remembered() if status == "prediction"]:
+        joiner.label_many(ids, [joiner._default] * len(ids), t=clock_of(joiner))
+
+
 def clock_of(joiner: LabelJoiner) -> datetime | None:
     return None if joiner._now == NEVER else as_datetime(joiner._now)
 

@@ -219,12 +219,21 @@ def test_a_wait_ends_in_event_time(watch):
 def test_truths_only_for_frauds(watch):
     rows = falling(1000, 500)
     stream = [half for half in halves(rows) if half.get("y_true") != "ok"]
-    stream.append({"id": "last", "t": 1010, "y_pred": "ok"})
-    options = ["--id", "id", "--time", "t", "--wait", "10s", "--default", "ok", "--json"]
-    result = watch(lines(*stream), *options)
-    assert_matches(result.report(), [row[:2] for row in rows])
-    assert "within --wait" not in result.err
-    watch("", *options, "--classes", "a,b").refused("'ok'")
+    options = ["--id", "id", "--default", "ok", "--json", "--wait"]
+    for more in (["10s", "--time", "t"], ["1h"], ["1h", "--time", "t", "--within", "30m"]):
+        result = watch(lines(*stream), *options, *more)  # whose end also ends the waits
+        assert_matches(result.report(), [row[:2] for row in rows])
+        assert result.err == ""
+    watch("", *options, "1h", "--classes", "a,b").refused("'ok'")
+
+
+def test_no_metric_is_published_before_the_first_default(watch):
+    stream = lines({"id": 1, "y_pred": 1}, {"id": 2, "y_pred": 1}, {"id": 1, "y_true": 1})
+    options = ["--id", "id", "--wait", "1h", "--default", 0, "--prometheus", "m.prom"]
+    assert "lack every --default" in watch(stream, *options, "--save", "s").err
+    assert 'accuracy{source="m"} NaN' in Path("m.prom").read_text()
+    watch(stream, *options)
+    assert 'accuracy{source="m"} 0.5' in Path("m.prom").read_text()
 
 
 @pytest.mark.parametrize("window", [[], ["--last", 7], ["--within", "20s"]])

@@ -82,6 +82,8 @@ class _Watch:
             from streamavg.cli.watch.gauges import write_gauges
 
             state, counts = self._tally.state, self._counter.status.counts
+            if self._tally.lacks_defaults:
+                state = type(state)(**state.settings)  # which reads NaN
             write_gauges(
                 path, state, counts, self._positive, self._options.threshold, self._is_live
             )
@@ -111,6 +113,7 @@ class _Watch:
                 _Periodic(_WRITE_EVERY, self._write_gauges, time.time if self._is_live else news),
                 refresh,
             ]
+            has_ended = False
             is_whole = True  # whether the counts are those of just the lines before the places
             try:
                 for lines in self._feed():
@@ -122,9 +125,12 @@ class _Watch:
                     if screen.gone:
                         break
                 else:  # an input that has an end is a replay
-                    self._is_live &= self._signals.came
+                    has_ended = not self._signals.came
+                    self._is_live &= not has_ended
                 is_whole = False
                 counter.finish()
+                if has_ended and self._options.default is not None and self._options.save is None:
+                    self._tally.end_waits()
                 is_whole = True
             finally:
                 if is_whole:
@@ -140,10 +146,11 @@ class _Watch:
             _warn_about_classes(self._look())
             if (expired := status.halves.get("expired")) and options.default is None:
                 say(f"Warning: {counted(expired, 'id')} had only one half within --wait")
-            if (waiting := status.halves.get("waiting")) and options.save is None:
+            if (waiting := status.halves.get("waiting")) and self._tally.lacks_defaults:
+                say("Warning: no wait has ended yet, so the counts lack every --default")
+            elif waiting and options.save is None:
                 ids = counted(waiting, "id")
-                why = "" if options.default is None else ", so they have no --default yet"
-                say(f"Warning: {ids} still had only one half{why}. --save keeps such ids")
+                say(f"Warning: {ids} still had only one half. --save keeps such ids")
         if status.bad:
             say(f"Warning: passed over {status.bad:,} of {status.bad + status.good:,} lines")
 

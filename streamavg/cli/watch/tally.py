@@ -7,7 +7,7 @@ from typing import cast
 from streamavg import Accumulator, Alarm, Counts, Grouped, LabelJoiner, Last, Monitor, Within, dumps
 from streamavg._inputs.labels import Label
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
-from streamavg._joiner.lines import clock_of, max_ahead_of, take_over
+from streamavg._joiner.lines import clock_of, end_waits, max_ahead_of, take_over
 from streamavg._state.stream import LiveState
 from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
@@ -90,6 +90,18 @@ class Tally:
         self._settle()
         parts = self.state, self.history, self.monitor, self.joiner, self._event_time
         return Checkpoint(self._saved.path, *parts, self._options, files, counts)
+
+    @property
+    def lacks_defaults(self) -> bool:
+        """In the first wait only the truths that came are counted, so no metric is right yet."""
+        return self._awaits_default and not self._has_expired
+
+    def end_waits(self) -> None:
+        """At the end of the input. A window that has had defaults holds its share of them."""
+        has_window = template_of(self.state).settings.get("window") is not None
+        if self.joiner is not None and (self.lacks_defaults or not has_window):
+            end_waits(self.joiner)
+            self._awaits_default = False
 
     # Alarms
 
