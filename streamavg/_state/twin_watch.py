@@ -9,7 +9,7 @@ from itertools import chain
 
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
-from streamavg._inputs.labels import Label, label_set, plain
+from streamavg._inputs.labels import Label, label_set, plain, split_sample
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.twins import Spellings, kind_of_type, object_to_twins
 
@@ -49,7 +49,8 @@ class TwinWatch:
     def _labels_of(self, y_true: object, y_pred: object) -> list[Label]:
         if not self._settings.multilabel:
             return [y_true, y_pred] if self._predicts_labels else [y_true]
-        return label_set(y_true) + (label_set(y_pred) if self._predicts_labels else [])
+        present, unknown = split_sample(y_true, self._settings.ignore)
+        return present + unknown + (label_set(y_pred) if self._predicts_labels else [])
 
     def check_batch(self, batch: Batch, held: Held) -> None:
         sides = [batch.true, batch.pred] if self._predicts_labels else [batch.true]

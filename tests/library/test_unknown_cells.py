@@ -103,3 +103,10 @@ def test_too_many_unknown_cells_in_a_row():
     acc = Accumulator(multilabel=True)
     with refused(acc, "at most 32,767"):
         acc.update_many(np.full((1, 2**15), np.nan), np.zeros((1, 2**15)))
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+def test_a_group_takes_one_sample_with_unknown_cells(window):
+    grouped = Grouped(Accumulator(multilabel=True, ignore=-1, window=window))
+    grouped.update("g", {"a": 1, "b": None, "c": -1}, {"a", "b", "c"}, **at(window, 0))
+    assert grouped.total().precision("micro") == 1
