@@ -1,4 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: auto_pickle=False, autotestdict=False
 """A table of distinct texts, filled straight from the buffers of Arrow columns.
 
 Arrow's own `index_in` builds its table anew for each call, so a join could not go chunk by chunk.
@@ -82,7 +83,7 @@ cdef class TextTable:
     cdef uint64_t _mask
     cdef int _shift
 
-    def __init__(self):
+    def __cinit__(self):
         self._data, self._offsets = np.empty(1, np.uint8), np.zeros(1, np.int64)
         self._resize(10)
 
