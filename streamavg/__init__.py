@@ -56,7 +56,7 @@ else:
         return sorted({*globals(), *_LAZY})
 
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Accumulator",

@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
     "compare_by_patient": r"candidate is better in roc_auc.*look.\nSite 7 is worse[^\n]*\n$",
     "cross_validation": r"mean of folds 0\.6\d+, pooled 0\.6\d+",
-    "demo": r"2400    0\.3\d+    0\.5.*small classes do worse.*byte for byte: True",
+    "demo": r"2400    0\.3\d+    0\.5.*small classes do worse.*F1 0\.3\d+ \[0\.3.*for byte: True",
     "drift": r"52000 +0\.97 +0\.6\d +0\.6\d",
     "mini_batches": r"micro avg +0\.8\d+ .*1,737",
     "model_race": r"after \d{3} of 2,310 samples.\nThe candidate is better in f1_macro",
