@@ -55,11 +55,10 @@ def test_the_api_page_names_everything_public():
 
 def test_the_manual_lists_the_table_of_metrics():
     page = (ROOT / "docs" / "metrics-by-name.md").read_text("utf-8")
-    listed = [
-        [cell.strip(" `") for cell in row.split("|")] for row in re.findall(r"\n\| (`.*)\|", page)
-    ]
+    rows = [[cell.strip() for cell in row.split("|")] for row in re.findall(r"\n\| (`.*)\|", page)]
+    listed = [[name, *rest] for names, *rest in rows for name in re.findall(r"\w+", names)]
     better = {True: "higher", False: "lower", None: ""}
-    assert listed == [
+    assert sorted(listed) == sorted(
         [m.method, ", ".join(m.averages), m.needs, better[m.higher_is_better], "yes" * m.by_default]
         for m in METRICS.values()
-    ]
+    )
