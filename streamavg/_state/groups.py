@@ -15,7 +15,7 @@ from streamavg._inputs.keys import Keys, spelling
 from streamavg._inputs.labels import Label, has_bools, sort_order
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import NEVER
-from streamavg._inputs.twins import Spellings, object_to_twins
+from streamavg._inputs.twins import Spellings, is_recounting, object_to_twins
 from streamavg._inputs.units import Units
 from streamavg._state.cell_state import CellState
 from streamavg._state.protocols import Cells, Family, Read, Store
@@ -119,7 +119,7 @@ class Groups(CellState):
         for key in new:
             twin = spellings.twin_of(key)
             if twin is not None and (live[index.find(twin)] or (twin in new and not are_accepted)):
-                object_to_twins(key, twin, what="groups")
+                object_to_twins(key, twin, is_recounting(), "groups")
         listed = index.listed
         for key in coming:
             held = listed[group := index.find(key)]

@@ -238,7 +238,7 @@ class SeparateGroups:
         if len(states) == 1:
             return self._snapshot(states[0], columns)
         if states and not self._settings.timed:
-            return pooled([self._snapshot(state, columns) for state in states])
+            return recounting().run(pooled, [self._snapshot(state, columns) for state in states])
         # What has faded depends on the newest sample of any group. The sum may pass the limit.
         total = self._family.new_state(replace(self._settings, max_classes=2**62))
         context = recounting()

@@ -11,7 +11,7 @@ from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column
 from streamavg._inputs.labels import Label, label_set, plain, split_sample
 from streamavg._inputs.settings import Settings
-from streamavg._inputs.twins import Spellings, kind_of_type, object_to_twins
+from streamavg._inputs.twins import Spellings, is_recounting, kind_of_type, object_to_twins
 
 Held = Callable[[], Iterable[Label]]  # gives the classes, or the keys, of all the groups
 
@@ -85,7 +85,7 @@ class TwinWatch:
         self._most_seen = 2 * (len(self._seen) + len(labels)) + 1024
         if (twins := _first_twins(self._seen, labels)) is not None:
             self._seen = None  # it now holds labels that are refused
-            object_to_twins(*twins, what=self._what)
+            object_to_twins(*twins, were_accepted=is_recounting(), what=self._what)
 
 
 def _first_twins(seen: Spellings, labels: Iterable[Label]) -> tuple[Label, Label] | None:

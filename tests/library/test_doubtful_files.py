@@ -1,10 +1,11 @@
-"""No new refusal or warning applies to what the first release stored."""
+"""No new refusal or warning applies to what earlier releases stored."""
 
 import pickle
 
 import pytest
 
-from streamavg import Accumulator, Grouped, dumps, load, loads, merge
+from streamavg import Accumulator, Grouped, Ledger, dumps, load, loads, merge
+from tests.library import stored_twins
 from tests.library.stored_doubtful import GOLDEN, RECIPES
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -40,3 +41,17 @@ def test_twins_that_were_stored_merge_and_go_on(name):
 
 def test_the_total_of_stored_groups_with_twins():
     assert load(GOLDEN / "bools-grouped.json").total().classes == [True, "True"]
+
+
+@pytest.mark.parametrize("name", stored_twins.RECIPES)
+def test_groups_that_held_twins_open_whole(name):
+    with pytest.raises(ValueError, match="one type"):
+        stored_twins.RECIPES[name]()
+    state = loads(dumps(load(stored_twins.GOLDEN / f"{name}.json")))
+    groups = state.total() if isinstance(state, Ledger) else state
+    assert [counts.n for counts in groups.values()] == [1, 1]
+    if name in ("scores", "comparison", "ledger-labels"):  # as in that release
+        with pytest.raises(ValueError, match="would be two classes"):
+            groups.total()
+    else:
+        assert groups.total().n == 2

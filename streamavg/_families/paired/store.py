@@ -105,7 +105,7 @@ class PairedStore:
 
 class PairedCells:
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.table = settings, TripleTable(settings)
+        self.settings, self.table = settings, TripleTable(settings, has_groups=True)
 
     def plan_one(self, cell: int, y_true: object, y_pred: object, w: object) -> Plan:
         return self.table.plan_one(cell, y_true, *cast(_Both, y_pred))

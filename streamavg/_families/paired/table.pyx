@@ -15,7 +15,7 @@ import numpy as np
 
 from streamavg._errors import in_row
 from streamavg._inputs.labels import without_bools
-from streamavg._inputs.twins import check_kinds, object_to_twins
+from streamavg._inputs.twins import check_kinds, is_recounting, object_to_twins
 
 KEY_BITS = BITS
 MAX_CLASSES = 2_000_000  # which a key's three numbers have room for
@@ -34,9 +34,11 @@ cdef class TripleTable:
     cdef bytearray came  # for each code, whether it was counted. An odd one is spelled with bools.
     cdef Tally tally
     cdef uint64_t revision  # goes up with each change that puts earlier plans out of date
+    cdef bint has_groups  # stored ones may hold labels that could not have been counted together
     cdef readonly int64_t n
 
-    def __init__(self, settings):
+    def __init__(self, settings, has_groups=False):
+        self.has_groups = has_groups
         self.labels, self.accepted, self.came = [None], 1, bytearray(2)
         self.index, self.tally = LabelIndex(settings, self.labels), Tally()
 
@@ -155,7 +157,7 @@ cdef class TripleTable:
                 f"a comparison takes at most {MAX_CLASSES:,} classes: is this a column of ids?"
             )
         for a, b in self.index.twins:
-            if max(a, b) >= self.accepted:
+            if max(a, b) >= self.accepted and not (self.has_groups and is_recounting()):
                 object_to_twins(self.labels[a], self.labels[b])
         if self.index.newly_mixed:
             sides = [[], [], []]

@@ -19,7 +19,7 @@ from streamavg._families.scores.table cimport COUNTED, MOST_SAMPLES, WEIGHT, Tab
 
 import numpy as np
 
-from streamavg._inputs.twins import Spellings
+from streamavg._inputs.twins import Spellings, is_recounting
 
 cdef enum:
     FEW_BINS = 256  # an exact table with no more is kept as facts
@@ -176,7 +176,7 @@ cdef class Intake:
                 raise vocabulary.settings.mixed_forms(vocabulary.is_column)
         if cells.gainers.size and is_column and len(vocabulary.index) > vocabulary.live:
             vocabulary.settings.check_two_classes(vocabulary.index)
-        if self.new_labels and vocabulary.live and vocabulary.settings.classes is None:
+        if self.new_labels and vocabulary.live and vocabulary.settings.classes is None and not is_recounting():
             spellings = Spellings(vocabulary.classes())
             for label in self.new_labels:
                 spellings.check(label)

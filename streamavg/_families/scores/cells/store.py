@@ -11,7 +11,7 @@ from streamavg._families.scores.settings import ScoreSettings
 from streamavg._families.scores.stores import ScoreStore
 from streamavg._inputs.arrays import Floats, Ints
 from streamavg._inputs.batch import Batch
-from streamavg._inputs.labels import Label
+from streamavg._inputs.labels import Label, refuse_twins
 from streamavg._state.protocols import Read, Store
 from streamavg._storage.document import Document, Style
 
@@ -34,6 +34,12 @@ class ScoreCells(CellLogs):
 
     def plan_store(self, store: Store, cell: int) -> Plan:
         return merging.plan_store(self, cast(ScoreStore, store), cell)
+
+    def store(self, cells: Ints) -> ScoreStore:
+        store = cast(ScoreStore, super().store(cells))
+        if len(cells) > 1 and store.settings.classes is None:
+            refuse_twins(labels := store.classes(), labels)  # which stored groups may hold
+        return store
 
     def values(
         self, reads: Sequence[Read], cells: Ints, columns: frozenset[Label]
