@@ -38,6 +38,11 @@ def test_intervals_are_the_librarys(run, unit):
     assert f"{found['f1_macro'][0]:.4f}" in run("report", "s", "--intervals").out
 
 
+def test_intervals_beside_groups_say_that_they_are_pooled(run):
+    assert "all the groups together" in run("score", "f", "--intervals", "--by=country").out
+    assert "groups" not in run("score", "f", "--intervals").out
+
+
 def test_intervals_of_scores_take_the_threshold(run):
     acc = ScoreAccumulator(units=True)
     acc.update_many(FRAME.y_true, FRAME.p)

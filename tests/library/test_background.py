@@ -77,6 +77,11 @@ def test_another_background_does_not_merge():
             left + right
 
 
+@pytest.mark.parametrize(("label", "is_told"), [(-100, False), (255, False), (0, True)])
+def test_padding_is_not_taken_for_a_background(label, is_told):
+    assert ("background=" in str(batch([1, label], [1, 1], ignore=label).report())) == is_told
+
+
 def test_a_background_that_was_ignored_instead():
     y, p = ["r", "no", "no", "no"], ["r"] * 4
     assert batch(y, p, background="no").f1("micro") == 0.4

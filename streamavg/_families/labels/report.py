@@ -111,6 +111,8 @@ def _excused(view: CountsView) -> list[str]:
     if view.store is None or view.multilabel:
         return []
     count, ignore = view.store.excused, in_order(view.store.settings.ignore)
+    if all(isinstance(label, int) and (label < 0 or label == 255) for label in ignore):
+        return []  # the usual marks of padding and of void pixels, which are no class
     if count:
         were = "was" if count == 1 else "were"
         finding = f"{counted(count, 'ignored sample')} ({few_names(ignore)}) {were} predicted"

@@ -43,6 +43,8 @@ def intervals_of(results: Results) -> Addition:
     ]
     unit = "unit" if history_of(results.total).ids else "row"
     notes = [f"The intervals are at 95%, if each {unit} was sampled independently."]
+    if results.is_grouped:
+        notes.append("They are of all the groups together. --html shows them by group.")
     if not all(x.reliable for x in found.values()):
         notes.append("* There is too little data for this interval to be reliable.")
     page = Page((), ["", "value", "low", "high", ""], [rows], notes, words_last=True)
