@@ -218,3 +218,11 @@ def test_compare_refuses_other_rows():
         compare(base, ScoreAccumulator())
     with pytest.raises(TypeError, match=r"total\(\)"):
         compare(Grouped(), base)
+
+
+@pytest.mark.parametrize("labels", [("fraud", "ok"), (0, 1), (1, -1)])
+def test_decisions_of_a_fold_that_has_no_negative(labels):
+    y = [labels[0]] * 95 + [labels[1]] * 5
+    scores = ScoreAccumulator(pos_label=labels[0], units=True)
+    scores.update_many(y, np.arange(100) % 10 / 10)
+    assert scores.at(0.5).interval("f1_macro") == scores.interval("f1_macro")

@@ -91,7 +91,7 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
     def _at(self, threshold: Threshold) -> Counts:
         if history_of(self) is NO_HISTORY:
             return super()._at(threshold)
-        return derived(self, lambda part: decisions.at(part._frozen, threshold))
+        return derived(self, lambda part: decisions.at(part._frozen, threshold, self._frozen))
 
     @property
     def n(self) -> int:

@@ -18,7 +18,8 @@ from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import NEVER
 
 
-def at(view: ScoreView, threshold: object) -> Counts:
+def at(view: ScoreView, threshold: object, whole: ScoreView | None = None) -> Counts:
+    """A fold may have seen no negative, and so takes that class's label from the `whole`."""
     if threshold is None:
         if view.one_column or view.settings.multilabel:
             raise ValueError(
@@ -32,7 +33,7 @@ def at(view: ScoreView, threshold: object) -> Counts:
     if not view.one_column:
         return _of_tasks(view, thresholds)
     ((positive, cut),) = thresholds.items()
-    negative = _negative(view, positive)
+    negative = _negative(whole or view, positive)
     stand_in = None
     if negative is None:
         is_one = positive == 1 and len(view.settings.classes or ()) < 2
