@@ -110,8 +110,8 @@ ONE_HOT = np.eye(5, dtype=int)
         (([1, 0], [[0.1, 0.9], [0.8, 0.2]]), "update_scores"),
         (([1, 2, 3], [1, 2]), "3 rows but y_pred has 2"),
         ((np.arange(3), np.arange(2)), "3 rows but y_pred has 2"),
-        ((ONE_HOT, ONE_HOT[::-1]), "argmax.*ravel.*multilabel"),
-        ((ONE_HOT.tolist(), ONE_HOT.tolist()), "argmax.*ravel.*multilabel"),
+        ((ONE_HOT, ONE_HOT[::-1]), "argmax.*flatten.*multilabel"),
+        ((ONE_HOT.tolist(), ONE_HOT.tolist()), "argmax.*flatten.*multilabel"),
     ],
 )
 def test_refusals(arguments, message):

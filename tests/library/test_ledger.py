@@ -48,7 +48,7 @@ def fed(samples, window, grouped):
     return state
 
 
-labels = st.sampled_from([0, 1, 2, "cat"])
+labels = st.sampled_from([0, 1, 2, ("cat",)])
 samples = st.tuples(
     st.sampled_from("xy"), labels, labels, st.just(0) | st.floats(1e-13, 9), st.integers(0, 200)
 )

@@ -45,7 +45,8 @@ def test_merges_and_sums():
     names, ids = batch(["spam", "ham"], ["spam", "spam"]), batch([1, 0], [1, 1])
     with refused(names, MESSAGE):
         names += ids
-    for a, b in ((names.counts(), ids.counts()), (Counts(["a"], [1], [0]), Counts([0], [1], [0]))):
+    by_hand = [Counts(classes, [1, 1], [0, 0]) for classes in (["a", "b"], [0, 1])]
+    for a, b in ((names.counts(), ids.counts()), by_hand):
         with pytest.raises(ValueError, match=MESSAGE):
             a + b
 
@@ -53,6 +54,7 @@ def test_merges_and_sums():
 def test_names_and_numbers_that_are_meant():
     assert batch(["spam", "ham"], [1, 0], classes=["spam", "ham", 0, 1]).accuracy() == 0
     grades = batch([1, 2], [1, 2])
+    assert (grades + batch(["other"], ["other"])).classes == [1, 2, "other"]
     grades.update(2, "unreadable")
     assert (grades + batch(["unreadable"], ["unreadable"])).accuracy() == 0.75
     assert batch([1, 2], [1, "?"], ignore="?").abstained == 1

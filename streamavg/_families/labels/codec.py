@@ -11,6 +11,7 @@ from streamavg._families.labels.last_table import LastTable
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column, starts_of
+from streamavg._inputs.labels import refuse_twins
 from streamavg._inputs.times import EARLIEST
 from streamavg._state.fading import load_clock, write_clock
 from streamavg._storage.document import Document, Style, field, optional, require
@@ -70,6 +71,8 @@ def load_counts(
 ) -> None:
     faded, settings = store.is_faded, store.settings
     labels = [settings.admit(label) for label in style.labels(document, "classes")]
+    if len(set(map(type, labels))) > 1:
+        refuse_twins(labels, set(labels))  # which no release has counted in one table
     names = _COUNTS if store.multilabel and "unknown" in document else _COUNTS[:3]
     counts = np.stack([load_numbers(field(document, name, list), faded) for name in names], axis=1)
     keys, weights = np.empty(0, np.int64), []

@@ -388,7 +388,8 @@ cdef int refuse_names_against_ids(LabelledStore store, set coming, Entries entri
         return 0
     held, added = held_true + held_predicted, list(map(named, coming - {0}))
     try:
-        check_kinds(held, added)
+        if len(set(held)) > 1 and len(added) > 1:  # one class may be the "other" of a mixed stream
+            check_kinds(held, added)
     except RefusedValueError as error:
         raise RefusedValueError(
             f"one side has classes such as {quoted(held[0])} and the other such as {quoted(added[0])}. "
