@@ -230,7 +230,8 @@ def test_truths_only_for_frauds(watch):
 def test_no_metric_is_published_before_the_first_default(watch):
     stream = lines({"id": 1, "y_pred": 1}, {"id": 2, "y_pred": 1}, {"id": 1, "y_true": 1})
     options = ["--id", "id", "--wait", "1h", "--default", 0, "--prometheus", "m.prom"]
-    assert "lack every --default" in watch(stream, *options, "--save", "s").err
+    result = watch(stream, *options, "--save", "s")
+    assert (result.out[:4], "first wait" in result.err) == ("n=0 ", True)
     assert 'accuracy{source="m"} NaN' in Path("m.prom").read_text()
     watch(stream, *options)
     assert 'accuracy{source="m"} 0.5' in Path("m.prom").read_text()

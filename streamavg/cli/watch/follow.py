@@ -64,7 +64,7 @@ class _Watch:
         self._complain(message)
 
     def _look(self) -> Results:
-        return snapshots_of(self._tally.state, self._positive, self._options.threshold)
+        return snapshots_of(self._tally.shown, self._positive, self._options.threshold)
 
     def _feed(self) -> Iterator[Lines | None]:
         if not self._options.files:
@@ -81,9 +81,7 @@ class _Watch:
         if (path := self._options.prometheus) is not None:
             from streamavg.cli.watch.gauges import write_gauges
 
-            state, counts = self._tally.state, self._counter.status.counts
-            if self._tally.lacks_defaults:
-                state = type(state)(**state.settings)  # which reads NaN
+            state, counts = self._tally.shown, self._counter.status.counts
             write_gauges(
                 path, state, counts, self._positive, self._options.threshold, self._is_live
             )
@@ -146,9 +144,9 @@ class _Watch:
             _warn_about_classes(self._look())
             if (expired := status.halves.get("expired")) and options.default is None:
                 say(f"Warning: {counted(expired, 'id')} had only one half within --wait")
-            if (waiting := status.halves.get("waiting")) and self._tally.lacks_defaults:
-                say("Warning: no wait has ended yet, so the counts lack every --default")
-            elif waiting and options.save is None:
+            if self._tally.lacks_defaults:
+                say("Nothing is shown until the first wait has ended, and --default is counted.")
+            elif (waiting := status.halves.get("waiting")) and options.save is None:
                 ids = counted(waiting, "id")
                 say(f"Warning: {ids} still had only one half. --save keeps such ids")
         if status.bad:

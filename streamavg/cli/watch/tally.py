@@ -8,7 +8,7 @@ from streamavg import Accumulator, Alarm, Counts, Grouped, LabelJoiner, Last, Mo
 from streamavg._inputs.labels import Label
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
 from streamavg._joiner.lines import clock_of, end_waits, max_ahead_of, take_over
-from streamavg._state.stream import LiveState
+from streamavg._state.stream import LiveState, Stream
 from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
@@ -25,7 +25,7 @@ class Tally:
     """An option may be added to those of the checkpoint, but none may be dropped.
 
     Attributes:
-        state: What is shown: under the window, and in groups.
+        state: The counts to show: under the window, and in groups.
         history: Under `--alarm`, every sample since the start, for the `monitor`.
         joiner: Under `--id`, what pairs the lines, and counts each pair in both.
         ahead: How far past the machine's clock a line's time may be.
@@ -94,7 +94,13 @@ class Tally:
     @property
     def lacks_defaults(self) -> bool:
         """In the first wait only the truths that came are counted, so no metric is right yet."""
-        return self._awaits_default and not self._has_expired
+        is_waiting = self.joiner is not None and self.joiner.waiting > 0
+        return self._awaits_default and is_waiting and not self._has_expired
+
+    @property
+    def shown(self) -> LiveState:
+        state = cast(Stream | Grouped, self.state)
+        return type(state)(**state.settings) if self.lacks_defaults else state
 
     def end_waits(self) -> None:
         """At the end of the input. A window that has had defaults holds its share of them."""
