@@ -78,6 +78,7 @@ def test_the_worst_groups(run):
 def test_a_background_class_stays_out_of_the_averages(run):
     put("f", "y_true,y_pred\nr,r\nno,r\nno,r\nno,r\n")
     assert run("score", "f", "--background=no", "--json").report()["micro avg"]["f1-score"] == 0.4
+    run("score", "f", "--background=No").refused("'No' never occurs, but 'no' does")
 
 
 def test_each_part_of_a_key_has_a_column_and_can_be_regrouped_by(run):

@@ -197,6 +197,9 @@ def test_a_pattern_leaves_out_what_is_no_score_but_not_a_forgotten_class(run):
     put("f", "id,a_true,a,b_true,b,text\n1,1,.9,0,.2,x\n2,0,.1,1,.8,y\n")
     options = "--multilabel", "--true", "*_true", "--score", "*", "--json"
     assert run("score", "f", *options).report()["macro avg"]["roc_auc"] == 1
+    put("f", "y_true,.pred_class,.pred_no,.pred_yes\nno,no,.9,.1\nyes,yes,.2,.8\n")
+    options = "--score", ".pred_*", "--classes", "no,yes", "--json"
+    assert run("score", "f", *options).report()["macro avg"]["roc_auc"] == 1
     write(WIDE[WIDE.y_true != "c"], "csv")
     run("score", "f", "--score", "p_*", "--classes", "a,b").refused("'c'")
 

@@ -459,3 +459,12 @@ def test_counts_that_do_not_add_up_are_refused(damage):
     damage(document["state"])
     with pytest.raises(ValueError, match="inconsistent"):
         loads(json.dumps(document))
+
+
+def test_a_window_of_dicts_with_ever_new_keys_loads():
+    acc = ScoreAccumulator(window=Last(5000))
+    for i in range(5000):
+        acc.update(i, {i: 0.9, i + 1: 0.1})
+    text = dumps(acc)
+    assert len(text) < 200 * acc.n
+    assert dumps(loads(text)) == text

@@ -8,6 +8,7 @@ from streamavg import Counts
 from streamavg._inputs.labels import Label, brief, quoted
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
+from streamavg.cli.decode.values import loosely
 
 _FEWEST_IDS = 100  # rows; fewer say too little
 # Numbers that are read as seconds since 1970, but are more often something else.
@@ -31,6 +32,13 @@ def about_labels(counts: Counts, decoder: Decoder, reading: ReadOptions) -> Iter
             'labels. Write several like ["a", "b"], a|b, a;b or a,b. If it is one label, name the '
             "classes with --classes"
         )
+    absent = {loosely(text): text for text in reading.background if text not in classes}
+    for label in classes if absent else ():
+        if isinstance(label, str) and label not in reading.background and loosely(label) in absent:
+            yield (
+                f"--background {quoted(absent[loosely(label)])} never occurs, but {quoted(label)} "
+                "does: spell it as in the file, or name both with --classes"
+            )
     yield from misdecoded(classes, "labels")
     if len(true) > 1 and len(pred) > 1 and true.isdisjoint(pred):
         yield (
