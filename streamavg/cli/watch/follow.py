@@ -143,7 +143,10 @@ class _Watch:
         if not self._screen.gone:
             _warn_about_classes(self._look())
             if (expired := status.halves.get("expired")) and options.default is None:
-                say(f"Warning: {counted(expired, 'id')} had only one half within --wait")
+                say(
+                    f"Warning: {counted(expired, 'id')} had only one half within --wait. If only "
+                    "some truths are logged, give the other as --default"
+                )
             if self._tally.lacks_defaults:
                 say("Nothing is shown until the first wait has ended, and --default is counted.")
             elif (waiting := status.halves.get("waiting")) and options.save is None:

@@ -99,7 +99,7 @@ class Tally:
 
     @property
     def shown(self) -> LiveState:
-        state = cast(Stream | Grouped, self.state)
+        state = cast("Stream | Grouped[Counts]", self.state)
         return type(state)(**state.settings) if self.lacks_defaults else state
 
     def end_waits(self) -> None:
