@@ -21,8 +21,8 @@ from streamavg._inputs.twins import Spellings, check_kinds
 
 def pool_views(views: list[CountsView]) -> CountsView:
     stores = [view.store for view in views if view.store is not None]
-    for view in views:
-        Settings(background=views[0].background).check_same(Settings(background=view.background))
+    for background in {view.background for view in views}:
+        Settings(background=views[0].background).check_same(Settings(background=background))
     if not stores:
         tasks = _pool_tasks([view.all for view in views])
         return CountsView(tasks, background=views[0].background).like(*views)

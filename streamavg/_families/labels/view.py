@@ -255,7 +255,9 @@ class CountsView:
 
     def task(self, label: Label) -> BinaryCounts:
         """The task of one class, which may be absent here."""
-        return self._tasks_of([label])
+        if (row := self.position.get(label)) is None:
+            return self._tasks_of([label])
+        return self._take(np.array([row]))._replace(labels=[label])
 
     def select_averaged(self, labels: Iterable[Label] | None) -> BinaryCounts:
         """The same, but None leaves out the background."""
