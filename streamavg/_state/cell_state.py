@@ -48,7 +48,7 @@ class CellState:
         self._tidy_at = _SLACK
         self._newest = NEVER  # the clock's bucket
         self._ids, self._rows = "", 0  # the type of the units' ids, and the rows that had none
-        self._sum: Store | None = None  # of all the cells, until the next change
+        self._sum: Store | None = None  # of all the cells, while it is up to date
         self.late = 0
 
     # The clock
@@ -240,6 +240,9 @@ class CellState:
             self._sum = self._table.cells.store(self.places().cell)
         return self._sum
 
+    def samples(self) -> int:
+        return sum(self.places().n.tolist())
+
     def history(self, places: Places, columns: frozenset[Label]) -> History[Snapshot]:
         history = History[Snapshot](ids=self._ids)
         if self._settings.units:
@@ -352,7 +355,12 @@ class Folded(CellState):
     def plan_one(
         self, y_true: object, y_pred: object, w: object, t: object, unit: object = None
     ) -> Plan:
-        return self._plan_sample(0, y_true, y_pred, w, t, unit)
+        plan = self._plan_sample(0, y_true, y_pred, w, t, unit)
+        if (total := self._sum) is None or self._settings.timed:
+            return plan
+        # A read may follow each sample, so the sum that the last one made is kept up to date.
+        added = recounting().run(total.plan_one, y_true, y_pred, w)
+        return Together(plan, added, Assign(self, "_sum", total))
 
     def plan(self, batch: Batch, units: Units | None = None) -> Plan:
         return self._plan_rows(None, batch, units)

@@ -168,9 +168,6 @@ class Groups(CellState):
     def keys(self) -> list[Label]:
         return self._in_order(self.places())[1]
 
-    def samples(self) -> int:
-        return sum(self.places().n.tolist())
-
     def stores(self) -> Iterable[Store]:
         return [self._table.cells.store(self.places().cell)]
 

@@ -290,7 +290,7 @@ class Stream(LiveState):
     def n(self) -> int:
         """The number of samples counted, whatever their weight."""
         with self._lock.reading():
-            return int(self._store.n)
+            return self._state.samples() if isinstance(self._state, Folded) else int(self._store.n)
 
     def _samples(self) -> int:
         return self.n

@@ -93,6 +93,17 @@ def test_revert(kind, ids):
 
 
 @each_family
+def test_a_read_after_each_sample_does_not_add_up_the_folds_again(kind):
+    state, plain = counted(kind, None, slice(9)), counted(kind, None, slice(9), units=False)
+    total = state._store
+    for i in range(9, 60):
+        state.update(Y[i], OUTPUTS[kind][i], i % 3, unit=UNIT[i])
+        plain.update(Y[i], OUTPUTS[kind][i], i % 3)
+        assert (state.n, state.metrics()) == (plain.n, plain.metrics())
+    assert state._store is total
+
+
+@each_family
 def test_what_is_refused(kind):
     state, named = (counted(kind, None, slice(9), ids=ids) for ids in (UNIT, UNIT.astype(str)))
     for change, message in (
