@@ -3,10 +3,12 @@
 import json
 import math
 import random
+import re
 
 import pytest
 
 from streamavg import Accumulator, Grouped, Ledger, dumps, loads
+from tests.library import stored_cells
 from tests.library.stored_states import GOLDEN, RECIPES, feed, go_on
 
 ROUNDS = 400
@@ -95,3 +97,37 @@ def test_seeded_mutations(name, text):
             pass
         assert_sound(state)
     assert 0 < accepted < ROUNDS / 2
+
+
+def snapshots_in(state):
+    if isinstance(state, Ledger):
+        state = state.total()
+    if not hasattr(state, "late") or hasattr(state, "waiting"):  # it does not count for itself
+        return []
+    found = [*state.values(), state.total()] if isinstance(state, Grouped) else [state.counts()]
+    return [getattr(counts, "baseline", counts) for counts in found]
+
+
+@pytest.mark.parametrize("name", stored_cells.RECIPES)
+def test_seeded_mutations_of_version_3(name):
+    text, chance, refusals = dumps(stored_cells.RECIPES[name]()), random.Random(name), 0
+    for _ in range(ROUNDS // 4):
+        try:
+            state = loads(damaged := mutated(text, chance))
+        except ValueError:
+            refusals += 1
+            continue
+        print(damaged)  # shown if what follows fails
+        assert dumps(loads(dumps(state))) == dumps(state)
+        for counts in snapshots_in(state):
+            ranks = hasattr(counts, "roc_auc")
+            assert not (counts.roc_auc("micro") if ranks else counts.f1("micro")) > 1
+            assert min(counts.n, counts.total_weight) >= 0
+    assert refusals > ROUNDS // 8
+
+
+@pytest.mark.parametrize("name", ["scores-float32", "scores-groups"])
+def test_a_pair_of_scores_cannot_abstain_where_no_sample_did(name):
+    text = dumps(stored_cells.RECIPES[name]())
+    with pytest.raises(ValueError, match="a pair abstains"):
+        loads(re.sub(r'"pred":\[\d', '"pred":[-1', text))

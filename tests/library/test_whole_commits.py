@@ -2,6 +2,7 @@
 
 import enum
 import gc
+import itertools
 import os
 import random
 import signal
@@ -15,6 +16,7 @@ import pytest
 
 from streamavg import Accumulator, Grouped, Ledger, dumps, loads
 from tests.engine_cases import run_python
+from tests.library import stored_cells
 from tests.library.reference import WINDOWS, at, is_timed
 from tests.library.toy import Mean
 
@@ -144,6 +146,71 @@ def test_interrupted_ledgers(interrupted):
         assert state in (before, after)
         assert (state + other).total() == after.total()
     assert seen[True]
+
+
+def cut_at_a_line(function, step):
+    """Raise KeyboardInterrupt at the library's `step`th line, call or return."""
+    steps = itertools.count(1)
+
+    def trace(frame, event, argument):
+        if not frame.f_globals.get("__name__", "").startswith("streamavg"):
+            return None
+        if next(steps) == step:
+            raise KeyboardInterrupt
+        return trace
+
+    old = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        function()
+    finally:
+        sys.settrace(old)
+
+
+def cut_at_an_allocation(function, step):
+    testcapi = pytest.importorskip("_testcapi")
+    try:
+        testcapi.set_nomemory(step, step + 1)
+        function()
+    finally:
+        testcapi.remove_mem_hooks()
+
+
+@pytest.mark.parametrize("cut", [cut_at_a_line, cut_at_an_allocation])
+@pytest.mark.parametrize("way", ["update_many", "merge"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "units-numbered",
+        "groups-by",
+        "scores-units",
+        "scores-groups",
+        "entities-groups",
+        "comparison-groups",
+    ],
+)
+def test_cells_of_every_family_wherever_a_change_is_cut(name, way, cut, monkeypatch):
+    batches = []
+    monkeypatch.setattr(stored_cells, "fed", lambda s, *a, **k: batches.append((a, k)) or s)
+    empty, [(args, options)] = stored_cells.RECIPES[name](), batches
+    (full := empty.copy()).update_many(*args, **options)
+    wholes, failures = (dumps(empty), dumps(full)), 0
+
+    def change():
+        return state.__iadd__(full) if way == "merge" else state.update_many(*args, **options)
+
+    for step in range(1, 600, 13):
+        state = empty.copy()
+        try:
+            cut(change, step)
+        except (KeyboardInterrupt, MemoryError, SystemError):  # the last is numpy's lack of memory
+            failures += 1
+            assert dumps(state) in wholes
+            if not state._samples():
+                change()
+        assert dumps(state) == wholes[1]
+        assert not isinstance(state, Grouped) or len(state) == len(full)
+    assert failures >= 5
 
 
 def run_out_of_memory(window, kind, way):

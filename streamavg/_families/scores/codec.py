@@ -128,6 +128,8 @@ def load_table(table: Table, document: Document, style: Style) -> None:
     elif not faded:
         by_truth = sums_by(truths, weights, len(labels), False)
         require(np.array_equal(by_truth, supports[:-1]), "the pairs do not add up to the supports")
+    highest = load_ints(pairs, "pred", -1, len(labels) - 1)
+    require(document.get("abstained") or (highest >= 0).all(), "a pair abstains, but no sample")
     unknowns = np.zeros_like(supports)
     if "unknown" in document:
         unknowns = load_numbers(field(document, "unknown", list), faded)
@@ -143,7 +145,7 @@ def load_table(table: Table, document: Document, style: Style) -> None:
         unknowns,
         load_numbers(field(document, "ranks", list), faded),
         [_load_bins(part, table) for part in bins],
-        (truths, load_ints(pairs, "pred", -1, len(labels) - 1), weights),
+        (truths, highest, weights),
     )
     require(adds_up, "the counts do not add up")
     if faded:

@@ -97,6 +97,8 @@ def load_cells(cells: CellLogs, document: Document, count: int, style: Style) ->
         require(not len(parts["pairs"][0]), "there are pairs, but no class scored highest")
     else:
         _check_pairs(parts["pairs"], parts["support"], len(labels))
+        abstains = parts["pairs"][0][parts["pairs"][1]["key"] < 0]
+        require(np.isin(abstains, parts["abstained"][0]).all(), "a pair abstains, but no sample")
     owners, facts = map(np.concatenate, zip(*parts.values(), strict=True))
     sizes = np.bincount(owners, minlength=count)
     intake = Intake(cells, labels)
