@@ -69,10 +69,10 @@ def ledger():
     return result
 
 
-def monitor(state, *keys, **options):
+def monitor(state, *keys, t=None, **options):
     result, y = Monitor(5000, **options), np.arange(120) % 2
     for block in range(4):
-        fed(state, *keys, y, np.where(np.arange(120) % (7 + block), y, 1 - y))
+        fed(state, *keys, y, np.where(np.arange(120) % (7 + block), y, 1 - y), t=t)
         result.check(state.at(0.5) if isinstance(state, ScoreAccumulator) else state)
     return result
 
@@ -130,7 +130,7 @@ RECIPES = {
     "ledger": ledger,
     "monitor": lambda: monitor(Accumulator(), independent=True),
     "monitor-groups": lambda: monitor(Grouped(), list("aab" * 40), min_drop=0.02),
-    "monitor-last": lambda: monitor(ScoreAccumulator(window=Last(500))),
+    "monitor-within": lambda: monitor(ScoreAccumulator(window=WITHIN), t=0),
     "monitor-units": lambda: monitor(Accumulator(units=True)),
     "joiner": joiner,
     "checkpoint": lambda: {"state": RECIPES["groups"](), "offset": 42},
