@@ -6,6 +6,7 @@ from streamavg._core.commit import Plan, commit
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import Instant, needless_time
+from streamavg._inputs.windows import Last
 from streamavg._state.buckets import Buckets
 from streamavg._state.fading import Faded
 from streamavg._state.history import NO_HISTORY, History
@@ -62,6 +63,7 @@ def window_history(settings: Settings, state: State) -> History[object]:
     """How far a state's window has dropped samples."""
     if isinstance(state, Buckets):
         return state.history(state.live())
-    if settings.window_type == "last" and state.store.n:
-        return History(oldest=0, horizon=int(getattr(state.store, "has_lost", True)))
+    if isinstance(settings.window, Last) and state.store.n:
+        is_full = state.store.n == settings.window.n
+        return History(oldest=0, horizon=int(getattr(state.store, "has_lost", is_full)))
     return NO_HISTORY

@@ -139,3 +139,14 @@ def test_snapshots_do_not_subtract_once_samples_have_left(window, grouped):
     assert (snapshots[3] - snapshots[0]).n == 3
     with pytest.raises(ValueError, match="have left the window"):
         snapshots[4] - snapshots[0]
+
+
+def test_decisions_from_a_window_of_scores_subtract_until_it_is_full():
+    state = ScoreAccumulator(window=Last(3))
+    state.update(1, 0.9)
+    earlier = state.at(0.5)
+    state.update(0, 0.9)
+    assert (state.at(0.5) - earlier).n == 1
+    state.update_many([1, 1], [0.9, 0.9])
+    with pytest.raises(ValueError, match="have left the window"):
+        state.at(0.5) - earlier
