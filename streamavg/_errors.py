@@ -46,10 +46,6 @@ class RefusedTypeError(Explained, TypeError):
     """An argument of a type that the library does not take."""
 
 
-class DoubtWarning(Explained, UserWarning):
-    """Input that is counted as it stands, but may not be what was meant."""
-
-
 def is_refusal(error: BaseException) -> bool:
     """Whether `error` is ours, and not of a class of the user's, as from a label's `__hash__`."""
     return type(error) in (ValueError, TypeError, RefusedValueError, RefusedTypeError)

@@ -20,6 +20,8 @@ SOURCES = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")])
 SHARED = ("_inputs", "_display", "_core", "_state", "_storage", "_errors", "_cached")
 WITH_A_DEFAULT = ("_state.grouped", "_state.merge")  # which is an Accumulator
 LEAVES = ("river", "plot", "torchmetrics", "prometheus", "engines", "cli", "__main__")
+# Private names of other libraries, which offer no public way: the stdlib, pandas and torch
+FOREIGN = {"_asdict", "_fields", "_getframe", "_replace", "_data", "_get_default_store"}
 RESULTS = (
     "Bounded",
     "ScoreCounts",
@@ -71,6 +73,29 @@ def test_imports_follow_the_layers(path):
         assert others <= set(SHARED)
     elif own not in LEAVES:
         assert others.isdisjoint(LEAVES)
+
+
+def trespasses(text):
+    """Each `x._name` in a module that neither defines that name nor uses it on itself."""
+    own, used = set(FOREIGN), []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef):
+            own.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            own.add(node.id)
+        elif isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr):
+            if ast.unparse(node.value) in ("self", "cls", "super()"):
+                own.add(node.attr)
+            else:
+                used.append(node)
+    return [ast.unparse(node) for node in used if node.attr not in own]
+
+
+def test_no_module_reaches_into_the_private_names_of_another():
+    assert trespasses("self._own = other._own + other._secret") == ["other._secret"]
+    paths = [path for path in SOURCES if path.suffix == ".py"]
+    found = [(module_of(p), use) for p in paths for use in trespasses(p.read_text("utf-8"))]
+    assert found == []
 
 
 def test_the_top_folder_stays_small():

@@ -95,3 +95,7 @@ class Printed:
 
     def _repr_html_(self) -> str:
         return self._page().html()
+
+
+def page_of(result: Printed) -> Page:
+    return result._page()

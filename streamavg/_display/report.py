@@ -261,9 +261,13 @@ def class_page(report: Report, way_out: str | None) -> tuple[Page, bool]:
     return page, sum(map(len, page.sections[:-1])) < len(report._labels)
 
 
-def ranked_keys(report: GroupReport) -> list[Label]:
-    """The groups' keys, lowest score first."""
-    return report._keys()
+def ranked(report: GroupReport) -> dict[Label, float]:
+    """Each group's score, the lowest first."""
+    return {key: score for key, _, score in report._rows}
+
+
+def layout_of(report: GroupReport) -> GroupLayout:
+    return report._layout
 
 
 def full_page(

@@ -19,7 +19,14 @@ from streamavg._insight.jackknife import (
     without_each,
 )
 from streamavg._state.history import history_of
-from streamavg._state.names import METRICS, MetricName, NamedMetrics, read_name
+from streamavg._state.names import (
+    METRICS,
+    MetricName,
+    NamedMetrics,
+    named_value,
+    positive_of,
+    read_name,
+)
 from streamavg._state.snapshot import Snapshot
 
 # What `reliable` needs. It never looks at the errors: it would pick out the unlucky streams.
@@ -157,7 +164,7 @@ class _Counted(Protocol):
 def value_of(snapshot: object, name: MetricName, positive: Label) -> float:
     """A metric of some of the samples, which may lack the positive class. Its 0 / 0 is NaN."""
     fill = math.nan if name.average == "binary" else 0.0
-    return cast(Intervals, snapshot)._value(name, positive, fill, True)
+    return named_value(cast(Intervals, snapshot), name, positive, fill, True)
 
 
 def values_of(snapshots: Iterable[object], names: Sequence[MetricName], positive: Label) -> Floats:
@@ -193,7 +200,7 @@ class Sample:
             )
         self.snapshot = cast(Intervals, cast(Snapshot, state).counts())
         self.pos_label = pos_label
-        self.positive = self.snapshot._positive() if pos_label is None else plain(pos_label)
+        self.positive = positive_of(self.snapshot, None) if pos_label is None else plain(pos_label)
         history = history_of(self.snapshot)
         self.folds = history.folds
         if self.folds is None and history.flattened:

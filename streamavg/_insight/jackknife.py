@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from streamavg._inputs.arrays import Floats
-from streamavg._state.snapshot import Snapshot
+from streamavg._state.snapshot import Snapshot, bare_sum
 
 _Snapshot = TypeVar("_Snapshot", bound=Snapshot)
 _ROUNDING = 1e-15  # values that differ by less than this are the same
@@ -47,7 +47,7 @@ def jackknife(value: float, others: Floats, repeats: Floats | None = None) -> Es
 
 
 def added(parts: Sequence[_Snapshot]) -> _Snapshot:
-    return parts[0] if len(parts) == 1 else parts[0]._pool(list(parts))
+    return parts[0] if len(parts) == 1 else bare_sum(list(parts))
 
 
 def without_each(

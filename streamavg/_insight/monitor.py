@@ -12,6 +12,7 @@ from streamavg._core.commit import Lock
 from streamavg._display.text import counted, name
 from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.labels.counts import Counts
+from streamavg._families.labels.reads import view_of
 from streamavg._inputs.arrays import Ints
 from streamavg._inputs.keys import read_key
 from streamavg._inputs.labels import Label
@@ -277,7 +278,7 @@ def _snapshots_of(state: object) -> dict[Label, Counts]:
 
 def _read_counts(snapshot: Counts, by_fold: bool) -> tuple[list[Label], Ints]:
     """The classes, and for each fold their tp, fp and fn. Without units there is one fold."""
-    view = snapshot._view()
+    view = view_of(snapshot)
     store = view.require_samples("a monitor")
     if store.multilabel:
         raise ValueError(
@@ -296,7 +297,7 @@ def _read_counts(snapshot: Counts, by_fold: bool) -> tuple[list[Label], Ints]:
     folds = history_of(snapshot).folds if by_fold else None
     counts = np.zeros((1 if folds is None else FOLDS, 3, len(labels)), np.int64)
     for fold, part in ({0: snapshot} if folds is None else folds).items():
-        tasks = part._view().all
-        columns = [part._view().position.get(label, -1) for label in labels]
+        tasks = view_of(part).all
+        columns = [view_of(part).position.get(label, -1) for label in labels]
         counts[fold] = np.hstack([np.array(tasks[1:4]), np.zeros((3, 1))])[:, columns]
     return labels, counts

@@ -34,6 +34,34 @@ class Pairs(NamedTuple):
     times: Ints
 
 
+class Side(NamedTuple):
+    """The lines that hold one kind of half."""
+
+    rows: Ints
+    ids: object
+    values: object
+    t: object
+    extra: object  # the keys of predictions, or the weights of truths
+    unit: object = None
+
+
+def interleaved(a: Halves, b: Halves, order: Ints) -> Halves:
+    """The rows of both, in this order."""
+    at = order.tolist()
+
+    def listed(first: list[object], second: list[object]) -> list[object]:
+        return list(map((first + second).__getitem__, at))
+
+    return Halves(
+        np.concatenate([a.are_truths, b.are_truths])[order],
+        listed(a.ids, b.ids),
+        listed(a.values, b.values),
+        listed(a.extras, b.extras),
+        listed(a.units, b.units),
+        np.concatenate([a.times, b.times])[order],
+    )
+
+
 def frozen_labels(value: object) -> object:
     """A copy in plain Python values, since the caller may reuse its dict, set or array."""
     if hasattr(value, "as_py"):  # an Arrow scalar, which may hold a list

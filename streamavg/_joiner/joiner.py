@@ -1,7 +1,7 @@
 """Pairs predictions with truths that come later, or earlier."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from streamavg._core.commit import Plan, commit
 from streamavg._core.guard import ClockGuard
 from streamavg._display.text import counted
-from streamavg._errors import RefusedValueError, in_row, warn
+from streamavg._errors import RefusedValueError, in_row, restated, row_of, warn
 from streamavg._inputs.arrays import Ints, is_scalar, read_times, read_weights
 from streamavg._inputs.keys import read_key
 from streamavg._inputs.labels import Label, plain, quoted
@@ -26,8 +26,10 @@ from streamavg._inputs.windows import (
 from streamavg._joiner import columns
 from streamavg._joiner.halves import (
     Halves,
+    Side,
     frozen_labels,
     frozen_scores,
+    interleaved,
     load_value,
     load_values,
     write_value,
@@ -97,7 +99,7 @@ class LabelJoiner(Pairing, Stored):
         self._advance_states = states.advance
         is_plain = not (self._timed or states.have_groups or states.settings.units)
         if is_plain and not (states.all[1:] or states.check_pairs):
-            self._only, self._state_lock = states.all[0], states.all[0]._lock
+            self._only, self._state_lock = states.all[0], states.insides[0].lock
 
     @property
     def state(self) -> Any:
@@ -380,3 +382,49 @@ def _weight(w: object) -> float:
 
 def _is_time(time: object, latest: int) -> bool:
     return type(time) is int and EARLIEST <= time <= latest
+
+
+# For `watch`: a log's mixed lines as one batch, and new options on restart.
+
+
+def take_lines(joiner: LabelJoiner, predictions: Side | None, truths: Side | None) -> None:
+    """Take all the halves or none, just as if they came one by one. A refusal has a line's row."""
+    parts, rows = list[Halves](), np.zeros(0, np.int64)
+    with joiner._lock.writing():
+        try:
+            if (side := predictions) is not None:
+                rows = side.rows
+                parts.append(joiner._read_predictions(*side[1:]))
+            if (side := truths) is not None:
+                rows = side.rows
+                parts.append(joiner._read_truths(side.ids, side.values, side.extra, side.t))
+            halves = parts[0]
+            if predictions is not None and truths is not None:
+                order = (rows := np.concatenate([predictions.rows, rows])).argsort(kind="stable")
+                halves, rows = interleaved(parts[0], parts[1], order), rows[order]
+            joiner._take_many(halves, max(joiner._now, int(halves.times.max())), True)
+        except ValueError as error:
+            row = row_of(error)
+            raise restated(error, row=None if row is None else int(rows[row])) from None
+
+
+def take_over(new: LabelJoiner, old: LabelJoiner) -> None:
+    """Go on where `old` stopped, with the new joiner's own states and wait."""
+    new._now, new._late = old._now, old._late
+    new._expired, new._repeated = old._expired, old._repeated
+    for entry in old._remembered():
+        new._restore(*entry)
+
+
+def end_waits(joiner: LabelJoiner) -> None:
+    """No more truths will come: give each waiting prediction the default, at the clock's time."""
+    if ids := [id for id, status, *_ in joiner._remembered() if status == "prediction"]:
+        joiner.label_many(ids, [joiner._default] * len(ids), t=clock_of(joiner))
+
+
+def clock_of(joiner: LabelJoiner) -> datetime | None:
+    return None if joiner._now == NEVER else as_datetime(joiner._now)
+
+
+def max_ahead_of(joiner: LabelJoiner) -> MaxAhead:
+    return joiner._max_ahead

@@ -18,7 +18,7 @@ from streamavg._joiner.loops import packed
 from streamavg._state.grouped import Grouped
 from streamavg._state.history import history_of
 from streamavg._state.protocols import Store
-from streamavg._state.stream import LiveState, Stream
+from streamavg._state.stream import Inside, LiveState, Stream
 
 
 class States:
@@ -26,11 +26,12 @@ class States:
 
     def __init__(self, given: object, default: object) -> None:
         self.all, self.is_list = _read_states(given), not isinstance(given, LiveState)
-        self._in_lock_order = sorted(self.all, key=id)  # so that no two joiners deadlock
-        self._trials = [_Trial(state, default) for state in self.all]
-        self._family, self.settings = self.all[0]._family, self.all[0]._settings
+        self.insides = list(map(Inside, self.all))
+        self._in_lock_order = sorted(self.insides, key=lambda x: id(x.state))  # against deadlock
+        self._trials = [_Trial(state, default) for state in self.insides]
+        self._family, self.settings = self.insides[0].family, self.insides[0].settings
         self.take_scores = not self._family.predicts_labels
-        self.are_timed = any(state._settings.timed for state in self.all)
+        self.are_timed = any(state.settings.timed for state in self.insides)
         groups = [state for state in self.all if isinstance(state, Grouped)]
         self.have_groups = bool(groups)
         self.by: list[str] | None = next(filter(None, (x.settings["by"] for x in groups)), None)
@@ -39,7 +40,7 @@ class States:
         self.check_pairs = self.take_scores and default is not None and not self.settings.multilabel
 
     def limits_ahead(self) -> list[timedelta | None]:
-        return [state._settings.max_ahead for state in self.all]
+        return [state.settings.max_ahead for state in self.insides]
 
     def ignore_counts(self, ignore: bool) -> None:
         """Try halves on empty states, as when loading: one that waits may have stopped fitting."""
@@ -56,7 +57,7 @@ class States:
 
     def check_units(self, kind: str, has_waiting: bool) -> None:
         """Refuse ids of units that no state keeps, or of another type than those before."""
-        if not (states := [state for state in self.all if state._settings.units]):
+        if not (states := [x.state for x in self.insides if x.settings.units]):
             raise ValueError("unit was given, but no state keeps units: make one with units=True")
         if kind and kind != self._unit_kind:
             totals = (
@@ -69,8 +70,8 @@ class States:
 
     def check_columns(self, name: str, columns: frozenset[Label]) -> None:
         """Refuse a matrix of indicators that has no column in common with those before it."""
-        for state in self.all:
-            if columns and (known := state._columns) and known.isdisjoint(columns):
+        for state in self.insides:
+            if columns and (known := state.columns) and known.isdisjoint(columns):
                 raise ValueError(
                     f"{name} has the columns {brief(sorted(columns, key=str), 3)}, but earlier "
                     f"rows had {brief(sorted(known, key=str), 3)}: name them alike, or declare "
@@ -79,12 +80,12 @@ class States:
 
     def note_columns(self, columns: frozenset[Label]) -> None:
         """As a batch does, so that `hamming_loss` counts the columns that have no 1."""
-        self._commit(lambda state: state._plan_columns(columns), Plan())
+        self._commit(lambda state: state.plan_columns(columns), Plan())
 
     def advance(self, now: int) -> None:
-        for state in self.all:
-            if state._settings.timed:
-                state.advance(as_datetime(now))
+        for inside in self.insides:
+            if inside.settings.timed:
+                inside.state.advance(as_datetime(now))
 
     def count(
         self,
@@ -100,10 +101,10 @@ class States:
         t = as_datetime(time) if self.are_timed else None
         self._check_pair(y_true, y_pred)
 
-        def plan(state: LiveState) -> Plan:
-            timed, has_units = state._settings.timed, state._settings.units
-            sample = y_true, y_pred, w, t if timed else None, unit if has_units else None
-            return state._plan_one(key, *sample)
+        def plan(state: Inside) -> Plan:
+            own = state.settings
+            sample = y_true, y_pred, w, t if own.timed else None, unit if own.units else None
+            return state.plan_one(key, *sample)
 
         self._commit(plan, close)
 
@@ -120,12 +121,12 @@ class States:
         for truth in set(pairs.y_true) if self.check_pairs else ():
             self._check_pair(truth, pairs.y_pred[0])
 
-        def plan(state: LiveState) -> Plan:
+        def plan(state: Inside) -> Plan:
             t = None
-            if state._settings.timed:
+            if state.settings.timed:
                 t = Exact(np.ascontiguousarray(pairs.times), np.zeros(len(pairs.times)))
-            batch = self._family.read_batch(state._settings, y_true, y_pred, w, t=t)
-            return state._plan_batch(batch, pairs.keys, _units_for(state, pairs.units))
+            batch = self._family.read_batch(state.settings, y_true, y_pred, w, t=t)
+            return state.plan_batch(batch, pairs.keys, _units_for(state, pairs.units))
 
         self._commit(plan, step)
 
@@ -133,24 +134,24 @@ class States:
         for trial in self._trials if self.check_pairs else ():
             trial.check_form(y_true, y_pred)
 
-    def _commit(self, plan: Callable[[LiveState], Plan], last: Plan | None, *plans: Plan) -> None:
+    def _commit(self, plan: Callable[[Inside], Plan], last: Plan | None, *plans: Plan) -> None:
         """Each call takes one more lock. An `ExitStack` could lose one to Ctrl-C."""
         if len(plans) < len(self.all):
             state = self._in_lock_order[len(plans)]
-            with state._lock.writing():
+            with state.lock.writing():
                 self._commit(plan, last, *plans, plan(state))
         elif last is not None:
             commit(*plans, last)
 
 
-def _units_for(state: LiveState, units: list[object]) -> object:
+def _units_for(state: Inside, units: list[object]) -> object:
     """Rows with no id, among rows that have one, are each a unit of their own."""
-    if not state._settings.units or (absent := units.count(None)) == len(units):
+    if not state.settings.units or (absent := units.count(None)) == len(units):
         return None
     if not absent:
         return units
     given = [row for row, unit in enumerate(units) if unit is not None]
-    folds, known = numbered_folds(state._samples(), len(units)), [units[row] for row in given]
+    folds, known = numbered_folds(state.samples(), len(units)), [units[row] for row in given]
     folds[given], kind = read_units(known, len(known))
     return Units(folds, kind)
 
@@ -182,7 +183,7 @@ def _read_states(state: object) -> list[LiveState]:
             "state must be an Accumulator, a ScoreAccumulator, a Grouped or a list of them, "
             f"not {quoted(state)}"
         )
-    if len({state._family.kind for state in states}) > 1:
+    if len({Inside(state).family.kind for state in states}) > 1:
         raise ValueError("the states must be all of labels or all of scores: use a joiner for each")
     if len(set(map(id, states))) < len(states):
         raise ValueError("a state is in the list twice, and would count each pair twice")
@@ -196,23 +197,23 @@ class _Trial:
     or summed over folds, which is costly to get.
     """
 
-    def __init__(self, state: LiveState, default: object) -> None:
-        self._state, self._family, self._default = state, state._family, default
-        self._empty = self._family.new_store(state._settings.unwindowed)
-        is_costly = state._settings.window_type == "fading" or state._settings.units
-        self._is_direct = isinstance(state, Stream) and not is_costly
-        self._forms = self._family.new_form_check(state._settings, default)
+    def __init__(self, state: Inside, default: object) -> None:
+        self._state, self._family, self._default = state, state.family, default
+        self._empty = self._family.new_store(state.settings.unwindowed)
+        is_costly = state.settings.window_type == "fading" or state.settings.units
+        self._is_direct = isinstance(state.state, Stream) and not is_costly
+        self._forms = self._family.new_form_check(state.settings, default)
         self.is_alone = False  # whether to ignore what the state holds
         if default is not None:
             self._family.check_truth(self._empty, default, 1)
 
     def check_truth(self, y_true: object, w: object) -> None:
-        with self._state._lock.writing():
+        with self._state.lock.writing():
             self._family.check_truth(self._store(), y_true, w)
             self.check_form(y_true, None)
 
     def check_prediction(self, y_pred: object) -> None:
-        with self._state._lock.writing():
+        with self._state.lock.writing():
             self._family.check_prediction(self._store(), y_pred)
             if self._default is not None:
                 self._empty.plan_one(self._default, y_pred, 1)
@@ -220,10 +221,10 @@ class _Trial:
 
     def check_form(self, y_true: object, y_pred: object) -> None:
         if self._forms and not (self.is_alone or self._forms.is_safe(y_true, y_pred)):
-            with self._state._lock.reading():
-                self._forms.check_sample(y_true, y_pred, self._state._stores)
+            with self._state.lock.reading():
+                self._forms.check_sample(y_true, y_pred, self._state.stores)
 
     def _store(self) -> Store:
         is_own = self._is_direct and not self.is_alone
-        store: Store = self._state._state.store if is_own else self._empty
+        store: Store = self._state.contents.store if is_own else self._empty
         return store

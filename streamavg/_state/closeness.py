@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from streamavg._state.stream import LiveState
+from streamavg._state.mergeable import write_part
+from streamavg._state.stream import Inside, LiveState, Stream
 from streamavg._storage.document import comparing
 
 _TOLERANCE = 1e-9  # of a state's largest number
@@ -11,12 +12,15 @@ _TOLERANCE = 1e-9  # of a state's largest number
 def hold_the_same(a: LiveState, b: LiveState) -> bool:
     if a == b:
         return True
-    alike = a._is_like(b) and a._family.kind == b._family.kind and a._settings == b._settings
-    if not (alike and a._settings.window_type == "fading" and a.now == b.now):
+    own, other = Inside(a), Inside(b)
+    alike = isinstance(a, Stream) == isinstance(b, Stream) and own.family.kind == other.family.kind
+    if not (alike and own.settings == other.settings):
+        return False
+    if not (own.settings.window_type == "fading" and a.now == b.now):
         return False
     # A sum takes the later of the two landmarks, so these two have their weights in the same units.
     both, style = a + b, comparing()
-    return _close((both + a)._write(style), (both + b)._write(style), 0.0)
+    return _close(write_part(both + a, style), write_part(both + b, style), 0.0)
 
 
 def _close(a: object, b: object, slack: float) -> bool:

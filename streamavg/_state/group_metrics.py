@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from streamavg._inputs.labels import Label
 from streamavg._state.groups import Groups
-from streamavg._state.names import NamedMetrics, read_names
+from streamavg._state.names import NamedMetrics, named_value, positive_of, read_names
 from streamavg._state.protocols import Read
 from streamavg._state.separate_groups import SeparateGroups
 
@@ -28,7 +28,7 @@ def group_values(
     for snapshot in snapshots if slow else ():
         assert isinstance(snapshot, NamedMetrics)
         for name, _, fill in slow:
-            values[name.text].append(snapshot._value(name, pos_label, fill, True))
+            values[name.text].append(named_value(snapshot, name, pos_label, fill, True))
     return keys, values
 
 
@@ -49,7 +49,7 @@ def _reads(
     fill = 0.0 if zero_division is None else zero_division
     wanted = None if names is None else list({n.text: n for n in read_names(names)}.values())
     texts = None if wanted is None else [name.text for name in wanted]
-    positive = sample._positive() if pos_label is None else pos_label
+    positive = positive_of(sample, pos_label)
     try:
         is_clear = wanted is not None and (
             all(name.average != "binary" for name in wanted)

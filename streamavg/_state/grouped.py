@@ -26,7 +26,7 @@ from streamavg._state.mergeable import class_of
 from streamavg._state.protocols import Store
 from streamavg._state.separate_groups import SeparateGroups
 from streamavg._state.snapshot import Snapshot
-from streamavg._state.stream import LiveState, Stream
+from streamavg._state.stream import LiveState, Stream, family_called
 from streamavg._storage.document import Document, Style, field, optional
 
 MAX_GROUPS = 1_000_000
@@ -411,7 +411,7 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
             return document | self._write_marks(style) | self._state.write(style)
 
     def _load(self, document: Document, style: Style) -> None:
-        self._family = class_of(field(document, "template", str), Stream)._family
+        self._family = family_called(field(document, "template", str))
         self._max_groups = positive_int(field(document, "max_groups", int), "max_groups")
         by = optional(document, "by", list)
         self._by = None if by is None else _read_by(by)
@@ -420,6 +420,18 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         if self._by:
             read_keys(list(self), len(self), self._by)  # for its refusals
         self._finish_loading(document, style)
+
+
+def sum_of(groups: Grouped[_S], keys: Iterable[Label] | None) -> _S:
+    """One snapshot of these groups' samples together, or of all."""
+    return groups._sum_of(keys)
+
+
+def metric_columns(
+    groups: Grouped[_S], names: Iterable[str], pos_label: Label
+) -> dict[str, list[float]]:
+    """The metrics of `rows`, with a list for each name in place of a dict for each group."""
+    return groups._values(names, pos_label, None)[1]
 
 
 def _sole_part(key: Label) -> Label:

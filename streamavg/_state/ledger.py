@@ -11,13 +11,17 @@ from streamavg._inputs.twins import recounting
 from streamavg._state.closeness import hold_the_same
 from streamavg._state.merge import merge
 from streamavg._state.mergeable import Mergeable, load_part, write_part
-from streamavg._state.stream import LiveState
+from streamavg._state.stream import Inside, LiveState
 from streamavg._storage.document import Document, Style, field, require
 
 
 class _Entry(NamedTuple):
     seq: int
     state: LiveState  # private and never changed, so ledgers may share it
+
+    @property
+    def samples(self) -> int:
+        return Inside(self.state).samples()
 
 
 class Ledger(Mergeable):
@@ -62,7 +66,7 @@ class Ledger(Mergeable):
             )
         if isinstance(seq, bool) or not isinstance(seq, Integral):
             raise TypeError(f"seq must be a whole number that grows with each report, not {seq!r}")
-        state._settings.check_mergeable()
+        Inside(state).settings.check_mergeable()
         self._take({name: _Entry(int(seq), state.copy())})
 
     def total(self) -> Any:
@@ -108,8 +112,8 @@ class Ledger(Mergeable):
         if held is None or held.seq > entry.seq:
             return held is None
         if held.seq < entry.seq:
-            if entry.state._settings.window is None:
-                _check_growth(source, held.state._samples(), entry.state._samples())
+            if Inside(entry.state).settings.window is None:
+                _check_growth(source, held.samples, entry.samples)
             return True
         if held.state is not entry.state and not hold_the_same(held.state, entry.state):
             raise ValueError(
@@ -125,7 +129,7 @@ class Ledger(Mergeable):
         self._replaced += len(replaced)
         # A replaced state's classes may be gone for good, above all if its window has emptied.
         stale = self._replaced >= len(self._entries) or any(
-            old.state._samples() > 2 * new.state._samples() for old, new in replaced
+            old.samples > 2 * new.samples for old, new in replaced
         )
         if trial is None or stale or not _absorbs(trial, news.values()):
             trial, self._replaced = merge(e.state for e in (self._entries | news).values()), 0

@@ -241,29 +241,39 @@ class NamedMetrics:
         wanted = default_names(pos_label) if names is None else read_names(names)
         snapshot = self._snapshot_for_metrics()
         return {
-            prefix + name.text: snapshot._value(name, pos_label, zero_division)
+            prefix + name.text: named_value(snapshot, name, pos_label, zero_division)
             for name in wanted
             if names is not None or snapshot._has_meaning(name)
         }
 
-    def _value(
-        self, name: MetricName, pos_label: Label, zero_division: float, may_be_absent: bool = False
-    ) -> float:
-        """One metric. With `may_be_absent`, `pos_label` is known to be a class elsewhere."""
-        source = self._source(name)
-        if name.metric.method.startswith("kappa_"):
-            return float(source.kappa(weights=name.metric.method.removeprefix("kappa_")))
-        read = getattr(source, name.metric.method)
-        if name.k is not None:
-            return float(read(name.k))
-        if name.average is None:
-            return float(read() if callable(read) else read)
-        options = {"zero_division": zero_division} if name.metric.needs == "labels" else {}
-        if name.average != "binary":
-            return float(read(name.average, **options))
-        positive = self._positive() if pos_label is None else pos_label
-        if may_be_absent and positive not in source.classes:
-            return float(read("macro", labels=[positive], **options))
-        if name.metric.needs == "scores":
-            return float(read("binary", pos_label=pos_label))
-        return float(read("binary", pos_label=positive, **options))
+
+def positive_of(snapshot: NamedMetrics, pos_label: Label) -> Label:
+    """The class that `pos_label` stands for."""
+    return snapshot._positive() if pos_label is None else pos_label
+
+
+def named_value(
+    snapshot: NamedMetrics,
+    name: MetricName,
+    pos_label: Label,
+    zero_division: float,
+    may_be_absent: bool = False,
+) -> float:
+    """One metric. With `may_be_absent`, `pos_label` is known to be a class elsewhere."""
+    source = snapshot._source(name)
+    if name.metric.method.startswith("kappa_"):
+        return float(source.kappa(weights=name.metric.method.removeprefix("kappa_")))
+    read = getattr(source, name.metric.method)
+    if name.k is not None:
+        return float(read(name.k))
+    if name.average is None:
+        return float(read() if callable(read) else read)
+    options = {"zero_division": zero_division} if name.metric.needs == "labels" else {}
+    if name.average != "binary":
+        return float(read(name.average, **options))
+    positive = positive_of(snapshot, pos_label)
+    if may_be_absent and positive not in source.classes:
+        return float(read("macro", labels=[positive], **options))
+    if name.metric.needs == "scores":
+        return float(read("binary", pos_label=pos_label))
+    return float(read("binary", pos_label=positive, **options))

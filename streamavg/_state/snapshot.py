@@ -6,7 +6,7 @@ from typing import ClassVar, Self, TypeVar
 from streamavg._inputs.units import FOLDS, two_kinds
 from streamavg._state.history import NO_HISTORY, History, history_of, with_history
 from streamavg._state.mergeable import Documented
-from streamavg._storage.document import Document, Style, field, optional, require
+from streamavg._storage.document import Document, Style, comparing, field, optional, require
 
 
 class Snapshot:
@@ -71,8 +71,23 @@ def pooled(snapshots: list[_S]) -> _S:
     return snapshots[0]._pooled(snapshots)
 
 
+def bare_sum(snapshots: list[_S]) -> _S:
+    """A new snapshot with the counts of one or more, and none of their history."""
+    return snapshots[0]._pool(snapshots)
+
+
 class DocumentSnapshot(Snapshot, Documented):
     """A snapshot that pickles as a versioned document, so its attributes are free to change."""
+
+    def _content(self, style: Style) -> Document:
+        """The counts without their settings, which is what `==` compares."""
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        if not (isinstance(other, DocumentSnapshot) and self._is_like(other)):
+            return NotImplemented
+        style = comparing()
+        return self._content(style) == other._content(style)
 
     def _write_whole(self, style: Style) -> Document:
         history = history_of(self)

@@ -23,7 +23,7 @@ from streamavg._state.buckets import Buckets
 from streamavg._state.cell_state import Folded
 from streamavg._state.general import window_history
 from streamavg._state.history import History, history_of, with_history
-from streamavg._state.mergeable import Mergeable
+from streamavg._state.mergeable import Mergeable, class_of
 from streamavg._state.periods import no_buckets
 from streamavg._state.protocols import Family, State, Store
 from streamavg._state.small_weights import check_weight, check_weights
@@ -344,3 +344,36 @@ class Stream(LiveState):
         self._start(self._family.load_settings(document, style))
         self._state.load(field(document, "state", dict), style)
         self._finish_loading(document, style)
+
+
+def family_called(kind: str) -> Family:
+    """The family that documents call `kind`."""
+    return class_of(kind, Stream)._family
+
+
+class Inside:
+    """What the package's other parts may use of a live state, beyond what users can.
+
+    The attributes are the state's own, and `LiveState` describes them.
+    """
+
+    def __init__(self, state: LiveState) -> None:
+        self.state, self.family, self.lock = state, state._family, state._lock
+        self.count, self.samples, self.twin = state._count, state._samples, state._twin
+        self.reduce_quickly = state._reduce_quickly
+        # For a caller that holds the lock, and commits the plans of several states at once:
+        self.plan_one, self.plan_batch = state._plan_one, state._plan_batch
+        self.plan_columns, self.stores = state._plan_columns, state._stores
+
+    @property
+    def settings(self) -> Settings:
+        return self.state._settings
+
+    @property
+    def columns(self) -> frozenset[Label]:
+        return self.state._columns
+
+    @property
+    def contents(self) -> Any:
+        """The `State`, or a `Grouped`'s groups. `reset` puts a new one in its place."""
+        return self.state._state

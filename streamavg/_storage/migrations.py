@@ -8,14 +8,11 @@ from types import ModuleType
 from typing import cast
 
 from streamavg._display.report import Report
-from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import MICROSECOND
 from streamavg._inputs.windows import allowed_ahead
 from streamavg._state.buckets import Buckets
 from streamavg._state.groups import Groups
-from streamavg._state.mergeable import class_of
-from streamavg._state.protocols import Family
-from streamavg._state.stream import Stream
+from streamavg._state.stream import Inside, Stream, family_called
 from streamavg._storage.document import (
     UPGRADES,
     Document,
@@ -134,8 +131,8 @@ def _joiner_max_ahead(document: Document, style: Style) -> Document:
 def _groups(document: Document, style: Style) -> Document:
     """Each group had a state of its own. That still holds under `Last` and `Fading`."""
     document = {"template": "accumulator", "by": None} | document
-    family: Family = class_of(field(document, "template", str), Stream)._family
-    settings: Settings = family.load_settings(document, style)
+    family = family_called(field(document, "template", str))
+    settings = family.load_settings(document, style)
     if settings.window_type not in (None, "within"):
         return document
     keys, parts = style.labels(document, "keys"), field(document, "states", list)
@@ -172,5 +169,10 @@ def migrated_metric(state: dict[str, object]) -> dict[str, object]:
     if "_template" in state:
         return state
     names, counts = cast(list[tuple[str]], state["_names"]), cast(Stream, state["accumulator"])
-    added = {"_template": counts._twin(), "_logits": False, "_ranks": None, "_restored": None}
+    added = {
+        "_template": Inside(counts).twin(),
+        "_logits": False,
+        "_ranks": None,
+        "_restored": None,
+    }
     return state | added | {"_names": [name[0] for name in names]}

@@ -20,7 +20,7 @@ from streamavg._inputs.multilabel import read_sets, sets_or_matrix
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import needless_time
 from streamavg._state.grouped import MAX_GROUPS, Grouped
-from streamavg._state.stream import LiveState, Stream
+from streamavg._state.stream import Inside, LiveState, Stream
 from streamavg.engines._parcel import Parcel
 
 Columns: TypeAlias = Mapping[Hashable, Any]  # a part of the frame, by column name
@@ -51,7 +51,8 @@ class Job:
         names = [name for pair in self.roles.items() for name in _checked_names(*pair, present)]
         self.names = list(dict.fromkeys(names))  # the columns to read
         self._blank = _blank(template, self._named("by"), "unit" in self.roles)
-        self.family, self.settings = self._blank._family, self._blank._settings
+        inside = Inside(self._blank)
+        self.family, self.settings = inside.family, inside.settings
         self.settings.check_mergeable()
         if self.settings.timed and "t" not in self.roles:
             raise ValueError(
@@ -64,7 +65,7 @@ class Job:
         self.count(self.start(), {name: [] for name in self.names})
 
     def start(self) -> Parcel:
-        return Parcel(self._blank._twin())
+        return Parcel(Inside(self._blank).twin())
 
     def label_names(self) -> list[Hashable]:
         """The columns that are known to hold labels, keys or ids."""
@@ -95,7 +96,7 @@ class Job:
                 keys = combined_keys(list(keys.values()), len(batch))
             if isinstance(unit, dict):
                 unit = combined_keys(list(unit.values()), len(batch))
-            parcel.state._count(batch, keys, unit)
+            Inside(parcel.state).count(batch, keys, unit)
 
         with self.quoting(columns):
             collect_warnings(count_batch)  # of rows behind the clock, but a frame's have no order
@@ -182,7 +183,7 @@ def _blank(template: LiveState | None, by: list[Hashable], has_units: bool) -> L
     if not by:
         if isinstance(template, Grouped):
             raise ValueError("the template is a Grouped: name the column of keys with by=")
-        return each._twin()
+        return Inside(each).twin()
     names = list(map(str, by))
     if grouping.get("by") not in (None, names):
         raise ValueError(

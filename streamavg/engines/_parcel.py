@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from streamavg._inputs.labels import Label, brief
-from streamavg._state.stream import LiveState
+from streamavg._state.stream import Inside, LiveState
 
 
 class Parcel:
@@ -33,11 +33,11 @@ class Parcel:
         state = self.state
         if state.late:  # a frame's rows have no order of arrival, so none is late
             state = state.copy()  # the engine may have cached the original
-            state._state.late = 0
+            Inside(state).contents.late = 0
         return state
 
     def __reduce__(self) -> tuple[object, ...]:
-        quick = self.state._reduce_quickly()
+        quick = Inside(self.state).reduce_quickly()
         if quick is None:
             return Parcel, (self.state, self.classes)
         return _unpack, (*quick, self.classes)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from streamavg._errors import needs_extra
 from streamavg._state.merge import merge
-from streamavg._state.stream import LiveState
+from streamavg._state.stream import Inside, LiveState
 
 with needs_extra("torch"):
     import torch.distributed as dist
@@ -58,14 +58,14 @@ def all_merge(acc: _State, group: "dist.ProcessGroup | None" = None) -> _State:
         states.append(message[0])
         ranks |= message[1]
     total: _State = merge(map(pickle.loads, states))
-    vars(total)[_MERGED] = total._state, ranks
+    vars(total)[_MERGED] = Inside(total).contents, ranks
     return total
 
 
 def _ranks_in(acc: LiveState) -> frozenset[int]:
-    """The ranks whose samples a state holds. `reset` gives it a new `_state`, and so its own."""
+    """The ranks whose samples a state holds. `reset` gives it new contents, and so its own."""
     merged, ranks = vars(acc).get(_MERGED, (None, None))
-    return frozenset(ranks if merged is acc._state else [dist.get_rank()])
+    return frozenset(ranks if merged is Inside(acc).contents else [dist.get_rank()])
 
 
 def _checked(acc: _State) -> _State:
@@ -74,5 +74,5 @@ def _checked(acc: _State) -> _State:
             "all_merge takes an Accumulator, a ScoreAccumulator, a Comparison or a Grouped, "
             f"not a {type(acc).__name__}"
         )
-    acc._settings.check_mergeable()
+    Inside(acc).settings.check_mergeable()
     return acc

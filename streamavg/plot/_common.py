@@ -8,6 +8,7 @@ from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
 
 from streamavg._display.text import printable, width
+from streamavg._families.labels import reads
 from streamavg._families.labels.reads import Reads
 from streamavg._families.labels.view import CountsView
 from streamavg._inputs.labels import Label
@@ -35,7 +36,7 @@ def view_of(state: Reads, cells: bool = False) -> CountsView:
             "for a Grouped or a Ledger pass its total(), for a river metric its accumulator, "
             "and for scores the decisions from at()"
         )
-    return state._view(cells)
+    return reads.view_of(state, cells)
 
 
 def intervals_of(

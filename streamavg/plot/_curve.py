@@ -19,7 +19,7 @@ from streamavg._families.labels.reads import Reads
 from streamavg._families.scores.counts import ScoreCounts
 from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label, plain
-from streamavg._state.names import NamedMetrics, read_name
+from streamavg._state.names import NamedMetrics, positive_of, read_name
 from streamavg._state.stream import LiveState
 from streamavg.plot._common import (
     AS_TEXT,
@@ -144,9 +144,7 @@ def _values(states: list[Measured], whole_name: str, pos_label: Label) -> Floats
     is_count = wanted.metric.needs == "samples" or whole_name == "abstained"
     measurable = [wanted.metric.needs == "samples" or _has_weight(state) for state in states]
     if wanted.average == "binary":
-        has_class = [
-            (s._positive() if pos_label is None else pos_label) in s.classes for s in states
-        ]
+        has_class = [positive_of(s, pos_label) in s.classes for s in states]
         if any(has_class):  # else it may be misspelled, and reading it says so
             measurable = has_class
     fill = math.nan if wanted.average == "binary" else 0.0

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from streamavg._display.text import quoted
 from streamavg._families.scores import probabilities
-from streamavg._families.scores.counts import ScoreCounts
+from streamavg._families.scores.counts import ScoreCounts, score_view_of
 from streamavg._families.scores.reads import ScoreReads
 from streamavg._inputs.labels import Label
 from streamavg.plot._common import (
@@ -108,7 +108,7 @@ def calibration(
     'baseline: ECE 0.075'
     """
     counts = _snapshot_of(x)
-    view = counts._view()
+    view = score_view_of(counts)
     came_true, scores, weights = probabilities.calibration(view, bins)
     ax = axes_for(ax, *_INCHES)
     if not len(weights):
@@ -136,7 +136,7 @@ def _snapshot_of(state: ScoreReads) -> ScoreCounts:
 
 def _name(counts: ScoreCounts, pos_label: Label, label: str | None) -> str:
     if label is None:
-        return f"class {quoted(counts._view().positive(pos_label))}"
+        return f"class {quoted(score_view_of(counts).positive(pos_label))}"
     return legend_text(str(label))
 
 

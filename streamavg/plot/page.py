@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, cast
 from matplotlib.axes import Axes
 
 from streamavg import __version__
+from streamavg._display.page import page_of
 from streamavg._display.text import NAME_IN_PROSE, amount, counted, few_names, name, quoted
 from streamavg._families.entities.counts import EntityCounts
 from streamavg._families.labels.counts import Counts
@@ -21,7 +22,7 @@ from streamavg._families.scores.counts import (
 from streamavg._inputs.labels import Label, in_order
 from streamavg._insight.intervals import value_of
 from streamavg._insight.worst import worst as worst_groups
-from streamavg._state.grouped import Grouped
+from streamavg._state.grouped import Grouped, sum_of
 from streamavg._state.history import history_of
 from streamavg._state.ledger import Ledger
 from streamavg._state.names import read_name, read_names
@@ -224,7 +225,7 @@ class _Page:
         if not self.has_units:
             return html.paragraphs(["A small group may come first by chance alone."])
         found = worst_groups(
-            rows, lambda keys: self.cut(groups._sum_of(keys)), lead, 0.95, self.positive
+            rows, lambda keys: self.cut(sum_of(groups, keys)), lead, 0.95, self.positive
         )
         title = _title(lead)
         if not found:
@@ -288,7 +289,7 @@ class _Page:
             pictures.append(html.picture("Confusion matrix", draw, side + 1.4, side + 0.2))
         yield html.section(
             "Averages",
-            html.paragraphs(labels.explain()._page().intro),
+            html.paragraphs(page_of(labels.explain()).intro),
             html.table(["average", *map(_title, _RATIOS)], averages, 3),
         )
         yield html.section(

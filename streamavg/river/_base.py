@@ -7,7 +7,7 @@ from streamavg._errors import needs_extra
 from streamavg._inputs.labels import Label, quoted
 from streamavg._inputs.settings import Settings
 from streamavg._inputs.windows import Fading, Last
-from streamavg.river._rolling import restore_window
+from streamavg.river._rolling import TakesBatches, restore_window
 
 with needs_extra("river"):
     from river.metrics import base
@@ -27,7 +27,7 @@ class _NoMatrix:
         raise AttributeError(SHARING_REFUSED)
 
 
-class CompiledMetric(base.ClassificationMetric):
+class CompiledMetric(TakesBatches, base.ClassificationMetric):
     """Counts in `accumulator`, through an `update` and a `get` from a compiled base class.
 
     Attributes stay in `__dict__`, where river looks, and `_follow` passes them on to that class.

@@ -7,9 +7,10 @@ from streamavg._families.labels import formulas
 from streamavg._families.labels.accumulator import Accumulator
 from streamavg._families.labels.arithmetic import Read, factors_of
 from streamavg._families.labels.fast_path import FastMetric
+from streamavg._families.labels.reads import average_of
 from streamavg._inputs.labels import Label
 from streamavg.river._base import SHARING_REFUSED, CompiledMetric, Window, check_can_be_positive
-from streamavg.river._rolling import each_label, respects_rolling
+from streamavg.river._rolling import respects_rolling
 
 with needs_extra("river"):
     from river.metrics import base
@@ -44,14 +45,11 @@ class LabelMetric(FastMetric, CompiledMetric):
         """Undo the `update` that had these arguments, exactly."""
         self.accumulator.revert(y_true, y_pred, w)
 
-    def _each_prediction(self, y_pred: object) -> list[Label]:
-        return each_label(y_pred, "y_pred")
-
     def _from_snapshot(self) -> float:
         """The value in the cases that the compiled read leaves open."""
         name = str(self._read.name).lower()
         if self._read in (Read.MICRO, Read.MACRO, Read.WEIGHTED):
-            return cast(float, self.accumulator._average(self._ratio, name, None, 1, 0.0))
+            return average_of(self.accumulator, self._ratio, name, 1)
         return float(getattr(self.accumulator, name)())
 
 
@@ -80,9 +78,7 @@ class Binary(LabelMetric, base.BinaryMetric):
 
     def _from_snapshot(self) -> float:
         try:
-            return cast(
-                float, self.accumulator._average(self._ratio, "binary", None, self.pos_val, 0.0)
-            )
+            return average_of(self.accumulator, self._ratio, "binary", self.pos_val)
         except ValueError:  # pos_val is none of the classes so far
             classes = self.accumulator.classes
             if classes and all(isinstance(label, str) for label in classes):

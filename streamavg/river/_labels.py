@@ -4,6 +4,7 @@ import numpy as np
 
 from streamavg._families.labels import formulas
 from streamavg._families.labels.arithmetic import Read
+from streamavg._families.labels.reads import view_of
 from streamavg._inputs.labels import Label
 from streamavg.river._base import Window
 from streamavg.river._label_base import Binary, Macro, Micro, MultiClass, Weighted, WithBeta
@@ -87,7 +88,7 @@ class MCC(Binary):
     def _from_snapshot(self) -> float:
         if self.pos_val is None:
             return self.accumulator.mcc()
-        view = self.accumulator._view()
+        view = view_of(self.accumulator)
         if self.pos_val not in view.position:
             return 0.0
         tp, fp, fn, tn = np.array(view.select([self.pos_val])[1:])[:, 0]

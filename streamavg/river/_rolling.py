@@ -28,6 +28,14 @@ _Wrapper: TypeAlias = Rolling[Any] | TimeRolling[Any]
 _Method = TypeVar("_Method", bound=Callable[..., None])
 
 
+class TakesBatches:
+    """A metric whose `update_many` respects rolling."""
+
+    def _each_prediction(self, y_pred: object) -> list[object]:
+        """A batch's predictions, each as `update` takes it."""
+        return each_label(y_pred, "y_pred")
+
+
 def _caller() -> FrameType | None:
     """The frame that called into this package."""
     frame = sys._getframe().f_back

@@ -9,6 +9,11 @@ import numpy as np
 from streamavg._errors import needs_extra
 from streamavg._families.scores.accumulator import ScoreAccumulator
 from streamavg._families.scores.batches import holds_dicts, truths_of
+from streamavg._families.scores.fast_path import (
+    running_average_precision,
+    running_log_loss,
+    running_roc_auc,
+)
 from streamavg._families.scores.samples import missing_truth
 from streamavg._inputs.arrays import Array, as_array
 from streamavg._inputs.columns import Vocabulary, read_column
@@ -134,13 +139,13 @@ class _Ranking(_Binary):
 
 
 class _BinaryROC(_Ranking):
-    _quick_read = ScoreAccumulator._running_roc_auc
+    _quick_read = running_roc_auc
 
 
 class _Loss(_ScoreMetric):
     _fmt = ""
     bigger_is_better = False
-    _quick_read = ScoreAccumulator._running_log_loss
+    _quick_read = running_log_loss
 
     def _from_snapshot(self) -> float:
         return self.accumulator.log_loss()
@@ -182,7 +187,7 @@ class RollingPRAUC(_Rolling):
     one at a lower threshold.
     """
 
-    _quick_read = ScoreAccumulator._running_average_precision
+    _quick_read = running_average_precision
 
     def _from_snapshot(self) -> float:
         return self.accumulator.average_precision("binary")

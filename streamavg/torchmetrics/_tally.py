@@ -13,7 +13,7 @@ from streamavg._families.scores.counts import ScoreCounts, with_threshold
 from streamavg._inputs.labels import Label
 from streamavg._inputs.settings import Settings
 from streamavg._state.merge import merge
-from streamavg._state.names import MetricName
+from streamavg._state.names import MetricName, named_value
 from streamavg._storage.text import dumps, loads
 
 State: TypeAlias = Accumulator | ScoreAccumulator | EntityAccumulator
@@ -64,7 +64,9 @@ class Tally(NamedTuple):
         counts = state.counts()
         if is_cut:
             counts = with_threshold(cast(ScoreCounts, counts), _by_class(threshold, state))
-        return values | {x.text: counts._value(x, pos_label, 0.0, may_be_absent) for x in names}
+        return values | {
+            x.text: named_value(counts, x, pos_label, 0.0, may_be_absent) for x in names
+        }
 
     def as_tensor(self) -> torch.Tensor:
         """The stored documents, a line for each, as bytes that `torch.load` accepts."""

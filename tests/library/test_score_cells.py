@@ -13,7 +13,7 @@ from streamavg._families.scores.cells.roc import roc_aucs
 from streamavg._families.scores.cells.store import ScoreCells
 from streamavg._families.scores.family import Scores
 from streamavg._inputs.twins import recounting
-from streamavg._state.names import NAMES
+from streamavg._state.names import NAMES, named_value
 from streamavg._state.protocols import Read
 from streamavg._storage.document import JSON
 
@@ -166,7 +166,9 @@ def test_values_are_the_snapshots(case, zero_division):
     snapshots = [FAMILY.snapshot(case.tables[cell], frozenset()) for cell in used]
     for name, values in found.items():
         if values is not None:
-            expected = [x._value(NAMES[name], positive, zero_division, True) for x in snapshots]
+            expected = [
+                named_value(x, NAMES[name], positive, zero_division, True) for x in snapshots
+            ]
             assert values == pytest.approx(expected, abs=1e-12, rel=1e-12, nan_ok=True), name
 
 

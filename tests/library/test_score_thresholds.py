@@ -23,6 +23,7 @@ from streamavg import (
     loads,
     merge,
 )
+from streamavg._families.scores.fast_path import running_roc_auc
 from tests.library import stored_scores as old
 from tests.library.score_cases import (
     SHAPES,
@@ -142,7 +143,7 @@ def test_small_batches_give_the_same_bytes_whenever_they_are_read(form, max_bins
         if rng.random() < 0.08:
             whole = counted(y[: start + 20], scores[: start + 20], 1, max_bins=max_bins, **settings)
             if form == "column":
-                assert acc._running_roc_auc() == whole.roc_auc("binary")
+                assert running_roc_auc(acc) == whole.roc_auc("binary")
             assert dumps(acc) == dumps(whole)
 
 

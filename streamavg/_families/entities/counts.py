@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from typing import Self, cast
 
-import numpy as np
-
 from streamavg._cached import cached_property
-from streamavg._core.commit import commit
 from streamavg._display.text import counted
 from streamavg._families.entities.reads import EntityReads, EntityView
 from streamavg._families.entities.settings import (
@@ -14,15 +11,18 @@ from streamavg._families.entities.settings import (
     load_entity_settings,
     write_entity_settings,
 )
-from streamavg._families.labels.codec import load_counts, write_counts
+from streamavg._families.labels.codec import (
+    load_snapshot,
+    write_snapshot,
+)
 from streamavg._families.labels.count_store import CountStore
-from streamavg._families.labels.labelled_store import LabelledStore
+from streamavg._families.labels.counts import Counts, counts_of
 from streamavg._families.labels.pooling import pool_views
 from streamavg._families.labels.subtraction import subtract
 from streamavg._families.labels.view import CountsView
 from streamavg._state.history import subtracted
 from streamavg._state.snapshot import DocumentSnapshot
-from streamavg._storage.document import Document, Style, comparing, field
+from streamavg._storage.document import Document, Style, field
 
 
 class EntityCounts(EntityReads, DocumentSnapshot):
@@ -88,31 +88,25 @@ class EntityCounts(EntityReads, DocumentSnapshot):
         """The sum of the sentences' weights."""
         return self._store.total_weight()
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, EntityCounts):
-            return NotImplemented
-        style = comparing()
-        return self._content(style) == other._content(style)
-
     def _content(self, style: Style) -> Document:
-        store = self._store
-        if store.is_faded:  # scale the counts to their present weight, and drop the clock
-            table = LabelledStore(store.settings, True)
-            commit(table.plan_merge(store))
-            store = table.snapshot()
-        return write_counts(store, style, with_seen=store.is_faded)
+        return write_snapshot(self._store, style)
 
     def _write(self, style: Style) -> Document:
         settings = write_entity_settings(cast(EntitySettings, self._store.settings), style)
         return {"settings": settings, "state": self._content(style)}
 
     def _load(self, document: Document, style: Style) -> None:
-        state = field(document, "state", dict)
-        seen = np.array(state["seen"], np.int64) if "seen" in state else None
-        self._store = CountStore(load_entity_settings(document, style), seen is not None)
-        load_counts(self._store, state, style, seen)
+        settings = load_entity_settings(document, style)
+        self._store = load_snapshot(settings, field(document, "state", dict), style)
 
     def __repr__(self) -> str:
         return (
             f"<EntityCounts: {counted(self.n, 'sentence')}, {counted(len(self.classes), 'type')}>"
         )
+
+
+entity_counts_of = EntityCounts._of  # the snapshot that reads a view
+
+
+def as_label_counts(counts: EntityCounts) -> Counts:
+    return counts_of(CountsView(counts._store))

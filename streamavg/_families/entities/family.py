@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from streamavg._display.report import GroupReport
-from streamavg._families.entities.counts import EntityCounts
+from streamavg._families.entities.counts import EntityCounts, as_label_counts, entity_counts_of
 from streamavg._families.entities.logits import best_ids
 from streamavg._families.entities.settings import (
     EntitySettings,
@@ -11,7 +11,6 @@ from streamavg._families.entities.settings import (
     write_entity_settings,
 )
 from streamavg._families.labels.cells import LabelCells
-from streamavg._families.labels.counts import Counts
 from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.states import ConfusionStore
 from streamavg._families.labels.view import CountsView
@@ -79,7 +78,7 @@ class Entities(Family):
         return _LABELS.count_classes(cells)
 
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> EntityCounts:
-        return EntityCounts._of(CountsView(store.snapshot()))
+        return entity_counts_of(CountsView(store.snapshot()))
 
     def write_settings(self, settings: EntitySettings, style: Style) -> Document:
         return write_entity_settings(settings, style)
@@ -90,5 +89,5 @@ class Entities(Family):
     def report_groups(
         self, groups: Mapping[Label, EntityCounts], zero_division: float, pos_label: Label
     ) -> GroupReport:
-        as_labels = {key: Counts._of(CountsView(x._store)) for key, x in groups.items()}
+        as_labels = {key: as_label_counts(x) for key, x in groups.items()}
         return _LABELS.report_groups(as_labels, zero_division, pos_label)

@@ -12,6 +12,7 @@ from streamavg._inputs.arrays import Ints
 from streamavg._inputs.batch import Batch
 from streamavg._inputs.columns import Column, starts_of
 from streamavg._inputs.labels import refuse_twins
+from streamavg._inputs.settings import Settings
 from streamavg._inputs.times import EARLIEST
 from streamavg._state.fading import load_clock, write_clock
 from streamavg._storage.document import Document, Style, field, optional, require
@@ -96,6 +97,21 @@ def load_counts(
         seen,
     )
     LabelledStore(settings, faded).plan_merge(store)  # which refuses labels that cannot count
+
+
+def write_snapshot(store: CountStore, style: Style) -> Document:
+    if store.is_faded:  # scale the counts to their present weight, and drop the clock
+        table = LabelledStore(store.settings, True)
+        commit(table.plan_merge(store))
+        store = table.snapshot()  # less the classes that have faded to nothing
+    return write_counts(store, style, with_seen=store.is_faded)
+
+
+def load_snapshot(settings: Settings, document: Document, style: Style) -> CountStore:
+    seen = np.array(document["seen"], np.int64) if "seen" in document else None
+    store = CountStore(settings, seen is not None)
+    load_counts(store, document, style, seen)
+    return store
 
 
 def write_fading(table: FadingTable, style: Style) -> Document:

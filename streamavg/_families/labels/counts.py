@@ -9,8 +9,10 @@ from streamavg._cached import cached_property
 from streamavg._core.commit import commit
 from streamavg._display.text import counted
 from streamavg._families.labels.bulk import plan_batch
-from streamavg._families.labels.codec import load_counts, write_counts
-from streamavg._families.labels.count_store import CountStore
+from streamavg._families.labels.codec import (
+    load_snapshot,
+    write_snapshot,
+)
 from streamavg._families.labels.formulas import BinaryCounts
 from streamavg._families.labels.labelled_store import LabelledStore
 from streamavg._families.labels.pooling import pool_views
@@ -27,7 +29,6 @@ from streamavg._state.snapshot import DocumentSnapshot
 from streamavg._storage.document import (
     Document,
     Style,
-    comparing,
     field,
     load_settings,
     write_settings,
@@ -188,24 +189,14 @@ class Counts(Reads, DocumentSnapshot):
         """The number of samples with no prediction."""
         return self._frozen.require_samples("abstained").abstained
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Counts):
-            return NotImplemented
-        style = comparing()
-        return self._content(style) == other._content(style)
-
     def _content(self, style: Style) -> Document:
         view, store = self._frozen, self._frozen.store
         if store is None:
             order = style.order(view.all.labels)
             counts = [None if c is None else c[order].tolist() for c in view.all[1:]]
             return {"classes": style.written(view.all.labels), "tasks": counts}
-        if store.is_faded:  # scale the counts to their present weight, and drop the clock
-            table = LabelledStore(store.settings, True)
-            commit(table.plan_merge(store))
-            store = table.snapshot()  # less the classes that have faded to nothing
         unused = style.written(view.columns.difference(view.all.labels))
-        return {"columns": unused, "state": write_counts(store, style, with_seen=store.is_faded)}
+        return {"columns": unused, "state": write_snapshot(store, style)}
 
     def _write(self, style: Style) -> Document:
         view, store = self._frozen, self._frozen.store
@@ -229,9 +220,7 @@ class Counts(Reads, DocumentSnapshot):
             self._frozen = CountsView(tasks, background=named("background"))
         else:
             state = field(document, "state", dict)
-            seen = np.array(state["seen"], np.int64) if "seen" in state else None
-            store = CountStore(load_settings(document, style), seen is not None)
-            load_counts(store, state, style, seen)
+            store = load_snapshot(load_settings(document, style), state, style)
             self._frozen = CountsView(store, named("columns"), next(iter(named("stand_in")), None))
         self._frozen.positives = named("positives")
         for flag in _FLAGS:
@@ -240,6 +229,9 @@ class Counts(Reads, DocumentSnapshot):
     def __repr__(self) -> str:
         samples = "hand-built" if self._frozen.store is None else counted(self.n, "sample")
         return f"<Counts: {samples}, {counted(len(self._frozen.members.labels), 'class')}>"
+
+
+counts_of = Counts._of  # the snapshot that reads a view
 
 
 def _by_name(matrix: Any, classes: list[Label] | None) -> tuple[Sized, list[Label] | None]:

@@ -9,9 +9,10 @@ import numpy as np
 from streamavg._core.vocabulary import BLANK
 from streamavg._display.report import GroupReport
 from streamavg._families.labels.cells import LabelCells
-from streamavg._families.labels.counts import Counts
+from streamavg._families.labels.counts import Counts, counts_of
 from streamavg._families.labels.formulas import F1, BinaryCounts, read_zero_division
 from streamavg._families.labels.labelled_store import LabelledStore
+from streamavg._families.labels.reads import view_of
 from streamavg._families.labels.report import AllClasses, OneClass, never_true
 from streamavg._families.labels.states import ConfusionStore, FadingState, LastState, PlainState
 from streamavg._families.labels.view import CountsView
@@ -22,6 +23,7 @@ from streamavg._inputs.settings import Settings
 from streamavg._inputs.twins import recounting
 from streamavg._state.general import general_state
 from streamavg._state.protocols import Family, State
+from streamavg._state.snapshot import bare_sum
 
 _T = TypeVar("_T")
 _COMPILED: dict[str | None, Callable[[Settings], State]] = {
@@ -80,7 +82,7 @@ class Confusion(Family):
         return store.total_weight()
 
     def snapshot(self, store: ConfusionStore, columns: frozenset[Label]) -> Counts:
-        return Counts._of(CountsView.of_live(store, columns))
+        return counts_of(CountsView.of_live(store, columns))
 
     def check_truth(self, store: ConfusionStore, y_true: object, w: object) -> None:
         store.plan_one(y_true, None, w)
@@ -105,11 +107,11 @@ class Confusion(Family):
         if not snapshots:
             return Counts([], [], [], [], [])
         _pooled(snapshots).positive(pos_label)  # refuses a wrong one
-        tasks = [counts._view().task(plain(pos_label))[1:] for counts in snapshots.values()]
+        tasks = [view_of(counts).task(plain(pos_label))[1:] for counts in snapshots.values()]
         view = CountsView(BinaryCounts(list(snapshots), *np.array(tasks)[:, :, 0].T.copy()))
         view.of_groups = True
-        return Counts._of(view)
+        return counts_of(view)
 
 
 def _pooled(groups: Mapping[Label, Counts]) -> CountsView:
-    return recounting().run(Counts._pool, list(groups.values()))._view()
+    return view_of(recounting().run(bare_sum, list(groups.values())))

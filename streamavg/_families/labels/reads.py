@@ -516,3 +516,13 @@ class Reads(LabelIntervals):
         """
         fill = read_zero_division(zero_division)
         return explain(Breakdown(self._view(cells=True), metric, labels, fill))
+
+
+def view_of(state: Reads, cells: bool = False) -> CountsView:
+    """The counts that a state's or a snapshot's metrics are read from."""
+    return state._view(cells)
+
+
+def average_of(state: Reads, ratio: Ratio, average: str, pos_label: Label) -> float:
+    """An average of any ratio, over all the classes, with 0 / 0 as 0."""
+    return cast(float, state._average(ratio, average, None, pos_label, 0.0))

@@ -6,7 +6,7 @@ from typing import Self
 from streamavg._cached import cached_property
 from streamavg._core.commit import commit
 from streamavg._display.text import counted
-from streamavg._families.labels.counts import Counts
+from streamavg._families.labels.counts import Counts, counts_of
 from streamavg._families.labels.states import ConfusionStore
 from streamavg._families.labels.view import CountsView
 from streamavg._families.paired.difference import difference, read_metric
@@ -19,7 +19,7 @@ from streamavg._inputs.settings import Settings
 from streamavg._inputs.twins import recounting
 from streamavg._insight.difference import Difference
 from streamavg._state.snapshot import DocumentSnapshot
-from streamavg._storage.document import Document, Style, comparing
+from streamavg._storage.document import Document, Style
 
 
 class PairedReads:
@@ -101,7 +101,7 @@ class PairedCounts(DocumentSnapshot, PairedReads):
         store = ConfusionStore(Settings(given.classes, given.ignore, background=given.background))
         batch = Batch(Column(rows[0], classes), Column(rows[row], classes), repeats=counts)
         commit(recounting().run(store.plan, batch))
-        return Counts._of(CountsView(store.snapshot()))
+        return counts_of(CountsView(store.snapshot()))
 
     @classmethod
     def _pool(cls, snapshots: list[Self]) -> Self:
@@ -110,11 +110,8 @@ class PairedCounts(DocumentSnapshot, PairedReads):
             commit(store.plan_triples(snapshot._triples))
         return cls(store)
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, PairedCounts):
-            return NotImplemented
-        style = comparing()
-        return self._triples.write(style) == other._triples.write(style)
+    def _content(self, style: Style) -> Document:
+        return self._triples.write(style)
 
     def __repr__(self) -> str:
         classes = counted(len(self._triples.classes), "class")

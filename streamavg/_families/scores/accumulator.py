@@ -6,7 +6,7 @@ from typing import Concatenate, Literal, ParamSpec, TypeVar, cast
 
 from streamavg._families.labels.counts import Counts
 from streamavg._families.scores.batches import read_batch
-from streamavg._families.scores.counts import ScoreCounts
+from streamavg._families.scores.counts import ScoreCounts, score_counts_of
 from streamavg._families.scores.family import Scores
 from streamavg._families.scores.fast_path import ScoreFastPath
 from streamavg._families.scores.reads import ScoreReads, Threshold
@@ -132,7 +132,7 @@ class ScoreAccumulator(ScoreFastPath, ScoreReads, Stream):
         wanted = cast(str | Iterable[str] | None, names)
         wanted = list(wanted) if isinstance(wanted, Iterator) else wanted  # before the lock
         with self._lock.reading():
-            uncopied = ScoreCounts._of(self._store)
+            uncopied = score_counts_of(self._store)
             return uncopied.metrics(
                 wanted, pos_label=pos_label, zero_division=zero_division, prefix=prefix
             )

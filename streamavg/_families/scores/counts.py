@@ -22,7 +22,7 @@ from streamavg._inputs.labels import Label
 from streamavg._state.history import NO_HISTORY, derived, history_of
 from streamavg._state.names import MetricName
 from streamavg._state.snapshot import DocumentSnapshot
-from streamavg._storage.document import Document, Style, comparing, field
+from streamavg._storage.document import Document, Style, field
 
 _T = TypeVar("_T")
 _P = ParamSpec("_P")
@@ -54,15 +54,6 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
         counts = cls.__new__(cls)
         counts._store = store
         return counts
-
-    @classmethod
-    def _copy_of(cls, table: Table) -> Self:
-        settings = table.settings
-        if settings.window_type == "last":  # whose table has no limit
-            settings = replace(settings, max_bins=None)
-        store = ScoreStore(cast(ScoreSettings, settings.unwindowed), table.is_faded)
-        store.copy_from(table)
-        return cls._of(store)
 
     @classmethod
     def _pool(cls, snapshots: list[Self]) -> Self:
@@ -136,11 +127,8 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
     def _positive(self) -> Label:
         return self._store.settings.positive
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ScoreCounts):
-            return NotImplemented
-        style = comparing()
-        return self._store.write(style) == other._store.write(style)
+    def _content(self, style: Style) -> Document:
+        return self._store.write(style)
 
     def _write(self, style: Style) -> Document:
         return {
@@ -156,6 +144,23 @@ class ScoreCounts(ScoreReads, DocumentSnapshot):
 
     def __repr__(self) -> str:
         return f"<ScoreCounts: {self._size()}>"
+
+
+score_counts_of = ScoreCounts._of  # the snapshot that reads a store, with no copy
+
+
+def snapshot_of(table: Table) -> ScoreCounts:
+    """A snapshot of a copy of a live table."""
+    settings = table.settings
+    if settings.window_type == "last":  # whose table has no limit
+        settings = replace(settings, max_bins=None)
+    store = ScoreStore(cast(ScoreSettings, settings.unwindowed), table.is_faded)
+    store.copy_from(table)
+    return ScoreCounts._of(store)
+
+
+def score_view_of(counts: ScoreCounts) -> ScoreView:
+    return counts._frozen
 
 
 def with_threshold(counts: ScoreCounts, threshold: Threshold) -> ScoreCounts:

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from streamavg._families.labels.count_store import CountStore
-from streamavg._families.labels.counts import Counts
+from streamavg._families.labels.counts import Counts, counts_of
 from streamavg._families.labels.formulas import BinaryCounts
 from streamavg._families.labels.view import CountsView
 from streamavg._families.scores.areas import as_floats, sums_by
@@ -70,7 +70,7 @@ def _of_tasks(view: ScoreView, thresholds: Mapping[Label, float]) -> Counts:
     words = np.array([task_at(view, label, cut) for label, cut in thresholds.items()], np.uint64)
     counts = as_floats(words.reshape(-1, 4, 2), view.table.is_faded).T.copy()
     tasks, settings = BinaryCounts(list(thresholds), *counts), view.settings
-    return Counts._of(
+    return counts_of(
         CountsView(tasks, pos_label=settings.pos_label, background=settings.background)
     )
 
@@ -118,4 +118,4 @@ def _of_pairs(
         mistakes,
         np.array([NEVER * (x in view.faded) for x in classes], np.int64) if faded else None,
     )
-    return Counts._of(CountsView(store, stand_in=stand_in, pos_label=settings.pos_label))
+    return counts_of(CountsView(store, stand_in=stand_in, pos_label=settings.pos_label))

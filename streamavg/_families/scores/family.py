@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from streamavg._display.report import GroupReport
 from streamavg._families.scores.batches import read_batch
 from streamavg._families.scores.cells.store import ScoreCells
-from streamavg._families.scores.counts import ScoreCounts
+from streamavg._families.scores.counts import ScoreCounts, score_view_of, snapshot_of
 from streamavg._families.scores.forms import ScoreForms
 from streamavg._families.scores.report import GroupScores
 from streamavg._families.scores.samples import may_be_indicators
@@ -19,6 +19,7 @@ from streamavg._inputs.batch import Batch
 from streamavg._inputs.labels import Label
 from streamavg._state.general import general_state
 from streamavg._state.protocols import Family, State
+from streamavg._state.snapshot import bare_sum
 from streamavg._storage.document import Document, Style
 
 _COMPILED: dict[str | None, type[WholeStream]] = {None: WholeStream, "last": LastScores}
@@ -57,7 +58,7 @@ class Scores(Family):
         return ScoreCells(settings)
 
     def snapshot(self, store: ScoreStore, columns: frozenset[Label]) -> ScoreCounts:
-        return ScoreCounts._copy_of(store)
+        return snapshot_of(store)
 
     def total_weight(self, store: ScoreStore) -> float:
         return store.sums()[0]
@@ -81,7 +82,7 @@ class Scores(Family):
     def report_groups(
         self, groups: Mapping[Label, ScoreCounts], zero_division: float, pos_label: Label
     ) -> GroupReport:
-        label = None
-        if groups and (pos_label is not None or any(x._store.one_column for x in groups.values())):
-            label = ScoreCounts._pool(list(groups.values()))._view().positive(pos_label)
+        label, views = None, map(score_view_of, groups.values())
+        if groups and (pos_label is not None or any(view.one_column for view in views)):
+            label = score_view_of(bare_sum(list(groups.values()))).positive(pos_label)
         return GroupReport(groups, GroupScores(label))

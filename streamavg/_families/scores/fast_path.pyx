@@ -165,14 +165,6 @@ cdef class ScoreFastPath:
         finally:
             release(self._lock)
 
-    def _running_roc_auc(self):
-        """The ROC AUC of one column of scores as a plain float, or NaN."""
-        return self.running_area(True)
-
-    def _running_average_precision(self):
-        """The same for average precision. It is NaN too wherever there is no quick way."""
-        return self.running_area(False)
-
     @cython.final
     cdef inline double running_area(self, bint is_roc) except? -1:
         cdef ScoreTable table
@@ -190,17 +182,28 @@ cdef class ScoreFastPath:
         finally:
             release(self._lock)
 
-    def _running_log_loss(self):
-        """The log loss of single labels, or NaN if there is none or it must be refused."""
-        cdef ScoreTable table
-        acquire(self._lock, False)
-        try:
-            table = self.store()
-            if table.multilabel or not is_zero(table.totals[IMPROBABLE]):
-                return NAN
-            return table.loss(LOG_LOSS) / to_double(table.totals[WEIGHT], table.is_faded)
-        finally:
-            release(self._lock)
+
+def running_roc_auc(ScoreFastPath acc not None):
+    """The ROC AUC of one column of scores as a plain float, or NaN."""
+    return acc.running_area(True)
+
+
+def running_average_precision(ScoreFastPath acc not None):
+    """The same for average precision. It is NaN too wherever there is no quick way."""
+    return acc.running_area(False)
+
+
+def running_log_loss(ScoreFastPath acc not None):
+    """The log loss of single labels, or NaN if there is none or it must be refused."""
+    cdef ScoreTable table
+    acquire(acc._lock, False)
+    try:
+        table = acc.store()
+        if table.multilabel or not is_zero(table.totals[IMPROBABLE]):
+            return NAN
+        return table.loss(LOG_LOSS) / to_double(table.totals[WEIGHT], table.is_faded)
+    finally:
+        release(acc._lock)
 
 
 cdef int settle(Table table) except -1:

@@ -9,7 +9,7 @@ from streamavg._cached import cached_property
 from streamavg._errors import RefusedValueError
 from streamavg._families.scores.areas import as_floats
 from streamavg._families.scores.keys import at_level, bin_floors
-from streamavg._families.scores.table import TOP_ROW, Table
+from streamavg._families.scores.table import Table
 from streamavg._inputs.arrays import Floats, Ints, Words
 from streamavg._inputs.labels import Label, brief, distinct, in_order, plain, quoted, refuse_twins
 from streamavg._inputs.windows import REMEMBERED
@@ -160,10 +160,6 @@ class ScoreView:
             return Bins(*self.table.weights(self.rows[label]))
         keys, words, level = self.counts(label)
         return Bins(keys, as_floats(words, self.table.is_faded), level)
-
-    def top_bins(self) -> Bins:
-        """The bins of each sample's highest score. A positive is one whose class was true."""
-        return Bins(*self.table.weights(TOP_ROW))
 
     def above(self, label: Label) -> tuple[Floats, Floats, Floats]:
         """Each bin's lowest score, highest first, and the negatives and positives from it up."""

@@ -13,7 +13,7 @@ from streamavg._inputs.keys import combined_keys
 from streamavg._inputs.labels import Label
 from streamavg._inputs.layout import Layout
 from streamavg._inputs.times import Exact
-from streamavg._state.stream import LiveState, Stream
+from streamavg._state.stream import Inside, LiveState, Stream
 from streamavg.cli._messages import InputError, in_own_words
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.column import LabelColumn, Values, for_library, integers
@@ -49,21 +49,21 @@ class Samples(NamedTuple):
         named = {"classes": self.classes, "t": t, "unit": self.unit}
         options: dict[str, object] = {name: x for name, x in named.items() if x is not None}
         if self.lengths is not None:
-            return self._count_tokens(state, self.lengths) if len(self.true) else None
+            return self._count_tokens(Inside(state), self.lengths) if len(self.true) else None
         keys = [self.keys] if isinstance(state, Grouped) else []
         if self.is_flags:  # 0 and 1 are scores too, and this call takes their columns' labels
             options["threshold"] = 0.5
         count = getattr(state, "update_scores" if self.is_flags else "update_many")
         count(*keys, self.true, self.output, self.w, **options)
 
-    def _count_tokens(self, state: LiveState, lengths: Array) -> None:
+    def _count_tokens(self, state: Inside, lengths: Array) -> None:
         """The state must know which tokens share a row, and no call takes ragged scores."""
         w = None if self.w is None else self.w.repeat(lengths)
         options = {} if self.classes is None else {"classes": self.classes}
         with naming_rows(lengths):
-            batch = state._family.read_batch(state._settings, self.true, self.output, w, **options)
+            batch = state.family.read_batch(state.settings, self.true, self.output, w, **options)
         batch.layout = Layout((len(lengths), lengths))
-        state._count(batch, self.keys, self.unit)
+        state.count(batch, self.keys, self.unit)
 
 
 class Decoder:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from streamavg import Counts, Grouped, GroupReport, Report
-from streamavg._display.report import class_page, full_page, ranked_keys, unique_names
+from streamavg._display.report import class_page, full_page, ranked, unique_names
 from streamavg._display.text import printable
 from streamavg.cli._messages import key_text
 from streamavg.cli.output.results import Results
@@ -52,7 +52,7 @@ def _table(results: Results) -> str:
         page, is_cut = class_page(report, way_out)
         return f"{page.text()}\n--json lists every class." if is_cut else page.text()
     title, keys = (
-        ("period (UTC)", results.keys) if results.by_period else ("group", ranked_keys(report))
+        ("period (UTC)", results.keys) if results.by_period else ("group", list(ranked(report)))
     )
     names = {key: key_text(key) for key in keys}
     pooled = results.report_of({"pooled": results.total})
@@ -87,7 +87,7 @@ def _as_dict(results: Results) -> dict[str, object]:
     report = results.report()
     if not (isinstance(report, GroupReport) and results.by_period):
         return dict(report.to_dict())
-    details = dict(zip(ranked_keys(report), report.to_dict().values(), strict=True))
+    details = dict(zip(ranked(report), report.to_dict().values(), strict=True))
     names = unique_names(list(map(key_text, results.keys)))
     return dict(zip(names, map(details.get, results.keys), strict=True))
 

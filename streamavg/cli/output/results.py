@@ -12,8 +12,10 @@ from streamavg._cached import cached_property
 from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.report import OneClass
 from streamavg._inputs.labels import Label, brief, quoted
+from streamavg._insight.intervals import value_of
+from streamavg._state.grouped import metric_columns
 from streamavg._state.names import NamedMetrics, read_name
-from streamavg._state.stream import LiveState, Stream
+from streamavg._state.stream import Inside, LiveState, Stream
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import OutputOptions
 from streamavg.cli.decode.values import typed
@@ -59,7 +61,11 @@ class Results:
 
     @property
     def is_one_column(self) -> bool:
-        return self.has_scores and cast("ScoreCounts", self.total)._view().one_column
+        if not self.has_scores:
+            return False
+        from streamavg._families.scores.counts import score_view_of  # labels need none of it
+
+        return score_view_of(cast("ScoreCounts", self.total)).one_column
 
     @cached_property
     def settings(self) -> dict[str, object]:
@@ -86,20 +92,17 @@ class Results:
         is_labels = isinstance(self.total, Counts)
         if is_labels and self.positive is not None:  # which may have left a watch's window
             return GroupReport(groups, OneClass(math.nan, self.positive))
-        family = Confusion() if is_labels else self.state._family
+        family = Confusion() if is_labels else Inside(self.state).family
         zero_division = 0.0 if self.positive is None else math.nan
         return cast(GroupReport, family.report_groups(groups, zero_division, self.positive))
 
     def values(self, names: Sequence[str]) -> dict[str, list[float]]:
         """Each metric's value in each group, in the order of `keys`. NaN stands for 0 / 0."""
         if self.threshold is None and isinstance(self.state, Grouped):
-            return self.state._values(names, self.positive, None)[1]  # `rows`, by column
+            return metric_columns(self.state, names, self.positive)
         groups = (self.groups or {}).values()
         return {
-            name.text: [
-                group._value(name, self.positive, math.nan if name.average == "binary" else 0, True)
-                for group in groups
-            ]
+            name.text: [value_of(group, name, self.positive) for group in groups]
             for name in map(read_name, names)
         }
 

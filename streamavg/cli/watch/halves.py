@@ -9,7 +9,8 @@ from streamavg import LabelJoiner
 from streamavg._errors import restated, row_of
 from streamavg._inputs.arrays import Array, Ints
 from streamavg._inputs.times import Exact
-from streamavg._joiner.lines import Side, clock_of, take_lines
+from streamavg._joiner.halves import Side
+from streamavg._joiner.joiner import clock_of, take_lines
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
 from streamavg.cli.decode.matrices import Matrix

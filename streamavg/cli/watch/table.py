@@ -9,7 +9,7 @@ from rich.console import Console, Group
 from rich.table import Table
 
 from streamavg import Counts
-from streamavg._display.report import number_cells
+from streamavg._display.report import layout_of, number_cells, ranked
 from streamavg._display.text import counted, name, width
 from streamavg._inputs.labels import Label
 from streamavg.cli._messages import key_text
@@ -90,14 +90,14 @@ def _of_classes(results: Results) -> _Rows:
 
 def _of_groups(results: Results) -> _Rows:
     report = results.report_of(groups := results.groups or {})
-    layout = report._layout
+    layout, scores = layout_of(report), ranked(report)
     return _Rows(
         "group",
         layout.header,
         {"pooled": layout.rows([results.total])[0]},
-        report._keys(),
+        list(scores),
         lambda key: layout.rows([groups[key]])[0],
-        {key: score for key, _, score in report._rows}.__getitem__,
+        scores.__getitem__,
         layout.ranked_by,
         layout.words_last,
     )

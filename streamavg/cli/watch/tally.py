@@ -7,7 +7,7 @@ from typing import cast
 from streamavg import Accumulator, Alarm, Counts, Grouped, LabelJoiner, Last, Monitor, Within, dumps
 from streamavg._inputs.labels import Label
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
-from streamavg._joiner.lines import clock_of, end_waits, max_ahead_of, take_over
+from streamavg._joiner.joiner import clock_of, end_waits, max_ahead_of, take_over
 from streamavg._state.stream import LiveState, Stream
 from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError

@@ -36,7 +36,7 @@ class ScoreCells(CellLogs):
         return merging.plan_store(self, cast(ScoreStore, store), cell)
 
     def store(self, cells: Ints) -> ScoreStore:
-        store = cast(ScoreStore, super().store(cells))
+        store = super().store(cells)
         if len(cells) > 1 and store.settings.classes is None:
             refuse_twins(labels := store.classes(), labels)  # which stored groups may hold
         return store
