@@ -74,6 +74,8 @@ cdef class ClockGuard:
         cdef Py_ssize_t i
         # A long run cannot hide between these rows, so most batches need no look at the others.
         cdef int64_t top = max(newest, times.max()), least = min(times[::LONG_RUN].min(), times[-1])
+        if top > limit:
+            limit = self.limit = time_ns() // 1000 + self.timing.max_ahead // MICROSECOND
         if top <= limit and least >= top - span:
             self.coming_newest, self.coming_run = top, 0
             return

@@ -11,7 +11,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
 from streamavg._core.count cimport exact
-from streamavg._core.memory cimport View, memory, prefetch, resized, use_huge_pages, view, zeroed
+from streamavg._core.memory cimport View, copied, memory, prefetch, resized, use_huge_pages, view, zeroed
 
 import numpy as np
 
@@ -67,7 +67,7 @@ cdef class Tally:
         if not 0 <= cell < INT32_MAX:
             raise ValueError(f"there is no cell {cell}")
         if self.size == self.room:
-            self.reserve(self.room + self.room // 2)
+            self.reserve(self.room + self.room // 2 + 1)
         if cell >= self.cells:
             cells = max(cell + 1, self.cells + self.cells // 2)
             self.heads = <int32_t*>resized(self.heads, cells, 4)
@@ -92,6 +92,19 @@ cdef class Tally:
                 prefetch(self.items + found - (found != 0))
             out[i] = item_of(self, cells[i], keys[i])
         return 0
+
+    def copy(self):
+        cdef Tally result = Tally()
+        if self.size:
+            PyMem_Free(result.items)
+            PyMem_Free(result.places)
+            result.items, result.places = NULL, NULL
+            result.items = <Item*>copied(self.items, self.size, sizeof(Item))
+            result.places = <uint32_t*>copied(self.places, self.mask + 1, 4)
+            result.heads = <int32_t*>copied(self.heads, self.cells, 4)
+            result.size = result.room = self.size
+            result.mask, result.shift, result.cells = self.mask, self.shift, self.cells
+        return result
 
     # For a tally that only numbers the pairs that come
 

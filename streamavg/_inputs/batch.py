@@ -74,7 +74,9 @@ class Batch:
         if self.times is None:
             return None
         micros, rest = self.times
-        return int(micros.max()), float(rest[micros == micros.max()].max())
+        newest = micros.item(micros.argmax())  # which costs a short batch less than `max` does
+        ties = rest[micros == newest]
+        return newest, ties.item(ties.argmax())
 
     def take(self, rows: Ints) -> "Batch":
         return Batch(

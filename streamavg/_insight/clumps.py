@@ -23,10 +23,12 @@ def hits_and_errors(counts: Ints) -> Floats:
 
     The rates are accuracy, then each class's recall, then each class's precision.
     """
-    tp, fp, fn = np.moveaxis(counts, -2, 0)
-    hits = np.concatenate([tp.sum(axis=-1, keepdims=True), tp, tp], axis=-1)
-    errors = np.concatenate([fn.sum(axis=-1, keepdims=True), fn, fp], axis=-1)
-    return np.array([hits, errors], np.float64)
+    tp, fp, fn = counts[..., 0, :], counts[..., 1, :], counts[..., 2, :]
+    sums = counts.sum(axis=-1)
+    rates = np.empty((2, *tp.shape[:-1], 1 + 2 * tp.shape[-1]))
+    np.concatenate([sums[..., :1], tp, tp], axis=-1, out=rates[0])
+    np.concatenate([sums[..., 2:], fn, fp], axis=-1, out=rates[1])
+    return rates
 
 
 class Clumping(NamedTuple):
@@ -51,7 +53,7 @@ class Clumping(NamedTuple):
 
     def after(self, counts: Ints) -> "Clumping":
         """What is known once the stream has reached these counts."""
-        start, end = self.edges
+        start, end = self.edges[0], self.edges[1]
         if (counts - end)[::2].sum() < BLOCK:
             return self
         (a, c), (b, d) = hits_and_errors(np.array([end - start, counts - end]))
@@ -72,7 +74,7 @@ class Clumping(NamedTuple):
             peak > _LONE_PEAK * np.maximum(others, 1), [others * weight, weight], self.sums[:2]
         )
         recalls = own[:, 1 : 1 + self.edges.shape[2]].sum(axis=1, keepdims=True)
-        total, weight = np.hstack([own, recalls])
+        total, weight = np.concatenate([own, recalls], axis=1)
         weight = np.maximum(weight, 1)
         each = _divisor(total / weight, weight)
         divisors: Floats = np.maximum(each[:-1], each[-1])

@@ -5,6 +5,7 @@ docs/intervals.md gives the formulas. scipy is slow to import, so each function 
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import NamedTuple, TypeVar
 
@@ -73,6 +74,7 @@ def read_level(level: object) -> float:
     return 1 - float(level)
 
 
+@lru_cache(maxsize=64)
 def errors_for(alpha: float, freedom: float = math.inf) -> float:
     """How many standard errors, to either side, leave out a chance of `alpha`."""
     if freedom == math.inf:

@@ -268,7 +268,7 @@ def _snapshots_of(state: object) -> dict[Label, Counts]:
             f"{type(template).__name__}: of scores, give at(0.5), or count the decisions in an "
             "Accumulator"
         )
-    if template.settings["window"] is not None:
+    if template._settings.window is not None:
         raise _windowed()
     if not isinstance(state, Grouped):
         return {None: template.counts()}
@@ -297,7 +297,10 @@ def _read_counts(snapshot: Counts, by_fold: bool) -> tuple[list[Label], Ints]:
     folds = history_of(snapshot).folds if by_fold else None
     counts = np.zeros((1 if folds is None else FOLDS, 3, len(labels)), np.int64)
     for fold, part in ({0: snapshot} if folds is None else folds).items():
-        tasks = view_of(part).all
-        columns = [view_of(part).position.get(label, -1) for label in labels]
-        counts[fold] = np.hstack([np.array(tasks[1:4]), np.zeros((3, 1))])[:, columns]
+        view = view_of(part)
+        if view.all.labels == labels:
+            counts[fold] = view.all[1:4]
+        else:
+            columns = [view.position.get(label, -1) for label in labels]
+            counts[fold] = np.hstack([np.array(view.all[1:4]), np.zeros((3, 1))])[:, columns]
     return labels, counts

@@ -1,5 +1,7 @@
 """The search for a rise in errors among a stream's snapshots. docs/alarms.md has the method."""
 
+from bisect import bisect
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,18 +25,19 @@ class Rise(NamedTuple):
     mix_changed: bool
 
 
-def kept_checks(checks: int) -> list[int]:
+@lru_cache(maxsize=256)
+def kept_checks(checks: int) -> tuple[int, ...]:
     """The checks whose snapshots are kept, from 0, the start: about two for each power of two.
 
     >>> kept_checks(20)
-    [0, 4, 8, 12, 14, 16, 17, 18, 19, 20]
+    (0, 4, 8, 12, 14, 16, 17, 18, 19, 20)
     """
     kept = {0}
     for power in range(checks.bit_length()):
         step = 1 << power
         oldest = max(checks - 4 * step, step)
         kept.update(range(checks // step * step, oldest - 1, -step))
-    return sorted(kept)
+    return tuple(sorted(kept))
 
 
 def samples_in(snapshots: Ints) -> Ints:
@@ -53,7 +56,7 @@ def find_rise(snapshots: Ints, divisors: Floats, chance: float, min_drop: float)
     if len(snapshots) < 3:
         return None
     totals, classes = snapshots.sum(axis=1), snapshots.shape[-1]
-    starts, splits = _spans(samples_in(snapshots))
+    starts, splits = _spans(samples_in(snapshots).tolist())
     counts = hits_and_errors(totals)
     at_split = counts.take(splits, axis=1)
     tables = np.array([at_split - counts.take(starts, axis=1), counts[:, -1:] - at_split])
@@ -96,17 +99,18 @@ def _mix_changed(supports: Floats) -> bool:
     return supports.shape[1] > 1 and bool(chdtrc(supports.shape[1] - 1, chi_square) < _MIX_CHANCE)
 
 
-def _spans(samples: Ints) -> tuple[Ints, Ints]:
+def _spans(samples: list[int]) -> tuple[Ints, Ints]:
     """Where each span "before" starts and ends, as positions among the snapshots.
 
     Each split is tested against all that came before it, which has the most samples, and against
     a recent span, which shows the relapse of a model that had improved.
     """
-    splits = np.arange(1, len(samples) - 1)
-    newest_start = samples[splits] - _RECENT_SPAN * (samples[-1] - samples[splits])
-    starts = np.searchsorted(samples, newest_start, side="right") - 1
-    recent = starts > 0
-    return np.append(np.zeros_like(splits), starts[recent]), np.append(splits, splits[recent])
+    splits = range(1, len(samples) - 1)
+    newest_starts = (samples[i] - _RECENT_SPAN * (samples[-1] - samples[i]) for i in splits)
+    recent = zip((bisect(samples, start) - 1 for start in newest_starts), splits, strict=True)
+    spans = [(0, split) for split in splits] + [span for span in recent if span[0] > 0]
+    starts, ends = np.array(list(zip(*spans, strict=True)))
+    return starts, ends
 
 
 def _could_reach(tables: Floats, limit: float) -> Array:

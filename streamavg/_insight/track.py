@@ -23,28 +23,30 @@ class Track(NamedTuple):
 
     @property
     def samples(self) -> int:
-        return int(samples_in(self.snapshots[-1:])[0])
+        return int(self.snapshots[-1, :, ::2].sum())
 
     def extended(self, classes: list[Label], counts: Ints) -> "Track":
         """With the counts of a new check, from which it has not learned yet."""
-        position = {label: i for i, label in enumerate(classes)}
-        columns = np.array([position.get(label, -1) for label in self.classes], np.int64)
-        old = self.snapshots
+        old, clumping = self.snapshots, self.clumping
         if old.shape[1] != len(counts) and self.samples:  # only some of the states had units
             old, counts = old.sum(axis=1, keepdims=True), counts.sum(axis=0, keepdims=True)
-        if (columns < 0).any():
-            raise lacks_samples()
         snapshots = np.zeros((len(old) + 1, *counts.shape), np.int64)
-        snapshots[:-1, :, :, columns], snapshots[-1] = old, counts
-        if (snapshots[-1] < snapshots[-2]).any():
+        if classes == self.classes:
+            snapshots[:-1] = old
+        else:
+            position = {label: i for i, label in enumerate(classes)}
+            columns = np.array([position.get(label, -1) for label in self.classes], np.int64)
+            if (columns < 0).any():
+                raise lacks_samples()
+            snapshots[:-1, :, :, columns] = old
+            clumping = clumping.with_classes(columns, len(classes))
+        snapshots[-1], new = counts, counts - snapshots[-2]
+        if np.count_nonzero(new < 0):
             raise lacks_samples()
-        if samples_in(snapshots[-1:])[0] == self.samples:
+        if not np.count_nonzero(new[:, ::2]):
             return self
         kept = set(kept_checks(self.checks + 1))
         snapshots = snapshots[[i in kept for i in (*kept_checks(self.checks), self.checks + 1)]]
-        clumping = self.clumping
-        if classes != self.classes:
-            clumping = clumping.with_classes(columns, len(classes))
         return Track(self.checks + 1, classes, snapshots, clumping)
 
     def learned(self) -> "Track":

@@ -88,6 +88,8 @@ class Buckets:
         return self._buckets[number]
 
     def _plan_clock(self, newest: int, late: int = 0) -> Plan:
+        if newest <= self._newest and not late:
+            return Plan()
         return Together(
             Assign(self, "_newest", max(self._newest, newest)),
             Assign(self, "late", self.late + late),
@@ -107,8 +109,6 @@ class Buckets:
     def _plan_sample(self, number: int, y_true: object, y_pred: object, w: object) -> Plan:
         total = self._plan_sum(number, lambda store: store.plan_one(y_true, y_pred, w))
         part = recounting().run(self._bucket(number).plan_one, y_true, y_pred, w)
-        if number <= self._newest:
-            return Together(total, part)
         return Together(total, part, self._plan_clock(number))
 
     def _plan_rows(self, split: _Split, batch: Batch, newest: int, late: int = 0) -> Plan:
@@ -182,7 +182,7 @@ class Buckets:
         now = (self.now or (EARLIEST,))[0]
         kept, late, newest = split_by_lateness(self._family, self._settings, now, batch)
         assert batch.times is not None
-        times, batch = batch.times[0], replace(batch, times=None)
+        times, batch = batch.times[0], replace(batch, times=None, summary=None)
         if kept is not None:
             times, batch = times[kept], batch.take(kept)
         return self._plan_rows(self._split(times, batch), batch, self._timing.bucket(newest), late)
@@ -190,11 +190,15 @@ class Buckets:
     def _split(self, times: Ints, batch: Batch) -> _Split:
         """Rows that are in order of time are cut where each bucket starts, and need no sorting."""
         bucket = self._timing.bucket
-        if len(times) < 4 * self._span or (times[1:] < times[:-1]).any():
+        if not len(times) or np.count_nonzero(times[1:] < times[:-1]):
             return batch.split(bucket(times))
-        numbers = np.arange(bucket(int(times[0])), bucket(int(times[-1])) + 1)
-        cuts = [*np.searchsorted(times, self._timing.start(numbers)).tolist(), len(times)]
-        spans = zip(numbers.tolist(), cuts, cuts[1:], strict=False)
+        numbers = range(bucket(times.item(0)), bucket(times.item(-1)) + 1)
+        if len(numbers) == 1:
+            return [(numbers[0], batch)]
+        if len(numbers) > len(times):
+            return batch.split(bucket(times))
+        cuts = [*times.searchsorted(list(map(self._timing.start, numbers))).tolist(), len(times)]
+        spans = zip(numbers, cuts, cuts[1:], strict=False)
         return [(n, batch.section(start, stop)) for n, start, stop in spans if start < stop]
 
     def advance(self, now: Instant) -> None:

@@ -66,6 +66,8 @@ class CellState:
         return NEVER if newest == NEVER else newest - self._settings.timing.buckets + 1
 
     def _plan_clock(self, newest: int, late: int = 0) -> Plan:
+        if newest <= self._newest and not late:
+            return Assign(self, "_sum", None)
         return Together(
             Assign(self, "_newest", max(self._newest, newest)),
             Assign(self, "late", self.late + late),

@@ -108,12 +108,16 @@ class Faded:
         return Together(sample, self._plan_clock(store, landmark, at[0], at))
 
     def plan(self, batch: Batch) -> Plan:
-        if batch.times is None and len(batch) and not self._settings.ignore:  # the usual case
-            newest = (first := self._store.n) + len(batch) - 1
-            store, landmark = self._with_room(newest)
-            factors = np.exp2(np.arange(first - landmark, newest + 1 - landmark) / self._half_life)
-            clock = self._plan_clock(store, landmark, newest, (newest, 0.0))
-            return Together(store.plan(batch, factors), clock)
+        if len(batch) and not self._settings.ignore:  # the usual case
+            first = self._store.n
+            at = batch.newest_time() or (first + len(batch) - 1, 0.0)
+            store, landmark = self._with_room(at[0])
+            if batch.times is None:
+                powers = np.arange(first - landmark, at[0] + 1 - landmark) / self._half_life
+            else:
+                powers = self._half_lives(*batch.times, landmark)
+            clock = self._plan_clock(store, landmark, at[0], at)
+            return Together(store.plan(batch, np.exp2(powers)), clock)
         counted = batch.counted(self._settings)
         micros, rest = batch.times or (np.cumsum(counted) + (self._store.n - 1), 0.0)
         newest = int(micros.max(initial=NEVER, where=counted))

@@ -19,6 +19,7 @@ from streamavg._inputs.twins import Spellings, is_recounting, object_to_twins
 from streamavg._inputs.units import Units
 from streamavg._state.cell_state import CellState
 from streamavg._state.protocols import Cells, Family, Read, Store
+from streamavg._state.small_weights import rounds_away
 from streamavg._state.snapshot import Snapshot
 from streamavg._state.table import Places, Table
 from streamavg._storage.document import Document, Style, require
@@ -62,13 +63,27 @@ class Groups(CellState):
     def update(
         self, key: Label, y_true: object, y_pred: object, w: object, t: object, unit: object
     ) -> None:
-        commit(self.plan_one(key, y_true, y_pred, w, t, unit))
         table, settings = self._table, self._settings
-        is_usual = settings.max_classes >= type(settings).max_classes and self._family.outputs == 1
-        if table.has_one_axis and is_usual:
+        is_usual = table.has_one_axis and settings.max_classes >= type(settings).max_classes
+        keys = table.keys
+        if (
+            is_usual
+            and t is None
+            and unit is None
+            and len(keys.listed) <= keys.room
+            and keys.find(key) >= 0
+            and not rounds_away(settings, y_true, w)
+        ):
+            group = keys.number(key)  # which notes a key of another type
+            if not keys.is_mixed:
+                return commit(table.cells.plan_one(group, y_true, y_pred, w))
+        commit(self.plan_one(key, y_true, y_pred, w, t, unit))
+        if is_usual:
+            table = self._table
             table.keys.update = getattr(table.cells, "update", partial(_update, table.cells))
             table.keys.room = min(self.limit, self._tidy_at // 2)
-            self.shortcut = table.keys
+            self.shortcut = table.keys if self._family.outputs == 1 else None
+        return None
 
     def plan_one(
         self, key: Label, y_true: object, y_pred: object, w: object, t: object, unit: object
@@ -154,7 +169,10 @@ class Groups(CellState):
         return places
 
     def __contains__(self, key: Label) -> bool:
-        group = self._table.keys.find(key)
+        table = self._table
+        group = table.keys.find(key)
+        if group >= 0 and table.has_one_axis:
+            return bool(table.cells.sizes(np.array([group]))[0])
         return group >= 0 and len(self.places(group).cell) > 0
 
     def __len__(self) -> int:

@@ -99,12 +99,13 @@ class Table:
             if self._axes is not None:
                 cells = np.concatenate(list(map(self._axes.in_cell, cells.tolist())))
         places = self._places_of(cells)
-        live = (places.n > 0) & (places.bucket >= oldest)
-        return places if live.all() else places.take(live)
+        live = places.n if oldest == NEVER else places.n * (places.bucket >= oldest)
+        return places if np.count_nonzero(live) == len(live) else places.take(live > 0)
 
     def _places_of(self, cells: Ints) -> Places:
-        lines, buckets = (cells, cells * 0) if self._axes is None else self._axes.pairs(cells)
-        groups, folds = np.divmod(lines, FOLDS) if self._folds > 1 else (lines, lines * 0)
+        unused = np.zeros(len(cells), np.int64)
+        lines, buckets = (cells, unused) if self._axes is None else self._axes.pairs(cells)
+        groups, folds = np.divmod(lines, FOLDS) if self._folds > 1 else (lines, unused)
         return Places(cells, groups, folds, buckets, self.cells.sizes(cells))
 
     def live_groups(self, oldest: int) -> NDArray[np.bool_]:
@@ -115,6 +116,12 @@ class Table:
         census = self._census
         if census is None or census.oldest != oldest:
             census = _Census(oldest, 0, np.empty(0, np.int64), np.empty(0, bool))
+        if (census.size, len(census.empty), len(census.live)) == (
+            self.size,
+            0,
+            len(self.keys.listed),
+        ):
+            return census.live
         places = self._places_of(np.append(census.empty, np.arange(census.size, self.size)))
         live, is_inside = census.live, places.bucket >= oldest
         if len(live) < len(self.keys.listed):

@@ -8,6 +8,7 @@ import pytest
 from sklearn import metrics as sk
 
 from streamavg import Accumulator, Counts, Last
+from streamavg._families.labels.formulas import total
 from tests.library.reference import batch, exact
 
 FORMULAS = {
@@ -92,3 +93,11 @@ def test_weighted_kappa_at_its_edges():
             acc.kappa(**options)
     with pytest.raises(ValueError, match="confusion=True"):
         batch([0], [1], confusion=False).kappa(weights="linear")
+
+
+@pytest.mark.parametrize("spread", [0, 5, 100, 290])
+def test_a_long_total_is_rounded_only_once(spread):
+    rng = np.random.default_rng(spread)
+    values = rng.normal(size=5000) * 10.0 ** rng.uniform(-spread, spread, 5000)
+    for terms in (values, abs(values), np.concatenate([values, [1e-30], -values])):
+        assert total(terms) == math.fsum(terms)

@@ -111,7 +111,7 @@ def test_a_label_stays_text():
 def test_the_kept_checks_follow_the_rule():
     for checks in (*range(300), 4097):
         rule = [i for i in range(checks + 1) if i == 0 or checks - i <= 4 * (i & -i)]
-        assert kept_checks(checks) == rule
+        assert list(kept_checks(checks)) == rule
     assert len(kept_checks(10**6)) == 41
 
 

@@ -20,6 +20,7 @@ from streamavg._inputs.arrays import Floats
 from streamavg._inputs.labels import Label
 
 _Numbers = TypeVar("_Numbers", float, Floats)
+_MANY_TERMS = 1000  # from which numpy adds exactly in less time than fsum
 
 
 class BinaryCounts(NamedTuple):
@@ -131,7 +132,14 @@ def read_zero_division(value: object) -> float:
 
 def total(values: Floats) -> float:
     """A sum that does not depend on the order of the values."""
-    return math.fsum(values.data if values.flags.c_contiguous else values.tolist())
+    sums = []
+    while len(values) > _MANY_TERMS and 1e-250 < (top := float(abs(values).max())) < 1e250:
+        # Rounded to one coarse step, they add exactly. What the rounding leaves goes round again.
+        shift = 2.0 ** (math.frexp(top)[1] + len(values).bit_length() + 1)
+        rounded = (values + shift) - shift
+        sums.append(float(rounded.sum()))
+        values = (values - rounded)[values != rounded]
+    return math.fsum(sums + values.tolist())
 
 
 def averaged(values: Floats, weights: Floats | None, zero_division: float) -> float:

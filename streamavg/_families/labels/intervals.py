@@ -91,7 +91,8 @@ class LabelIntervals(Intervals):
         _check_rows(view, pools_labels=average in ("macro", "micro"))
         if average in ("macro", "micro") and view.background:
             return None
-        value, z = float(np.nan_to_num(value_of(self, name, positive))), errors_for(alpha)
+        value, z = value_of(self, name, positive), errors_for(alpha)
+        value = 0.0 if math.isnan(value) else float(value)
         if view.empty:
             return Interval(value, 0.0, 1.0, False)
         if average == "macro":

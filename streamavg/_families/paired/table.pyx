@@ -206,17 +206,9 @@ cdef class TripleTable:
 
     def copy(self):
         cdef TripleTable result = TripleTable.__new__(TripleTable)
-        cdef Py_ssize_t i
-        cdef int32_t at
-        cdef Item* item
         result.labels, result.accepted = self.labels[:self.accepted], self.accepted
         result.index = LabelIndex(self.index.settings, result.labels)
-        result.came, result.n, result.tally = self.came[:], self.n, Tally()
-        result.tally.reserve(self.tally.size)
-        for i in range(self.tally.size):
-            item = self.tally.items + i
-            at = result.tally.append(item.cell, item.key)
-            result.tally.items[at].count = item.count
+        result.came, result.n, result.tally = self.came[:], self.n, self.tally.copy()
         return result
 
     def sizes(self, cells):
