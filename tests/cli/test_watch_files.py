@@ -205,7 +205,12 @@ def test_refusals(run, to_end):
     run("watch", "log", "-").refused("not both")
     run("watch", "log", "--save", "log").refused("would overwrite")
     save(Accumulator() + load_of(rows(0, 3), run), "s")
-    assert "no place in a file" in to_end()
+    run("watch", "log", "--until-end", "--save", "s").refused("no place in a file")
+    put("log", "")
+    to_end()
+    append("log", rows(3, 5))
+    to_end()
+    assert load("s").n == 5
 
 
 def load_of(text, run):

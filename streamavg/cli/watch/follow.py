@@ -1,5 +1,6 @@
 """The loop of `watch`: count what has come, and now and then show it and write it."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -54,10 +55,11 @@ class _Watch:
         self._counter = Counter(self._tally, decoder, reading, options, counts, self._tell)
         self._files = Files(options.files, options.save, self._saved.files, self._tell)
         self._is_live = bool(options.within) and not options.until_end
-        if options.files and not self._saved.files and (n := total_of(self._tally.state).n):
-            say(
-                f"Warning: {options.save} has {counted(n, 'sample')} but no place in a file, so "
-                "the files count from their start. If it has counted them, choose another file"
+        has_lines = not self._saved.files and any(map(os.path.getsize, options.files))
+        if has_lines and (n := total_of(self._tally.state).n):
+            raise InputError(
+                f"{options.save} has {counted(n, 'sample')} but no place in a file, so lines could "
+                "count twice: choose a new checkpoint, or start on a log that is still empty"
             )
 
     def _tell(self, message: str) -> None:
