@@ -246,10 +246,10 @@ def as_sequence(values: Any, name: str) -> Sequence[Label]:
     return list(values)
 
 
-def check_length(name: str, length: int, n: int) -> None:
+def check_length(name: str, length: int, n: int, first: str = "y_true") -> None:
     if length != n:
         raise ValueError(
-            f"y_true has {n} rows but {name} has {length}: rows pair by position, "
+            f"{first} has {n} rows but {name} has {length}: rows pair by position, "
             "so the lengths must be equal"
         )
 

@@ -11,6 +11,7 @@ from streamavg._inputs.arrays import (
     as_array,
     as_dicts,
     as_sequence,
+    check_length,
     field_names,
     is_array,
     is_scalar,
@@ -45,17 +46,10 @@ def check_lined_up(n: int, **given: object) -> None:
     for name, values in given.items():
         is_column = not (isinstance(values, str | bytes | dict | tuple) or is_scalar(values))
         if is_column and isinstance(values, Sized):
-            check_length(name, values.shape[0] if hasattr(values, "shape") else len(values), n)
+            rows = values.shape[0] if hasattr(values, "shape") else len(values)
+            check_length(name, rows, n, "ids")
     if given:
         check_row_order(given)
-
-
-def check_length(name: str, rows: int, n: int) -> None:
-    if rows != n:
-        raise ValueError(
-            f"ids has {n} rows but {name} has {rows}: rows pair by position, "
-            "so the lengths must be equal"
-        )
 
 
 def listed(values: object, name: str) -> list[object]:

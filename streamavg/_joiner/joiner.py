@@ -10,7 +10,7 @@ from streamavg._core.commit import Plan, commit
 from streamavg._core.guard import ClockGuard
 from streamavg._display.text import counted
 from streamavg._errors import RefusedValueError, in_row, restated, row_of, warn
-from streamavg._inputs.arrays import Ints, is_scalar, read_times, read_weights
+from streamavg._inputs.arrays import Ints, check_length, is_scalar, read_times, read_weights
 from streamavg._inputs.keys import read_key
 from streamavg._inputs.labels import Label, plain, quoted
 from streamavg._inputs.times import EARLIEST, LATEST, MICROSECOND, NEVER, as_datetime
@@ -189,7 +189,7 @@ class LabelJoiner(Pairing, Stored):
             columns.each(self._states.check_prediction, values[:1] if are_alike else values)
         else:
             values = self._read_labels(y_pred, False, self._states.check_prediction)
-        columns.check_length("y_pred", len(values), n)
+        check_length("y_pred", len(values), n, "ids")
         if unit is not None:
             self._states.check_units(read_units(unit, n).kind, self._waiting > 0)
         extras, units = columns.keys(keys, n, self._states.by), columns.keys(unit, n, None)
@@ -199,7 +199,7 @@ class LabelJoiner(Pairing, Stored):
         listed, times = self._read_rows(ids, t, y_true=y_true, w=w)
         n = len(listed)
         values = self._read_labels(y_true, True, lambda truth: self._states.check_truth(truth, 1))
-        columns.check_length("y_true", len(values), n)
+        check_length("y_true", len(values), n, "ids")
         weights: list[object] = [1] * n
         if w is not None:
             given = read_weights(w, n).given
