@@ -25,7 +25,7 @@ from sklearn import metrics as sk
 import streamavg
 from streamavg import Fading, Last, Within
 from streamavg import river as ours
-from streamavg.river._label_base import LabelMetric
+from streamavg.river._label_base import Binary, LabelMetric
 
 # test_river_scores.py has the others.
 OF_LABELS = [name for name in ours.__all__ if issubclass(getattr(ours, name), LabelMetric)]
@@ -50,13 +50,16 @@ def pairs(request):
 
 @pytest.mark.parametrize("name", OF_LABELS)
 def test_rivers_value_at_every_hundredth_step(name, pairs):
-    mine, theirs = make(ours, name), make(river.metrics, name)
+    is_binary = issubclass(getattr(ours, name), Binary) and name != "MCC"
+    named = {"pos_val": pairs[0][0]} if is_binary and isinstance(pairs[0][0], str) else {}
+    mine, theirs = make(ours, name, **named), make(river.metrics, name)
     assert mine.get() == 0.0
     assert mine
     multiclass = len({y for y, _ in pairs}) > 2
     for step, (y, p) in enumerate(pairs, 1):
         mine.update(y, p, 1 + step % 3)
-        theirs.update(y, p, 1 + step % 3)
+        sides = [x == named["pos_val"] for x in (y, p)] if named else (y, p)  # river needs bools
+        theirs.update(*sides, 1 + step % 3)
         if step % 100 == 0 and name == "MCC" and multiclass:
             weights = [1 + i % 3 for i in range(1, step + 1)]
             wanted = sk.matthews_corrcoef(*zip(*pairs[:step], strict=True), sample_weight=weights)
