@@ -11,6 +11,7 @@ from scipy import sparse
 
 from streamavg import Accumulator, Fading, Grouped, Last, Within, dumps, loads
 from streamavg._families.labels import bulk
+from streamavg._families.labels.bulk import BULK_ROWS
 from streamavg._inputs.batch import Batch
 from tests.library.reference import WINDOWS, at, batch, one_by_one, refused
 
@@ -360,3 +361,25 @@ def test_float_weights_are_rounded_as_one_at_a_time(classes, dtype, loops):
             acc.update_many(y, p, w)
     with refused(acc, "w has"):
         acc.update_many(y, p, w[1:])
+
+
+def test_large_weights_in_a_large_batch_stay_exact():
+    rng, n = np.random.default_rng(0), 2 * BULK_ROWS
+    y_true, y_pred = rng.integers(3, size=(2, n))
+    w = np.ones(n, np.int64)
+    w[5] = 2**61  # n such weights would not fit in one word
+    whole, parts = Accumulator(), Accumulator()
+    whole.update_many(y_true, y_pred, w)
+    for start in range(0, n, BULK_ROWS // 4):
+        parts.update_many(*(x[start : start + BULK_ROWS // 4] for x in (y_true, y_pred, w)))
+    assert whole == parts
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_label_twice_in_one_of_many_lists_is_refused(side):
+    rows = [[[2, 5]] * BULK_ROWS, [[5, 7]] * BULK_ROWS]
+    rows[side] = [*rows[side][1:], [5, *rows[side][0]]]
+    acc = Accumulator(multilabel=True)
+    with pytest.raises(ValueError, match=f"row {BULK_ROWS - 1}: the label 5 is repeated"):
+        acc.update_many(*map(pa.array, rows))
+    assert acc.n == 0

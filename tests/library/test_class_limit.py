@@ -103,3 +103,12 @@ def test_labels_that_are_hundreds_of_half_lives_apart(n):
     acc.update_many(labels, labels, t=300 * labels)
     assert (acc.n, acc.classes, acc.total_weight) == (n, [n - 1], pytest.approx(1))
     assert loads(dumps(acc)).recall("binary", pos_label=n - 2) == 1
+
+
+def test_a_set_of_labels_past_max_classes_is_refused_whole():
+    acc = Accumulator(multilabel=True, max_classes=3)
+    acc.update({"a", "b"}, {"a"})
+    before = acc.copy()
+    with pytest.raises(ValueError, match="max_classes"):
+        acc.update({"a", "c"}, {"d"})
+    assert acc == before

@@ -1,6 +1,7 @@
 """Every container gives the state that its values give one by one."""
 
 import array
+import math
 from collections import deque
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
@@ -10,7 +11,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
+from ml_dtypes import bfloat16
 from scipy import sparse
 
 from streamavg import Accumulator, Fading, Grouped, Within, dumps
@@ -331,3 +334,107 @@ def test_unusual_columns(column):
     acc.update_many([("x",)] * len(values), column, w=[[2]] * len(values))
     wanted.update_many([("x",)] * len(values), values, w=2)
     assert dumps(acc) == dumps(wanted)
+
+
+FRAMES = [pd.DataFrame, pl.DataFrame, pa.table]
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.filterwarnings("error")
+def test_shards_with_different_categories(tmp_path, ordered):
+    shards = [[f"{shard}{i}" for i in range(100)] * 2 for shard in "ab"]
+    for number, labels in enumerate(shards):
+        frame = pd.DataFrame({"y": pd.Categorical(labels, ordered=ordered)})
+        frame.to_parquet(tmp_path / f"{number}.parquet")
+    column, labels = pq.read_table(tmp_path)["y"], shards[0] + shards[1]
+    assert batch(column, pd.Series(pd.arrays.ArrowExtensionArray(column))) == batch(labels, labels)
+    groups = Grouped()
+    groups.update_many(column, labels, labels)
+    assert len(groups) == 200
+    lists = pa.chunked_array([pa.ListArray.from_arrays(range(201), part) for part in column.chunks])
+    assert batch(lists, [{label} for label in labels], multilabel=True).accuracy() == 1
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.filterwarnings("error")
+def test_a_frame_with_one_column_of_lists(frame):
+    tags, acc = frame({"tags": [["a"], ["a", "b"]]}), Accumulator(multilabel=True)
+    acc.update_many(tags, tags)
+    acc.update_scores(tags, [[1, 0], [1, 1]], classes=["a", "b"], threshold=1)
+    acc.update_many(frame({"c": [1, 0]}), [{"c"}, set()])
+    assert acc.recall(None) == dict.fromkeys("abc", 1)
+
+
+class OnlyDLPack:
+    def __init__(self, values):
+        self._array = np.array(values)
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+
+class OnDevice(OnlyDLPack):
+    """Keeps to what the array API asks of a GPU array: it reaches the CPU only on request."""
+
+    def __dlpack__(self, *, dl_device=None, stream=None, max_version=None, copy=None):
+        if dl_device != (1, 0):
+            raise BufferError("the memory is on the device")
+        return self._array.__dlpack__()
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+
+@pytest.mark.parametrize("make", [OnlyDLPack, OnDevice])
+@pytest.mark.filterwarnings("error")
+def test_an_array_that_only_exports_dlpack(make):
+    y, p, w, t = [0, 1, 1], [0, 1, 0], [1, 2, 3], [5, 6, 7]
+    window = Within(timedelta(minutes=1))
+    assert batch(*map(make, (y, p, w, t)), window=window) == batch(y, p, w, t, window=window)
+    acc, groups = Accumulator(), Grouped()
+    acc.update_scores(make(y), make(np.eye(2)[p]))
+    groups.update_many(make([[4, 4, 4]]), make([y]), make([p]), flatten=True)
+    assert acc.counts() == groups[4] == batch(y, p).counts()
+    assert batch(make(np.eye(2)), make(np.eye(2)), multilabel=True).accuracy() == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_bfloat16_of_jax_and_tensorflow():
+    y, scores = np.array([0, 1], bfloat16), np.array([[0.5, 0.25], [0.5, 0.75]], bfloat16)
+    acc = Accumulator()
+    acc.update_scores(y, scores, scores[:, 1])
+    acc.update_scores(y, scores[:, 1], threshold=0.5)
+    assert (acc.accuracy(), acc.total_weight) == (1, 3)
+    with refused(acc, "may have been rounded"):
+        acc.update_many([1, 1], np.array([1, 999], bfloat16))
+
+
+ONE_HOT = np.eye(5, dtype=int)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([1, 2], ["1", "2"]), "the text '(.)' and the number \\1"),
+        (([1, 2, math.nan], [1, 2, 2]), "row 2: the true label is missing"),
+        ((np.array([1, 2, math.nan]), [1, 2, 2]), "row 2: the true label is missing"),
+        (([1, 2], [1, 2], [1, math.nan]), "row 1: the weight is nan"),
+        (([1, 2], [1, 2], np.array([1, math.inf])), "row 1: the weight is inf"),
+        (([1, 2], [1, 2], np.array([1, -2])), "row 1: the weight is -2"),
+        (([1, 0], [0.9, 0.2]), "update_scores"),
+        (([1, 0], np.array([0.9, 0.2])), "update_scores"),
+        (([1, 0], np.array([[0.1, 0.9], [0.8, 0.2]])), "update_scores"),
+        (([1, 0], [[0.1, 0.9], [0.8, 0.2]]), "update_scores"),
+        (([1, 2, 3], [1, 2]), "3 rows but y_pred has 2"),
+        ((np.arange(3), np.arange(2)), "3 rows but y_pred has 2"),
+        ((ONE_HOT, ONE_HOT[::-1]), "argmax.*flatten.*multilabel"),
+        ((ONE_HOT.tolist(), ONE_HOT.tolist()), "argmax.*flatten.*multilabel"),
+    ],
+)
+def test_columns_that_cannot_be_counted_are_refused(arguments, message):
+    acc = batch([7], [8])
+    with refused(acc, message):
+        acc.update_many(*arguments)

@@ -1,6 +1,7 @@
 """`LabelJoiner`, against a plain account of what it should do."""
 
 import gc
+import math
 import pickle
 import signal
 import time
@@ -335,3 +336,22 @@ def test_a_half_that_does_not_fit_the_state_leaves_its_id_free(state, good, bad,
         with pytest.raises(ValueError, match=message):
             joiner.predict(id + 1, bad, t=0)
     assert (joiner.state.n, joiner.repeated) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    "scores", [np.array([0.25, 0.75]), [-math.inf, math.inf], (0.25, 0.75), {0: 0.0, 1: math.inf}]
+)
+def test_scores_that_wait_are_stored_as_they_were_given(scores):
+    joiner, wanted = LabelJoiner(ScoreAccumulator(), WAIT), ScoreAccumulator()
+    joiner.predict("a", scores, t=0)
+    joiner = loads(dumps(joiner))
+    joiner.label("a", 1, t=1)
+    wanted.update(1, scores)
+    assert joiner.state == wanted
+
+
+def test_a_joiners_bad_arguments():
+    with pytest.raises(ValueError, match="count_at must be"):
+        LabelJoiner(Accumulator(), WAIT, count_at="truth")
+    with pytest.raises(ValueError, match="all of labels or all of scores"):
+        LabelJoiner([Accumulator(), ScoreAccumulator()], WAIT)

@@ -136,3 +136,9 @@ def test_unknown_cells_are_read_from_a_truth_only(truths):
 def test_text_is_no_unknown_cell():
     with pytest.raises(ValueError, match="row 1: y_true holds 'yes'"):
         read_sets(pd.DataFrame([[1, None], [0, "yes"]]), "y_true", None, Vocabulary(), truth=True)
+
+
+def test_lists_that_could_be_indicators():
+    acc = Accumulator(multilabel=True)
+    with refused(acc, "array.*sets"):
+        acc.update_many([[1, 0], [0, 1]], [[0, 1], [1, 0]])

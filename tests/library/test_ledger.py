@@ -22,6 +22,7 @@ from streamavg import (
     merge,
     save,
 )
+from tests.library.reference import batch
 
 GOLDEN = Path(__file__).parent / "golden"
 MINUTE = timedelta(minutes=1)
@@ -240,3 +241,10 @@ def test_it_lists_its_sources_and_gives_copies_of_their_states():
     for look_up in (ledger.__getitem__, ledger.__delitem__):
         with pytest.raises(KeyError):
             look_up("c")
+
+
+def test_a_shard_delivered_twice():
+    ledger, shard = Ledger(), batch([1], [1])
+    ledger.put("shard", shard)
+    ledger.put("shard", shard)
+    assert ledger.total() == shard

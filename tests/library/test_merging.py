@@ -2,8 +2,10 @@
 
 import copy
 from fractions import Fraction
+from functools import partial
 
 import pytest
+from sklearn.metrics import f1_score
 
 from streamavg import Accumulator, Fading, Grouped, Last, Within, merge
 from tests.library.reference import SECOND, WINDOWS, at, batch, refused
@@ -112,3 +114,29 @@ def test_labels_that_cannot_be_sorted_compare_by_equality():
 def test_declared_classes_that_are_spelled_differently():
     with pytest.raises(ValueError, match=r"classes=\[False, True\] with classes=\[0, 1\]"):
         Accumulator([False, True]) + Accumulator([0, 1])
+
+
+close = partial(pytest.approx, rel=1e-15)
+
+
+def test_shards_that_meet_their_classes_in_different_orders():
+    y, p = list("aabbccccbaaa"), list("abbbcaccbaac")
+    total = batch(y[:6], p[:6]) + batch(y[6:], p[6:])
+    assert total.f1("macro") == close(f1_score(y, p, average="macro"))
+
+
+def test_a_read_after_a_merge_is_fresh():
+    acc = batch([1], [1])
+    assert acc.f1("macro") == 1
+    acc += batch([1], [0])
+    assert acc.f1("macro") == close(1 / 3)
+
+
+def test_a_worker_that_saw_nothing():
+    a, b = batch([1], [1]), batch([2], [1])
+    assert merge([Accumulator(), a, Accumulator(), b]) == a + b
+
+
+def test_uneven_ranks_are_not_padded():
+    y, p = [1, 0, 1], [0, 0, 1]
+    assert merge(batch(y[rank::2], p[rank::2]) for rank in range(2)).accuracy() == 2 / 3

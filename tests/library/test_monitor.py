@@ -389,3 +389,10 @@ def test_a_group_that_went_away_is_refused():
     monitor.check(first)
     with pytest.raises(ValueError, match="start a new Monitor"):
         monitor.check(second)
+
+
+def test_a_monitor_says_how_far_it_has_checked():
+    acc, monitor = Accumulator(), Monitor(1000)
+    acc.update_many([0, 1], [0, 1])
+    monitor.check(acc)
+    assert repr(monitor) == "<Monitor(false_alarm_every=1_000): 2 samples checked>"

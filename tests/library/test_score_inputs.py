@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import f1_score
 
-from streamavg import Accumulator, Grouped, Last, Monitor, ScoreAccumulator, dumps
+from streamavg import Accumulator, Fading, Grouped, Last, Monitor, ScoreAccumulator, dumps
 from tests.library.score_cases import counted, multiclass, multilabel
 
 NAMES = ["a", "b", "c"]
@@ -266,3 +266,16 @@ def test_bad_arguments_of_metrics_are_named(read, message):
 def test_weights_that_round_to_nothing_are_refused():
     with pytest.raises(ValueError, match="multiply every weight"):
         ScoreAccumulator().update(1, 0.5, 1e-30)
+
+
+@pytest.mark.parametrize("window", [None, Last(5), Fading(5)], ids=repr)
+def test_scores_without_a_time_window_refuse_a_time(window):
+    acc, groups = ScoreAccumulator(window=window), Grouped(ScoreAccumulator(window=window))
+    for call in (
+        lambda: acc.update(1, 0.5, t=0),
+        lambda: acc.advance(0),
+        lambda: groups.update("a", 1, 0.5, t=0),
+    ):
+        with pytest.raises(ValueError, match="time"):
+            call()
+    assert (acc.n, len(groups)) == (0, 0)

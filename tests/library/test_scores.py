@@ -227,3 +227,18 @@ def test_wrong_thresholds(cuts, message):
     acc = Accumulator(["a", "b"], multilabel=True)
     with refused(acc, message, (TypeError, ValueError)):
         acc.update_scores([{"a"}] * 3, ROWS, threshold=cuts)
+
+
+@pytest.mark.parametrize(("y", "scores"), [(1, 0.9), ("a", [0.1, 0.9]), ([1], np.float32(0.9))])
+@pytest.mark.filterwarnings("error")
+def test_one_sample_of_scores_is_sent_to_a_batch_of_one(y, scores):
+    with pytest.raises(TypeError, match=r"batch of one, \[y_true\] and \[scores\]"):
+        Accumulator().update_scores(y, scores, threshold=0.5)
+
+
+@pytest.mark.parametrize("cut", range(4))
+def test_scores_are_never_taken_for_logits(cut):
+    acc, y, scores = Accumulator(), [1, 1, 0], [0.2, 0.4, -3]
+    acc.update_scores(y[:cut], scores[:cut], threshold=0)
+    acc.update_scores(y[cut:], scores[cut:], threshold=0)
+    assert acc.f1("binary") == 1

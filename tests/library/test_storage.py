@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -212,3 +213,16 @@ def test_a_checkpoint_refuses_what_would_not_come_back(value):
         dumps({"offset": value})
     with pytest.raises(TypeError, match="keys must be text"):
         dumps({1: 2})
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there are no locks to tell an abandoned draft by")
+def test_a_save_replaces_the_draft_of_a_killed_writer(tmp_path):
+    (tmp_path / f".streamavg-{zlib.crc32(b's.json'):08x}-0.tmp").write_text('{"format": "str')
+    save(Accumulator(), tmp_path / "s.json")
+    assert os.listdir(tmp_path) == ["s.json"]
+    assert load(tmp_path / "s.json") == Accumulator()
+
+
+@pytest.mark.parametrize("label", [1, "1"])
+def test_a_stored_label_keeps_its_type(label):
+    assert loads(dumps(batch([label], [label]))).classes == [label]

@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from streamavg import Accumulator, Fading, Grouped, Last, Within, dumps, loads
@@ -234,3 +236,40 @@ def test_reset_rewinds_the_clock(window):
     acc.reset()
     acc.update(3, 3, **at(window, 0))
     assert acc == batch([3], [3], **at(window, 0), window=window)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        list,
+        pa.array,
+        pl.Series,
+        lambda days: pa.array(days).to_pandas(),
+        lambda d: list(pa.array(d)),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_date_is_its_midnight(make):
+    window, days = Within(timedelta(days=2)), [1, 4, 3]
+    expected = batch(days, days, t=[datetime(2024, 3, day) for day in days], window=window)
+    assert (
+        batch(days, days, t=make([date(2024, 3, day) for day in days]), window=window) == expected
+    )
+    expected.advance(date(2024, 3, 5))
+    assert expected.classes == [4]
+
+
+def test_weights_leave_no_residue_in_a_window():
+    samples = zip("aabb", "bbbb", [0.1, 0.2, 1, 1], strict=True)
+    acc = one_by_one(samples, window=Last(2))
+    assert (acc.f1("macro"), acc.classes) == (1, ["b"])
+
+
+def test_last_counts_samples_and_not_calls():
+    acc = batch([0, 1, 2, 3, 4], [0, 1, 2, 3, 4], window=Last(3))
+    assert (acc.n, acc.classes) == (3, [2, 3, 4])
+
+
+def test_an_event_older_than_the_window():
+    acc = one_by_one([(1, 1, 1, 100), (1, 0, 1, 1)], window=Within(10 * SECOND))
+    assert (acc.accuracy(), acc.late) == (1, 1)
