@@ -1,5 +1,6 @@
 """Builds the compiled modules. The rest of the metadata is in pyproject.toml."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -24,4 +25,7 @@ modules = [
     )
     for source in sorted(Path("streamavg").rglob("*.pyx"))
 ]
-setup(ext_modules=cythonize(modules, build_dir="build"), options={"build_ext": {"parallel": True}})
+
+if __name__ == "__main__":  # since each process that translates may import this file again
+    translated = cythonize(modules, build_dir="build", nthreads=min(os.cpu_count() or 1, 8))
+    setup(ext_modules=translated, options={"build_ext": {"parallel": True}})
