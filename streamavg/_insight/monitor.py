@@ -26,6 +26,7 @@ from streamavg._state.grouped import Grouped
 from streamavg._state.history import History, history_of
 from streamavg._state.merge import merge
 from streamavg._state.mergeable import Stored
+from streamavg._state.stream import settings_of
 from streamavg._storage.document import Document, Style, field, require
 
 _MOST_CHANCE = 0.05  # of a false alarm in one check, however many samples came since the last
@@ -268,7 +269,7 @@ def _snapshots_of(state: object) -> dict[Label, Counts]:
             f"{type(template).__name__}: of scores, give at(0.5), or count the decisions in an "
             "Accumulator"
         )
-    if template._settings.window is not None:
+    if settings_of(template).window is not None:
         raise _windowed()
     if not isinstance(state, Grouped):
         return {None: template.counts()}
@@ -299,7 +300,7 @@ def _read_counts(snapshot: Counts, by_fold: bool) -> tuple[list[Label], Ints]:
     for fold, part in ({0: snapshot} if folds is None else folds).items():
         view = view_of(part)
         if view.all.labels == labels:
-            counts[fold] = view.all[1:4]
+            counts[fold] = np.array(view.all[1:4])
         else:
             columns = [view.position.get(label, -1) for label in labels]
             counts[fold] = np.hstack([np.array(view.all[1:4]), np.zeros((3, 1))])[:, columns]

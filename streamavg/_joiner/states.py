@@ -18,7 +18,7 @@ from streamavg._joiner.loops import packed
 from streamavg._state.grouped import Grouped
 from streamavg._state.history import history_of
 from streamavg._state.protocols import Store
-from streamavg._state.stream import Inside, LiveState, Stream
+from streamavg._state.stream import Inside, LiveState, Stream, samples_in
 
 
 class States:
@@ -151,7 +151,8 @@ def _units_for(state: Inside, units: list[object]) -> object:
     if not absent:
         return units
     given = [row for row, unit in enumerate(units) if unit is not None]
-    folds, known = numbered_folds(state.samples(), len(units)), [units[row] for row in given]
+    folds = numbered_folds(samples_in(state.state), len(units))
+    known = [units[row] for row in given]
     folds[given], kind = read_units(known, len(known))
     return Units(folds, kind)
 

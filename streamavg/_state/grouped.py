@@ -422,6 +422,11 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
         self._finish_loading(document, style)
 
 
+def template_of(state: LiveState) -> Stream:
+    """The state itself or, for a `Grouped`, an empty one with its groups' settings."""
+    return cast(Stream, state.settings["template"] if isinstance(state, Grouped) else state)
+
+
 def sum_of(groups: Grouped[_S], keys: Iterable[Label] | None) -> _S:
     """One snapshot of these groups' samples together, or of all."""
     return groups._sum_of(keys)

@@ -11,17 +11,13 @@ from streamavg._inputs.twins import recounting
 from streamavg._state.closeness import hold_the_same
 from streamavg._state.merge import merge
 from streamavg._state.mergeable import Mergeable, load_part, write_part
-from streamavg._state.stream import Inside, LiveState
+from streamavg._state.stream import LiveState, samples_in, settings_of
 from streamavg._storage.document import Document, Style, field, require
 
 
 class _Entry(NamedTuple):
     seq: int
     state: LiveState  # private and never changed, so ledgers may share it
-
-    @property
-    def samples(self) -> int:
-        return Inside(self.state).samples()
 
 
 class Ledger(Mergeable):
@@ -66,7 +62,7 @@ class Ledger(Mergeable):
             )
         if isinstance(seq, bool) or not isinstance(seq, Integral):
             raise TypeError(f"seq must be a whole number that grows with each report, not {seq!r}")
-        Inside(state).settings.check_mergeable()
+        settings_of(state).check_mergeable()
         self._take({name: _Entry(int(seq), state.copy())})
 
     def total(self) -> Any:
@@ -112,8 +108,8 @@ class Ledger(Mergeable):
         if held is None or held.seq > entry.seq:
             return held is None
         if held.seq < entry.seq:
-            if Inside(entry.state).settings.window is None:
-                _check_growth(source, held.samples, entry.samples)
+            if settings_of(entry.state).window is None:
+                _check_growth(source, samples_in(held.state), samples_in(entry.state))
             return True
         if held.state is not entry.state and not hold_the_same(held.state, entry.state):
             raise ValueError(
@@ -129,7 +125,7 @@ class Ledger(Mergeable):
         self._replaced += len(replaced)
         # A replaced state's classes may be gone for good, above all if its window has emptied.
         stale = self._replaced >= len(self._entries) or any(
-            old.samples > 2 * new.samples for old, new in replaced
+            samples_in(old.state) > 2 * samples_in(new.state) for old, new in replaced
         )
         if trial is None or stale or not _absorbs(trial, news.values()):
             trial, self._replaced = merge(e.state for e in (self._entries | news).values()), 0

@@ -351,6 +351,14 @@ def family_called(kind: str) -> Family:
     return class_of(kind, Stream)._family
 
 
+def settings_of(state: LiveState) -> Settings:
+    return state._settings
+
+
+def samples_in(state: LiveState) -> int:
+    return state._samples()
+
+
 class Inside:
     """What the package's other parts may use of a live state, beyond what users can.
 
@@ -359,7 +367,7 @@ class Inside:
 
     def __init__(self, state: LiveState) -> None:
         self.state, self.family, self.lock = state, state._family, state._lock
-        self.count, self.samples, self.twin = state._count, state._samples, state._twin
+        self.count, self.twin = state._count, state._twin
         self.reduce_quickly = state._reduce_quickly
         # For a caller that holds the lock, and commits the plans of several states at once:
         self.plan_one, self.plan_batch = state._plan_one, state._plan_batch

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from streamavg._errors import needs_extra
 from streamavg._state.merge import merge
-from streamavg._state.stream import Inside, LiveState
+from streamavg._state.stream import Inside, LiveState, settings_of
 
 with needs_extra("torch"):
     import torch.distributed as dist
@@ -74,5 +74,5 @@ def _checked(acc: _State) -> _State:
             "all_merge takes an Accumulator, a ScoreAccumulator, a Comparison or a Grouped, "
             f"not a {type(acc).__name__}"
         )
-    Inside(acc).settings.check_mergeable()
+    settings_of(acc).check_mergeable()
     return acc

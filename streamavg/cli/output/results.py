@@ -13,7 +13,7 @@ from streamavg._families.labels.family import Confusion
 from streamavg._families.labels.report import OneClass
 from streamavg._inputs.labels import Label, brief, quoted
 from streamavg._insight.intervals import value_of
-from streamavg._state.grouped import metric_columns
+from streamavg._state.grouped import metric_columns, template_of
 from streamavg._state.names import NamedMetrics, read_name
 from streamavg._state.stream import Inside, LiveState, Stream
 from streamavg.cli._messages import InputError
@@ -70,10 +70,7 @@ class Results:
     @cached_property
     def settings(self) -> dict[str, object]:
         """Those of the accumulator, or of the groups' template."""
-        state = self.state
-        return cast(
-            Stream, state.settings["template"] if isinstance(state, Grouped) else state
-        ).settings
+        return template_of(self.state).settings
 
     @property
     def from_scores(self) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from streamavg import Grouped, LabelJoiner, Monitor, Within, dumps, loads
+from streamavg import LabelJoiner, Monitor, Within, dumps, loads
 from streamavg._inputs.labels import quoted
+from streamavg._state.grouped import template_of
 from streamavg._state.mergeable import Stored
 from streamavg._state.stream import LiveState, Stream
 from streamavg._storage import document
@@ -98,10 +99,6 @@ class Checkpoint:
 def changed(state: _Stored, fields: Document) -> _Stored:
     """The same counts, with other values in these fields of their document."""
     return cast(_Stored, loads(json.dumps(json.loads(dumps(state)) | fields))) if fields else state
-
-
-def template_of(state: LiveState) -> Stream:
-    return cast(Stream, state.settings["template"] if isinstance(state, Grouped) else state)
 
 
 def _settings(state: LiveState) -> tuple[type, dict[str, object]]:

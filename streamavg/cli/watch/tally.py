@@ -8,13 +8,14 @@ from streamavg import Accumulator, Alarm, Counts, Grouped, LabelJoiner, Last, Mo
 from streamavg._inputs.labels import Label
 from streamavg._inputs.windows import MaxAhead, allowed_ahead
 from streamavg._joiner.joiner import clock_of, end_waits, max_ahead_of, take_over
+from streamavg._state.grouped import template_of
 from streamavg._state.stream import LiveState, Stream
 from streamavg._storage.document import Document
 from streamavg.cli._messages import InputError
 from streamavg.cli._options import ReadOptions
 from streamavg.cli.decode.decoder import Decoder
 from streamavg.cli.output.results import snapshots_of, total_of
-from streamavg.cli.watch.checkpoint import Checkpoint, changed, template_of
+from streamavg.cli.watch.checkpoint import Checkpoint, changed
 from streamavg.cli.watch.options import WatchOptions
 
 _CHECK_EVERY = 100  # samples, for every ten classes, since a check takes longer with more
