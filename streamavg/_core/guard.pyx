@@ -73,7 +73,9 @@ cdef class ClockGuard:
         cdef int64_t newest = self.newest, run = self.run, span = self.span, limit = self.limit
         cdef Py_ssize_t i
         # A long run cannot hide between these rows, so most batches need no look at the others.
-        cdef int64_t top = max(newest, times.max()), least = min(times[::LONG_RUN].min(), times[-1])
+        cdef int64_t top = max(newest, micros[<Py_ssize_t>times.argmax()]), least = micros[held.size - 1]
+        for i in range(0, held.size, LONG_RUN):
+            least = min(least, micros[i])
         if top > limit:
             limit = self.limit = time_ns() // 1000 + self.timing.max_ahead // MICROSECOND
         if top <= limit and least >= top - span:

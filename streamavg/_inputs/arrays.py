@@ -299,10 +299,15 @@ def read_times(t: object, n: int) -> Times:
     if isinstance(t, Exact):
         check_length("t", len(t.micros), n)
         return t
-    if is_scalar(t) or isinstance(t, str):
-        micros, rest = split_time(t)
-        return np.full(n, micros), np.full(n, rest)
-    times = _one_per_row(t := with_shape(t), "t", n)
+    times: Array | list[object]
+    if type(t) is np.ndarray and t.shape == (n,) and t.dtype == np.float64:
+        times = t
+    elif type(t) is float or is_scalar(t) or isinstance(t, str):
+        micros, rest = np.empty(n, np.int64), np.empty(n)
+        micros[:], rest[:] = split_time(t)
+        return micros, rest
+    else:
+        times = _one_per_row(t := with_shape(t), "t", n)
     if isinstance(times, np.ndarray) and times.dtype.kind == "M":
         result = from_datetime64(times)
         if n and np.datetime_data(times.dtype)[0] not in "YMWD" and not _has_zone(sole_column(t)):
@@ -311,7 +316,8 @@ def read_times(t: object, n: int) -> Times:
     if isinstance(times, np.ndarray) and times.dtype.kind in "iuf":
         seconds = contiguous(times, np.float64)
         if (split := split_seconds(seconds)) is not None:
-            check_precision(times.max(initial=0) if times.itemsize < 8 else None)
+            if times.itemsize < 8:
+                check_precision(times.max(initial=0))
             return split
         check_seconds(seconds, times)  # which names the row
     return _each_time(times)

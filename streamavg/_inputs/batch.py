@@ -78,6 +78,17 @@ class Batch:
         ties = rest[micros == newest]
         return newest, ties.item(ties.argmax())
 
+    def untimed(self) -> "Batch":
+        """The rows as a store with no window takes them."""
+        return Batch(
+            self.true,
+            self.pred,
+            self.weights,
+            rows=self.rows,
+            repeats=self.repeats,
+            given_weights=self.given_weights,
+        )
+
     def take(self, rows: Ints) -> "Batch":
         return Batch(
             self.true.take(rows),

@@ -251,10 +251,10 @@ def read_settings(
             f"units=True takes no window but Within, not {window!r}: leave out one of the two"
         )
     ignored, unaveraged = _read_labels(ignore, "ignore"), _read_labels(background, "background")
-    if both := in_order(ignored & unaveraged):
+    if both := ignored & unaveraged:
         raise ValueError(
-            f"ignore and background both hold {brief(both)}, whose mistakes would then cost "
-            "nothing: keep it in background alone"
+            f"ignore and background both hold {brief(in_order(both))}, whose mistakes would then "
+            "cost nothing: keep it in background alone"
         )
     if declared is not None and (strays := in_order(unaveraged.difference(declared))):
         raise ValueError(

@@ -23,7 +23,7 @@ DEEPEST = 500  # of silence, after which weights stop shrinking, so that their r
 
 
 def positive_int(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not 0 < int(value) < 2**63:
         raise ValueError(f"{name} must be above zero (and below 2**63), not {value}")

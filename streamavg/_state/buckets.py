@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Self, cast
@@ -182,7 +181,7 @@ class Buckets:
         now = (self.now or (EARLIEST,))[0]
         kept, late, newest = split_by_lateness(self._family, self._settings, now, batch)
         assert batch.times is not None
-        times, batch = batch.times[0], replace(batch, times=None, summary=None)
+        times, batch = batch.times[0], batch.untimed()
         if kept is not None:
             times, batch = times[kept], batch.take(kept)
         return self._plan_rows(self._split(times, batch), batch, self._timing.bucket(newest), late)
@@ -208,7 +207,8 @@ class Buckets:
         """That of a snapshot of these buckets."""
         if self._newest == NEVER:
             return NO_HISTORY
-        oldest = min(map(self._timing.start, numbers), default=None)
+        first = min(numbers, default=None)
+        oldest = None if first is None else self._timing.start(first)
         return History(oldest=oldest, horizon=self._timing.start(self._newest - self._span + 1))
 
     def periods(

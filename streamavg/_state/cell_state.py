@@ -162,7 +162,7 @@ class CellState:
         if batch.times is not None:
             now, times = (self.now or (EARLIEST,))[0], batch.times[0]
             kept, late, newest = split_by_lateness(self._family, settings, now, batch)
-            batch, newest = replace(batch, times=None), settings.timing.bucket(newest)
+            batch, newest = batch.untimed(), settings.timing.bucket(newest)
             if kept is not None:
                 batch, times, keys = batch.take(kept), times[kept], keys and keys.take(kept)
                 folds = None if folds is None else folds[kept]

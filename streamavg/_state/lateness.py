@@ -23,8 +23,8 @@ def split_by_lateness(family: Family, settings: Settings, now: int, batch: Batch
     """What becomes of a batch's rows, as if they came one by one. Times are in microseconds."""
     assert batch.times is not None
     times, horizon = batch.times[0], settings.timing.horizon
-    newest = max(int(times.max()), now)
-    if int(times.min()) >= horizon(newest):
+    newest = max(times.item(times.argmax()), now)  # which is quicker to start than `max`
+    if times.item(times.argmin()) >= horizon(newest):
         return Lateness(None, 0, newest)
     # For its refusals. The limit on classes is for each group, and for what stays in the window.
     unlimited = replace(settings.unwindowed, max_classes=max(settings.max_classes, MAX_CLASSES))
