@@ -11,6 +11,7 @@ from streamavg._inputs.labels import Label
 class KeyIndex:
     listed: list[Label]
     update: Callable[[int, object, object], None] | None
+    plan_one: Callable[[int, object, object, object], object] | None
     room: int
     @property
     def is_mixed(self) -> bool: ...

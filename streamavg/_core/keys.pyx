@@ -6,7 +6,7 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from streamavg._core.commit cimport Lock, acquire, release
+from streamavg._core.commit cimport Lock, Plan, acquire, release
 from streamavg._core.memory cimport View, memory, resized, view
 
 from datetime import datetime
@@ -35,7 +35,7 @@ cdef class KeyIndex:
     cdef readonly bint is_mixed  # keys of several types have come, so two may be one in two types
     # Where the groups are the cells of one store, for `GroupedPath`: what counts a sample in one, and the
     # keys that may be listed before their owner must look at them.
-    cdef public object update
+    cdef public object update, plan_one
     cdef public Py_ssize_t room
     cdef dict numbers
     cdef int32_t* small  # for each integer key from 0 up to `span`, its number plus 1, or 0
@@ -122,16 +122,27 @@ cdef class GroupedPath:
         1
         """
         cdef KeyIndex keys
-        if len(args) == 2 and not kwargs and (type(key) is str or type(key) is int):
+        cdef Py_ssize_t given = len(args) + len(kwargs)
+        w = None if given != 3 or len(args) < 2 else args[2] if len(args) == 3 else kwargs.get("w")
+        cdef bint is_usual = len(args) == given == 2 or is_usual_weight(w)
+        if is_usual and (type(key) is str or type(key) is int):
             acquire(self._lock, True)
             try:
                 keys = self._state.shortcut
                 if keys is not None and (number := usual_number(keys, key)) is not None:
-                    keys.update(number, args[0], args[1])
+                    if w is None:
+                        keys.update(number, args[0], args[1])
+                    else:
+                        (<Plan?>keys.plan_one(number, args[0], args[1], w)).commit()
                     return
             finally:
                 release(self._lock)
         self._update_group(key, args, kwargs)
+
+
+cdef inline bint is_usual_weight(w) except -1:
+    """Whether it is far above the weights that need a check for their rounding."""
+    return type(w) is int or (isinstance(w, float) and <double>w > 1e-9)
 
 
 cdef inline object usual_number(KeyIndex keys, key):

@@ -114,7 +114,8 @@ class Grouped(GroupedPath, LiveState, Mapping[Label, _S]):
     def _update_group(self, key: Label, args: tuple[object, ...], named: dict[str, object]) -> None:
         unit = named.pop("unit", None)
         key, sample = self._read_key(key), self._family.read_sample(*args, **named)
-        self._check_unit(unit)
+        if unit is not None:
+            self._check_unit(unit)
         with self._lock.writing():
             if (guard := self._guard) is not None:
                 guard.check(sample[-1])

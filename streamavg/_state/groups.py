@@ -81,6 +81,7 @@ class Groups(CellState):
         if is_usual:
             table = self._table
             table.keys.update = getattr(table.cells, "update", partial(_update, table.cells))
+            table.keys.plan_one = table.cells.plan_one
             table.keys.room = min(self.limit, self._tidy_at // 2)
             self.shortcut = table.keys if self._family.outputs == 1 else None
         return None

@@ -182,3 +182,16 @@ def test_any_shards_give_the_same_bytes(name, stream, random):
     total = merge(grouped(*c[:4], **at(window, c[4]), window=window) for c in columns)
     assert total == whole
     assert dumps(total) == dumps(whole)
+
+
+def test_weighted_updates_of_known_groups_take_a_short_path(monkeypatch):
+    keys, weights = ["a", "b", "a", "b", "a", "b"], [1, 1, 0.5, 3, np.float64(0.1), 0]
+    y, p = [0, 1, 2, 1, 0, 3], [0, 1, 1, None, 2, 3]
+    groups = Grouped()
+    for row, (*sample, w) in enumerate(zip(keys, y, p, weights, strict=True)):
+        if row == 2:
+            monkeypatch.setattr(Grouped, "_update_group", None)
+        groups.update(*sample, w) if row % 2 else groups.update(*sample, w=w)
+    with pytest.raises(ValueError, match="weight"):
+        groups.update("c", 7, 7, -1)
+    assert groups == grouped(keys, y, p, weights)
