@@ -222,7 +222,7 @@ class Sample:
 
     def value(self, name: MetricName) -> float:
         """The metric as `metrics()` gives it, which refuses a wrong name or class."""
-        return self.snapshot.metrics([name.text], pos_label=self.pos_label)[name.text]
+        return named_value(self.snapshot, name, self.pos_label, 0.0)
 
     def supports(self) -> Mapping[Label, float]:
         return self.snapshot._supports()
