@@ -4,7 +4,7 @@ import pytest
 import torch
 from sklearn.metrics import f1_score
 
-from streamavg import Accumulator, Grouped, dumps
+from streamavg import Accumulator, Grouped, dumps, loads
 
 FLOATS = [torch.bfloat16, torch.float16, torch.float32, torch.float64]
 INTS = [torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
@@ -118,13 +118,13 @@ def test_logits_along_an_axis(dtype, size):
     for scores, axis in [(logits, 1), (last, -1), (last.contiguous().permute(0, 3, 1, 2), 1)]:
         acc = Accumulator()
         acc.update_scores(target, scores, axis=axis)
-        assert dumps(acc) == expected
+        assert acc == loads(expected)
 
 
 def test_token_rows_of_different_lengths():
     acc = Accumulator()
     acc.update_many([torch.tensor([1, 2]), torch.tensor([1])], [[1, 2], [2]], flatten=True)
-    assert dumps(acc) == counted([1, 2, 1], [1, 2, 2])
+    assert acc == loads(counted([1, 2, 1], [1, 2, 2]))
 
 
 def test_labels_that_were_cast_to_bfloat16():
