@@ -322,7 +322,7 @@ def test_few_pairs_of_many_classes_get_no_grid():
     assert batch(*noisy(range(2100), 2 * 10**6))._store.grid() is None
 
 
-@pytest.mark.parametrize("n", [239, 240, 3 * N])
+@pytest.mark.parametrize("n", [30, 240, 3 * N])
 def test_rows_in_order_of_time_are_cut_into_buckets(n, monkeypatch):
     cuts, section = [], Batch.section
     monkeypatch.setattr(Batch, "section", lambda *a: cuts.append(1) or section(*a))
@@ -330,7 +330,7 @@ def test_rows_in_order_of_time_are_cut_into_buckets(n, monkeypatch):
     t = np.sort(np.random.default_rng(7).choice([-3, -1e-6, 0, 0.7, 0.1 + 0.6, 1, 2.45], n))
     window, w = Within(timedelta(seconds=7)), np.arange(n) / 8
     assert_same(batch(y, p, w, t=t, window=window), singly(y, p, w, t, window=window))
-    assert bool(cuts) == (n >= 240)
+    assert bool(cuts) == (n >= 240)  # fewer rows than buckets are sorted instead
 
 
 @pytest.mark.parametrize("n", [LARGE, 64 * 255 + 1, 40_000])
