@@ -239,7 +239,7 @@ def test_records_and_bytes():
         (pd.DataFrame(np.eye(2)), ValueError, "argmax"),
         (pl.DataFrame(np.eye(2)), ValueError, "argmax"),
         (pa.table({"a": [1, 0], "b": [0, 1]}), ValueError, "argmax"),
-        (sparse.eye_array(2), ValueError, "multilabel=True"),
+        (sparse.eye(2), ValueError, "multilabel=True"),
         ([[1], [1, 2]], TypeError, "multilabel=True"),
         ([{1}, {2}], TypeError, "multilabel=True"),
         (pa.array([[1], [1, 2]]), TypeError, "multilabel=True"),

@@ -188,10 +188,10 @@ def test_save_keeps_the_owner_and_the_group_or_gives_no_wider_access(tmp_path):
         os.chown(path, 12, 34)
         path.chmod(0o664)
         program = (
-            "import os, shutil, fcntl, streamavg; os.chroot('.'); os.chdir('/');"
+            "import os, shutil, sys, fcntl, streamavg; os.chroot(sys.argv[1]); os.chdir('/');"
             f"os.setuid({writer}); streamavg.save(streamavg.Accumulator(), {path.name!r})"
         )
-        subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+        subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
         found = path.stat()
         assert (found.st_uid, found.st_gid, found.st_mode & 0o777) == wanted
 

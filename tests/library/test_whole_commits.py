@@ -168,31 +168,49 @@ def cut_at_a_line(function, step):
 
 
 def cut_at_an_allocation(function, step):
-    testcapi = pytest.importorskip("_testcapi")
+    import _testcapi
+
     try:
-        testcapi.set_nomemory(step, step + 1)
+        _testcapi.set_nomemory(step, step + 1)
         function()
     finally:
-        testcapi.remove_mem_hooks()
+        _testcapi.remove_mem_hooks()
 
 
-@pytest.mark.parametrize("cut", [cut_at_a_line, cut_at_an_allocation])
-@pytest.mark.parametrize("way", ["update_many", "merge"])
-@pytest.mark.parametrize(
-    "name",
-    [
+CELL_CASES = [
+    (name, way)
+    for name in (
         "units-numbered",
         "groups-by",
         "scores-units",
         "scores-groups",
         "entities-groups",
         "comparison-groups",
-    ],
-)
-def test_cells_of_every_family_wherever_a_change_is_cut(name, way, cut, monkeypatch):
+    )
+    for way in ("update_many", "merge")
+]
+
+
+@pytest.mark.parametrize(("name", "way"), CELL_CASES)
+def test_cells_of_every_family_whatever_line_is_interrupted(name, way):
+    assert cut_changes(name, way, cut_at_a_line) >= 5
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="numpy 1 crashes when a small allocation fails")
+def test_cells_of_every_family_whatever_allocation_fails(monkeypatch):
+    """In a process of its own, since the failures would hit the test runner's threads too."""
+    pytest.importorskip("_testcapi")
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+    failures = "min(t.cut_changes(*case, t.cut_at_an_allocation) for case in t.CELL_CASES)"
+    assert int(run_python("-c", f"import {__name__} as t; print({failures})")) >= 5
+
+
+def cut_changes(name, way, cut):
+    """Cut a change at many steps, check that it is whole or undone, and count the failures."""
     batches = []
-    monkeypatch.setattr(stored_cells, "fed", lambda s, *a, **k: batches.append((a, k)) or s)
-    empty, [(args, options)] = stored_cells.RECIPES[name](), batches
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stored_cells, "fed", lambda s, *a, **k: batches.append((a, k)) or s)
+        empty, [(args, options)] = stored_cells.RECIPES[name](), batches
     (full := empty.copy()).update_many(*args, **options)
     wholes, failures = (dumps(empty), dumps(full)), 0
 
@@ -210,7 +228,7 @@ def test_cells_of_every_family_wherever_a_change_is_cut(name, way, cut, monkeypa
                 change()
         assert dumps(state) == wholes[1]
         assert not isinstance(state, Grouped) or len(state) == len(full)
-    assert failures >= 5
+    return failures
 
 
 def run_out_of_memory(window, kind, way):
