@@ -46,13 +46,12 @@ cdef inline double power_of_two(double x) noexcept nogil:
 
 
 ctypedef struct Sums:  # of a cell's weights, each as coarse * 2**-28 + fine * 2**-64
-    int64_t coarse, fine
+    uint64_t coarse, fine  # They wrap: `fine` may be negative, and weights are checked afterwards.
     uint64_t samples  # and in its high half, how many of them do not weigh 1
 
 
 ctypedef struct Strip:  # the same for each of some rows, by column
-    int64_t[STRIP] coarse, fine
-    uint64_t[STRIP] samples
+    uint64_t[STRIP] coarse, fine, samples
 
 
 cdef inline uint64_t split_weights(const Real* weights, Py_ssize_t n, Strip* out) noexcept nogil:
@@ -132,8 +131,8 @@ def weigh_grid(true, pred, int64_t low, int bits, weights, bint hits_only):
     cdef Count weight
     for i in range(<Py_ssize_t>cells):
         cell = grid + i
-        weight = exact(cell.coarse >> 28, <uint64_t>cell.coarse << 36)
-        bump(&weight, exact(-<uint64_t>(cell.fine < 0), cell.fine), False)
+        weight = exact(cell.coarse >> 28, cell.coarse << 36)
+        bump(&weight, exact(-(cell.fine >> 63), cell.fine), False)
         result.append(
             i * (span + 1) if hits_only else i, Increment(weight, <uint32_t>cell.samples, cell.samples >> 32)
         )

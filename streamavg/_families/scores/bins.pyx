@@ -2,7 +2,7 @@
 """Growing, coarsening and listing one class's bins. bins.pxd explains them."""
 
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport INT64_MAX, int64_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from streamavg._core.count cimport Count, as_faded, bump, is_zero, less, negated, scaled, to_double
@@ -148,7 +148,7 @@ cdef inline void add_to_steps(
 ) noexcept:
     """For the key of one score."""
     cdef double score = from_bits(
-        either(key > KEY_OF_HALF, bits_of(1 - from_bits(2 * KEY_OF_HALF - key)), key)
+        either(key > KEY_OF_HALF, bits_of(1 - from_bits(2 * KEY_OF_HALF - <uint64_t>key)), key)
     )
     if not 0 < key < KEY_OF_ONE:
         score = score_from(key)

@@ -7,7 +7,7 @@
 # keys between two such edges share one. Rounding twice is the same as rounding once to the higher
 # level, which is why the bins do not depend on when they were coarsened.
 
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.string cimport memcpy
 
 cdef extern from *:
@@ -47,7 +47,10 @@ cdef inline double from_bits(int64_t bits) noexcept nogil:
 
 
 cdef inline int64_t either(int64_t condition, int64_t if_so, int64_t if_not) noexcept nogil:
-    """A choice with no branch, for a condition of 0 or 1 that would be a coin toss."""
+    """A choice with no branch, for a condition of 0 or 1 that would be a coin toss.
+
+    Both values are computed. Where the one that is dropped can overflow, compute it unsigned.
+    """
     return if_not ^ ((if_so ^ if_not) & -condition)
 
 
@@ -55,7 +58,7 @@ cdef inline int64_t key_of(double score) noexcept nogil:
     cdef int64_t bits = bits_of(score), size = bits & INT64_MAX, gap = bits_of(1 - score) & INT64_MAX
     cdef int64_t huge = either(size < BITS_OF_INFINITY, BITS_OF_HUGE + 1, KEY_OF_INFINITY)
     size = either(size > BITS_OF_HUGE, huge, size)
-    cdef int64_t key = either(bits < BITS_OF_TWO, gap + PAST_ONE, size + PAST_TWO)
+    cdef int64_t key = either(bits < BITS_OF_TWO, <uint64_t>gap + PAST_ONE, size + PAST_TWO)
     key = either(bits == BITS_OF_ONE, KEY_OF_ONE, key)
     key = either(bits < BITS_OF_ONE, key_of_probability(score), key)
     return either(bits < 0, -size, key)
@@ -64,7 +67,7 @@ cdef inline int64_t key_of(double score) noexcept nogil:
 cdef inline int64_t key_of_probability(double score) noexcept nogil:
     """The same in fewer steps, for a score from 0 to under 1."""
     cdef int64_t bits = bits_of(score)
-    return either(bits > KEY_OF_HALF, 2 * KEY_OF_HALF - bits_of(1 - score), bits)
+    return either(bits > KEY_OF_HALF, 2 * KEY_OF_HALF - <uint64_t>bits_of(1 - score), bits)
 
 
 cdef inline int64_t bin_of(int64_t key, int level) noexcept nogil:

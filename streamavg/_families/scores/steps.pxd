@@ -4,9 +4,9 @@
 # A threshold's float32 may lie just under it. A score of that value has a step of its own, since it
 # reaches the threshold if it came as a float32, and else does not.
 
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from streamavg._core.clock cimport ROUNDER
+from streamavg._core.clock cimport ROUNDER, ROUNDER_BITS
 from streamavg._core.count cimport Count, bump, exact
 from streamavg._families.scores.keys cimport BITS_OF_ONE, bits_of, either
 
@@ -31,7 +31,8 @@ cdef struct Steps:
 cdef inline int64_t step_of(double score) noexcept nogil:
     """It compares the floats' bits, so that it is vectorized."""
     cdef double shifted = score * 1000 + ROUNDER, nearest = (shifted - ROUNDER) / 1000
-    cdef int64_t bits = bits_of(score), k = bits_of(shifted) - bits_of(ROUNDER)
+    cdef int64_t bits = bits_of(score)
+    cdef uint64_t k = <uint64_t>bits_of(shifted) - ROUNDER_BITS
     cdef int64_t step = either(bits == bits_of(<float>nearest), JUST_UNDER + k, PAST + k - 1)
     step = either(bits == bits_of(nearest), AT + k, step)
     step = either(bits > bits_of(nearest), PAST + k, step)

@@ -222,8 +222,8 @@ cdef vectorized find_places(
     cdef const int32_t* truths = block.truths + start
     cdef int64_t outside = 0, stored = 0, positives = 0, own = block.layout.rows[j]
     load_scores(block, start * width + j, n, width, scores)
-    for i in range(n):
-        outside |= bits_of(scores[i]) | (BITS_OF_ONE - 1 - bits_of(scores[i]))
+    for i in range(n):  # negative if a score is outside [0, 1); unsigned, so that it may wrap
+        outside |= bits_of(scores[i]) | <int64_t>(BITS_OF_ONE - 1 - <uint64_t>bits_of(scores[i]))
     if outside < 0:
         for i in range(n):
             places.keys[i] = key_of(scores[i])
