@@ -35,7 +35,7 @@ def check_large_floats(
 ) -> None:
     """Refuse labels that came as floats of `limit` or more in size, unless they are ignored."""
     for label in floats:
-        if limit <= abs(label) < math.inf and label not in ignore:
+        if float(limit) <= abs(label) < math.inf and label not in ignore:
             raise RefusedValueError(
                 f"{float(label)!r} is a float too large for its type to tell neighbouring integers "
                 "apart, so it may have been rounded.",
