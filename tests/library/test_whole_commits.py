@@ -237,6 +237,9 @@ def run_out_of_memory(window, kind, way):
 
     before, change = filled(window, kind), change_of(window, kind, way, 12_000, 11_987)
     text, failures = repr(before.__reduce__()[1]), 0
+    # CPython needs a new int to leave an `except` clause, and tries for ever if there is no room.
+    # Keeping one int in a hundred keeps the room of the others.
+    _kept = list(range(1000, 500_000))[::100]
     for spare in range(0, 2**30, 200_000):
         state = before.copy()
         with open("/proc/self/statm") as file:
